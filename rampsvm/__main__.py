@@ -1,0 +1,6 @@
+"""``python -m rampsvm``."""
+
+from rampsvm.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="rampsvm")

@@ -1,0 +1,158 @@
+"""What every solver reports to: the incumbent, the bound, the limits and Ctrl-C."""
+
+import math
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.arrays import Floats
+from rampsvm.clock import CLOCK
+from rampsvm.problem import Model, Problem
+from rampsvm.result import Status, relative_gap
+from rampsvm.settings import Settings
+
+_REPORT_SECONDS = 0.1
+_TRACE_GROWTH = 1.1
+
+
+class Progress(NamedTuple):
+    """A running solve, as the ``progress`` callback sees it."""
+
+    seconds: float
+    objective: float
+    bound: float
+    gap: float
+    nodes: int
+
+
+class Control:
+    """The state of one solve.
+
+    A model becomes the incumbent only through `offer`, which values it on the caller's own data.
+    So no solver's opinion of its objective reaches a result.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        progress: Callable[[Progress], None] | None = None,
+        work_limit: float = math.inf,
+    ) -> None:
+        self.problem, self.settings = problem, settings
+        self.model: Model | None = None
+        self.scores: Floats = np.zeros(problem.n)
+        self.objective = math.inf
+        self.bound = 0.0
+        self.nodes = 0
+        self.work = 0.0
+        """Estimated nanoseconds of search, counted in operations and so the same in every run."""
+        self.work_limit = work_limit
+        self.interrupted = False
+        self.trace: list[tuple[float, float, float]] = []
+        self.phases: dict[str, float] = {}
+        self.details: dict[str, Any] = {}
+        self.message: str | None = None
+        self.warnings: list[str] = []
+        self._progress = progress
+        self._reported = 0.0
+        self._started = CLOCK.now()
+
+    @property
+    def seconds(self) -> float:
+        return CLOCK.now() - self._started
+
+    @property
+    def seconds_left(self) -> float:
+        limit = self.settings.time_limit
+        return math.inf if limit is None else max(limit - self.seconds, 0.0)
+
+    @property
+    def nodes_left(self) -> int:
+        limit = self.settings.node_limit
+        return 2**62 if limit is None else max(limit - self.nodes, 0)
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.objective, min(self.bound, self.objective))
+
+    @property
+    def proved(self) -> bool:
+        return self.gap <= self.settings.gap
+
+    @property
+    def target_gap(self) -> float:
+        """The gap that solvers aim for: a little tighter than asked, to leave room for rounding."""
+        return 0.9 * self.settings.gap
+
+    def should_stop(self) -> bool:
+        """Whether time is up or Ctrl-C was pressed. Solvers ask many times a second."""
+        if self._progress and (now := self.seconds) > self._reported + _REPORT_SECONDS:
+            self._reported = now
+            self._progress(Progress(now, self.objective, self.bound, self.gap, self.nodes))
+        return self.interrupted or self.seconds_left == 0
+
+    def limit_reached(self) -> Status | None:
+        """The limit that ends a search now, if any."""
+        if self.should_stop():
+            return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
+        return Status.NODE_LIMIT if self.nodes_left == 0 or self.work >= self.work_limit else None
+
+    def offer(self, model: Model, tolerance: float = 0.0, at_least: float = -math.inf) -> bool:
+        """Keep the model if it beats the incumbent, or is within a relative tolerance of it.
+
+        `at_least` is for a user's own constraints, which can make a model dearer than its loss.
+        """
+        scores = self.problem.scores(model)
+        value = max(self.problem.objective(model, scores), at_least)
+        if not value - tolerance * abs(value) < self.objective:
+            return False
+        self.model, self.scores, self.objective = model, scores, value
+        self.mark()
+        return True
+
+    def raise_bound(self, bound: float) -> None:
+        if bound > self.bound:
+            self.bound = float(bound)
+            if not self.trace or self.seconds > self.trace[-1][0] * _TRACE_GROWTH:
+                self.mark()
+
+    def retract_bound(self, bound: float) -> None:
+        """Go back to an earlier bound, because a later one has been contradicted."""
+        self.bound = bound
+        self.trace = [(seconds, value, min(old, bound)) for seconds, value, old in self.trace]
+
+    def mark(self) -> None:
+        """Add the present state to the trace."""
+        self.trace.append((self.seconds, self.objective, min(self.bound, self.objective)))
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        started = CLOCK.now()
+        try:
+            yield
+        finally:
+            self.phases[name] = self.phases.get(name, 0.0) + CLOCK.now() - started
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Let the first Ctrl-C stop the solve in good order. A second one raises as usual."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

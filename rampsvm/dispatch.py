@@ -1,0 +1,218 @@
+"""`solve`: picks a solver that can take the problem, runs it, and concludes."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rampsvm import inputs
+from rampsvm.clock import CLOCK
+from rampsvm.control import Control, Progress
+from rampsvm.errors import InputError, check_number
+from rampsvm.heuristics.start import BRIEF, THOROUGH, find_start
+from rampsvm.mip import abilities
+from rampsvm.problem import Model, Problem
+from rampsvm.result import Result, Status
+from rampsvm.search.prove import prove
+from rampsvm.settings import Settings
+from rampsvm.verdict import conclude
+
+Start = Result | tuple[Any, float]
+
+
+def solve(
+    problem: Problem,
+    solver: str = "auto",
+    *,
+    time_limit: float | None = 60.0,
+    gap: float = 1e-4,
+    threads: int = 1,
+    seed: int = 0,
+    node_limit: int | None = None,
+    start: Start | None = None,
+    search: str = "auto",
+    disable: Sequence[str] = (),
+    cache_mb: float = 200.0,
+    formulation: str | None = None,
+    tighten: bool = True,
+    big_m: float | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+    log: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Solve a problem, and prove how good the answer is.
+
+    A limit or Ctrl-C returns the best model so far, with a valid bound.
+
+    Parameters
+    ----------
+    problem : Problem
+    solver : {"auto", "native", "scip", "highs", "heuristic"}
+        ``auto`` is ``native``, unless the l1 norm or an option below needs a general solver.
+    time_limit : float or None, default 60
+        Seconds, compilation aside.
+    gap : float, default 1e-4
+        The relative gap at which a model is optimal. Less than 1e-9 counts as 1e-9.
+    threads, seed, node_limit : int
+        One thread gives the same result in every run that the time limit does not cut short.
+    start : Result or (w, b), optional
+        A model to start from.
+    search : {"auto", "box", "sample"}
+        Which of our two searches proves a ramp or step problem.
+    disable : sequence of str
+        Accelerations to switch off, for experiments.
+    cache_mb : float, default 200
+        Memory for kernel columns.
+    formulation : {"big-m", "indicator", "primal", "dual"}, optional
+        The Pyomo model for SCIP or HiGHS.
+    tighten : bool, default True
+        Narrow that model's ranges and big-Ms first. False gives the textbook model.
+    big_m : float, optional
+        One M for all rows. Nothing is called optimal unless it is proved large enough.
+    solver_options : dict, optional
+        Passed to SCIP or HiGHS.
+    log : bool, default False
+        Print their log on stderr.
+    progress : callable, optional
+        Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
+
+    Examples
+    --------
+    >>> result = solve(Problem([[-2], [-1], [1], [2], [20]], [-1, -1, 1, 1, -1]))
+    >>> result.status, round(result.objective, 6), result.outliers.tolist()
+    ('optimal', 2.5, [4])
+    """
+    settings = Settings(
+        solver=solver,
+        time_limit=time_limit,
+        gap=gap,
+        threads=threads,
+        seed=seed,
+        node_limit=node_limit,
+        search=search,
+        disable=tuple(disable),
+        cache_mb=cache_mb,
+        formulation=formulation,
+        tighten=tighten,
+        big_m=big_m,
+        solver_options=dict(solver_options or {}),
+        log=log,
+    )
+    return run(problem, settings, start, progress)
+
+
+def run(
+    problem: Problem,
+    settings: Settings,
+    start: Start | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    work_limit: float = math.inf,
+) -> Result:
+    if not isinstance(problem, Problem):
+        raise InputError("solve takes a Problem: solve(Problem(X, y))")
+    solver = choose_solver(problem, settings)
+    with controlled(problem, settings, progress, work_limit) as control:
+        offer_first_models(control, start)
+        if solver in ("scip", "highs"):
+            load_general_route().solve_problem(solver, control)
+            return conclude(control, solver)
+        return _run_native(control, solver)
+
+
+@contextmanager
+def controlled(
+    problem: Problem,
+    settings: Settings,
+    progress: Callable[[Progress], None] | None = None,
+    work_limit: float = math.inf,
+) -> Iterator[Control]:
+    """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
+    with _thread_pools().limit(limits=settings.threads):
+        control = Control(problem, settings, progress, work_limit)
+        with control.catching_interrupts():
+            yield control
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def load_general_route() -> Any:
+    """Importing Pyomo takes a while, which only its users pay and the clock does not count."""
+    with CLOCK.paused():
+        return import_module("rampsvm.mip.route")
+
+
+def check_request(options: Mapping[str, Any], settings: Settings) -> None:
+    """Refuse, before any file is read, a problem and settings that no data could make valid."""
+    tame = {"class_weight": None, "repair_kernel": True}
+    solver = choose_solver(Problem(np.eye(2) / 2, [-1, 1], **{**options, **tame}), settings)
+    if settings.solver_options:
+        import_module(f"rampsvm.mip.{solver}").check_options(settings.solver_options)
+
+
+def choose_solver(problem: Problem, settings: Settings) -> str:
+    """The solver that will run. Refuses one that cannot take the problem, naming one that can."""
+    solver = settings.solver
+    needs_pyomo = {
+        "the l1 norm": problem.norm == "l1",
+        "a formulation": settings.formulation is not None,
+        "a big-M": settings.big_m is not None,
+        "solver options": bool(settings.solver_options),
+    }
+    reasons = [reason for reason, given in needs_pyomo.items() if given]
+    if solver == "auto":
+        is_linear_program = reasons == ["the l1 norm"] and abilities.is_quadratic(problem)
+        solver = "highs" if is_linear_program else "scip" if reasons else "native"
+    if solver in ("scip", "highs"):
+        formulation = abilities.choose_formulation(problem, settings.formulation, settings.big_m)
+        abilities.check_solver(solver, problem, formulation)
+    elif reasons:
+        raise InputError(f"the {solver} solver cannot take {reasons[0]}; use scip or highs")
+    return solver
+
+
+def offer_first_models(control: Control, start: Start | None) -> None:
+    """The constant models, so that there is an answer however early the solve is stopped."""
+    problem = control.problem
+    levels = [float(np.median(problem.y))] if problem.loss.regression else [-1.0, 1.0]
+    for b in [0.0, *levels]:
+        control.offer(problem.constant_model(b))
+    if start is not None:
+        used = control.offer(_start_model(problem, start), tolerance=1e-12)
+        control.details["start"] = "used" if used else "no better than a constant model"
+
+
+def _start_model(problem: Problem, start: Start) -> Model:
+    if isinstance(start, Result) and start.w is None:
+        if problem.kernel.linear or start.n != problem.n or start.b is None:
+            raise InputError("the start has no model for this problem's rows and kernel")
+        coef = np.zeros(problem.n)
+        coef[start.support] = start.dual_coef
+        return Model(None, start.b, coef)
+    if not problem.kernel.linear:
+        raise InputError("a kernel problem starts from a Result on the same rows, not from (w, b)")
+    try:
+        w, b = (start.w, start.b) if isinstance(start, Result) else start
+    except (TypeError, ValueError):
+        raise InputError("start must be a Result or a pair (w, b)") from None
+    check_number("the start's b", b)
+    assert b is not None
+    return Model(inputs.as_vector("the start's w", np.ravel(np.asarray(w)), problem.d), float(b))
+
+
+def _run_native(control: Control, solver: str) -> Result:
+    searching = solver == "native"
+    improver = find_start(control, BRIEF if searching else THOROUGH)
+    if improver is not None:
+        if searching:
+            prove(improver)
+        with control.phase("polish"):
+            improver.finish()
+    return conclude(control, solver, None if searching and improver else Status.HEURISTIC)

@@ -1,0 +1,31 @@
+"""The error that a user can mend, and the checks of single values that raise it."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """The data or the options are at fault. The message names the cause."""
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+
+
+def check_number(
+    name: str, value: Any, *, above: float = -math.inf, at_least: float = -math.inf
+) -> None:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number; got {value!r}")
+    if float(value) <= above:
+        raise InputError(f"{name} must be above {above:g}; got {value}")
+    if float(value) < at_least:
+        raise InputError(f"{name} must be at least {at_least:g}; got {value}")
+
+
+def check_count(name: str, value: Any, at_least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < at_least:
+        raise InputError(f"{name} must be a whole number, at least {at_least}; got {value!r}")

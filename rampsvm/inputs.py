@@ -1,0 +1,130 @@
+"""Checks the arrays that callers pass, and brings them to one form without changing theirs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rampsvm import limits
+from rampsvm.arrays import Floats, Ints, Matrix, is_sparse
+from rampsvm.errors import InputError, check_number
+
+
+def as_matrix(X: Any) -> Matrix:
+    """X as a C-ordered float64 array or a canonical CSR array, with every value finite."""
+    if not is_sparse(X):
+        X = _as_floats("X", X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X must have rows and columns, one row a sample; got shape {X.shape}")
+    limits.check_limit(X.shape[1], limits.FEATURES, "features")
+    if is_sparse(X):
+        from scipy.sparse import csr_array
+
+        X = csr_array(X, dtype=np.float64)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    values = X.data if is_sparse(X) else X.ravel()
+    if (bad := _first_out_of_range(values)) is not None:
+        if is_sparse(X):
+            row, column = np.searchsorted(X.indptr, bad, side="right") - 1, X.indices[bad]
+        else:
+            row, column = divmod(bad, X.shape[1])
+        raise InputError(f"X, row {row}, column {column}: {_fault(values[bad])}")
+    return X
+
+
+def as_vector(name: str, values: Any, rows: int) -> Floats:
+    vector = _as_floats(name, values)
+    _check_length(name, vector, rows)
+    if (bad := _first_out_of_range(vector)) is not None:
+        raise InputError(f"{name}, row {bad}: {_fault(vector[bad])}")
+    return vector
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = as_vector("sample_weight", sample_weight, rows)
+    if weights.min() < 0:
+        raise InputError(f"sample_weight, row {weights.argmin()}: {weights.min():g} is negative")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
+    return weights
+
+
+def encode_labels(y: Any, rows: int) -> tuple[NDArray[Any], Ints]:
+    """The sorted classes, and each row's index among them.
+
+    >>> encode_labels(["10", "9", "10"], 3)[0].tolist()  # labels that are numbers sort as such
+    ['9', '10']
+    """
+    labels = np.asarray(y)
+    _check_length("y", labels, rows)
+    try:
+        missing = labels != labels
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InputError("y has missing labels, or mixes numbers and text") from None
+    if missing.any():
+        raise InputError(f"y, row {missing.argmax()}: the label is missing")
+    try:
+        order = np.argsort(classes.astype(float), kind="stable")
+    except (TypeError, ValueError):
+        return classes, codes
+    return classes[order], np.argsort(order)[codes]
+
+
+def class_weights(class_weight: Any, classes: NDArray[Any], codes: Ints, weights: Floats) -> Floats:
+    """One weight a class. ``"balanced"`` gives every class the same total."""
+    factors = np.ones(len(classes))
+    if class_weight is None:
+        return factors
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(codes, weights, len(classes))
+        present = totals > 0
+        factors[present] = totals.sum() / (present.sum() * totals[present])
+        return factors
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"class_weight must be 'balanced' or a dict; got {class_weight!r}")
+    known = [_label_key(label) for label in classes.tolist()]
+    for label, factor in class_weight.items():
+        if _label_key(label) not in known:
+            raise InputError(f"class_weight names {label!r}; the classes are {classes.tolist()}")
+        check_number(f"the weight of class {label!r}", factor, at_least=0)
+        factors[known.index(_label_key(label))] = factor
+    return factors
+
+
+def _label_key(label: Any) -> float | str:
+    try:
+        return float(label)
+    except (TypeError, ValueError):
+        return str(label)
+
+
+def _as_floats(name: str, values: Any) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("it has complex values")
+        return np.asarray(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers: {error}") from None
+
+
+def _check_length(name: str, vector: NDArray[Any], rows: int) -> None:
+    if vector.shape != (rows,):
+        raise InputError(f"{name} must have shape ({rows},), one value a row; got {vector.shape}")
+
+
+def _first_out_of_range(values: Floats) -> int | None:
+    if values.size == 0 or -limits.MAGNITUDE <= values.min() <= values.max() <= limits.MAGNITUDE:
+        return None
+    return int(np.argmin(np.abs(values) <= limits.MAGNITUDE))
+
+
+def _fault(value: float) -> str:
+    if np.isfinite(value):
+        return f"{value:g} is past the limit of ±{limits.MAGNITUDE:g}"
+    return f"{value} is not a finite number"

@@ -1,0 +1,127 @@
+"""How loops are compiled, and where the machine code is cached.
+
+Compiled functions release the GIL and run without Numba's runtime, so they can neither allocate
+nor count references: Python hands them all their memory, grouped in named tuples.
+
+Numba's own cache misses an edit to a callee in another file, and would run stale code after an
+upgrade. So each module's cache folder is named after a hash of its source and of the sources that
+it imports from.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+
+from rampsvm.clock import CLOCK
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def entry_point(function: Function) -> Function:
+    """Compile as `compiled` does, and let Python call the function.
+
+    The others are for compiled callers only, which spares a third of the compilation.
+    """
+    return _compile(function, fastmath=False, callable_from_python=True)
+
+
+def compiled(function: Function) -> Function:
+    """Compile with strict IEEE arithmetic. Everything that computes a bound uses this."""
+    return _compile(function, fastmath=False)
+
+
+def vectorised(function: Function) -> Function:
+    """Compile with sums reordered and products fused, so that loops use vector instructions.
+
+    For code that only proposes points and multipliers, which strict code then values.
+    """
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def record(**fields: type) -> Any:
+    """Named scalars, all zero, that compiled code can change in place."""
+    return np.zeros(1, _record_type(tuple(fields.items())))[0]
+
+
+@functools.cache
+def _record_type(fields: tuple[tuple[str, type], ...]) -> np.dtype:
+    if hidden := [name for name, _ in fields if hasattr(np.record, name)]:
+        raise ValueError(f"NumPy's own attributes would hide the fields {hidden}")
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+
+
+def _compile(
+    function: Function, fastmath: bool | set[str], callable_from_python: bool = False
+) -> Function:
+    options: dict[str, Any] = {
+        "cache": True,
+        "nogil": True,
+        "fastmath": fastmath,
+        "error_model": "numpy",
+        "no_cpython_wrapper": not callable_from_python,
+        "no_cfunc_wrapper": True,
+        "_nrt": False,
+    }
+    config: Any = numba.config
+    shared = config.CACHE_DIR
+    config.CACHE_DIR = str(_cache_root() / _fingerprint(function.__module__))
+    try:
+        return numba.njit(**options)(function)
+    finally:
+        config.CACHE_DIR = shared
+
+
+@functools.cache
+def _cache_root() -> Path:
+    package = Path(__file__).parent
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen) / "rampsvm"
+    if os.access(package, os.W_OK):
+        return package / "__pycache__" / "compiled"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rampsvm"
+
+
+@functools.cache
+def _fingerprint(name: str) -> str:
+    module = sys.modules[name]
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    homes = {str(getattr(value, "__module__", "")) for value in vars(module).values()}
+    for home in sorted(homes - {name}):
+        if home.startswith("rampsvm."):
+            digest.update(_fingerprint(home).encode())
+    return digest.hexdigest()[:16]
+
+
+class _StopTheClock(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        CLOCK.pause()
+
+    def on_end(self, _: event.Event) -> None:
+        CLOCK.resume()
+
+
+class _Announce(event.Listener):
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("rampsvm."):
+            self.announced = True
+            logging.getLogger("rampsvm").warning(
+                "rampsvm is compiling its solvers. This takes up to a minute, once."
+            )
+
+    def on_end(self, _: event.Event) -> None:
+        """Only the start is news."""
+
+
+event.register("numba:compiler_lock", _StopTheClock())
+event.register("numba:compile", _Announce())

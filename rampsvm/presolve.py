@@ -1,0 +1,217 @@
+"""Restates a ramp or step problem as a small, dense, linear one, and maps its models back.
+
+- Rows of weight zero go, and identical rows merge into one that has their total cost.
+- A kernel becomes explicit features, by a factor of its Gram matrix.
+- A penalised bias becomes the weight of a column of ones. A free bias lets the data be centred.
+- The data is rotated, which leaves ``‖w‖`` unchanged: to its principal axes if it has few
+  columns, and into the span of its rows if it has more columns than rows.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rampsvm.arrays import EPSILON, Floats, Ints, is_sparse, squared_norms
+from rampsvm.kernels import eigenvalue_noise
+from rampsvm.limits import densify
+from rampsvm.problem import Model, Problem
+
+_ROTATED_COLUMNS = 16
+_GRAM_ROWS = 1_000
+_CELLS = 50_000_000
+_RANK = 1_000
+
+
+def is_reducible(problem: Problem) -> bool:
+    """Whether the problem is small enough to restate densely, which the searches need."""
+    if not problem.kernel.linear:
+        return problem.n <= _GRAM_ROWS
+    d = len(np.unique(problem.X.indices)) if is_sparse(problem.X) else problem.d
+    fits = problem.n * d <= _CELLS or not is_sparse(problem.X)
+    return fits and min(problem.n, d) <= _RANK
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """Minimise ``½‖w‖² + Σ costs_i loss(y_i (x_i·w + b))``, with b free or else 0.
+
+    A *point* is the vector ``(w, b)`` in these coordinates.
+    """
+
+    problem: Problem
+    X: Floats
+    y: Floats
+    costs: Floats
+    groups: Ints
+    """For each of the problem's rows, its row here, or −1."""
+    sites: Ints
+    """Two rows here share a site if they have the same features, and so opposite labels."""
+    columns: Ints
+    """The problem's columns that are kept."""
+    centre: Floats
+    axes: Floats | None
+    """The new axes as columns, or None if the data is not rotated."""
+
+    @property
+    def free_bias(self) -> bool:
+        return self.problem.bias == "free"
+
+    @property
+    def rounding(self) -> float:
+        """Bounds the relative error of the restatement and of any one sum over rows or columns."""
+        return EPSILON * (len(self.y) + 8 * len(self.centre) + 16)
+
+    def margins(self, point: Floats) -> Floats:
+        return self.y * (self.X @ point[:-1] + point[-1])
+
+    def value(self, point: Floats) -> float:
+        losses = self.problem.loss.values(self.y, self.X @ point[:-1] + point[-1])
+        return float(point[:-1] @ point[:-1] / 2 + self.costs @ losses)
+
+    def reach(self, objective: float) -> Floats:
+        """Bounds on ``|w_j|`` and ``|b|`` that some optimum obeys, given any model's objective.
+
+        ``½‖w‖²`` alone is at most the objective. And if ``|b| > 1 + ‖w‖ max‖x‖``, all decision
+        values lie beyond one margin, so b can move towards it without raising any row's loss.
+        """
+        norm = math.sqrt(2 * objective) * (1 + 1e-9)
+        b = 1 + norm * math.sqrt(squared_norms(self.X).max()) if self.free_bias else 0.0
+        return np.append(np.full(self.X.shape[1], norm), b)
+
+    def restore(self, point: Floats, multipliers: Floats | None = None, meet: bool = True) -> Model:
+        """The problem's model for a point, and for the signed multipliers of the rows here.
+
+        The map is linear, but for `meet_margins` under the step loss.
+        """
+        problem = self.problem
+        w = point[:-1] if self.axes is None else self.axes @ point[:-1]
+        b = float(point[-1] - w @ self.centre)
+        if problem.bias == "penalized":
+            w, b = w[:-1], float(w[-1])
+        coef = None if multipliers is None else self._share_out(multipliers)
+        if problem.kernel.linear:
+            full = np.zeros(problem.d)
+            full[self.columns] = w
+            model = Model(full, b, coef)
+        else:
+            model = Model(None, b, kernel_coefficients(problem, w) if coef is None else coef)
+        return meet_margins(problem, model) if meet and problem.loss.name == "step" else model
+
+    def locate(self, model: Model) -> Floats:
+        """The point for one of the problem's models."""
+        w = kernel_weights(self.problem, model) if model.w is None else model.w[self.columns]
+        if self.problem.bias == "penalized":
+            w = np.append(w, model.b)
+        b = model.b + w @ self.centre if self.free_bias else 0.0
+        return np.append(w if self.axes is None else w @ self.axes, b)
+
+    def _share_out(self, multipliers: Floats) -> Floats:
+        per_cost = (multipliers / self.costs)[self.groups]
+        return np.where(self.groups >= 0, per_cost * self.problem.costs, 0.0)
+
+
+def presolve(problem: Problem) -> Reduced:
+    kept = np.flatnonzero(problem.costs > 0)
+    columns = np.arange(problem.d)
+    if not problem.kernel.linear:
+        X = kernel_features(problem)
+    elif is_sparse(problem.X):
+        columns = np.unique(np.append(problem.X.indices, 0)).astype(np.int64)
+        X = densify(problem.X[:, columns])
+    else:
+        X = problem.X
+    # A kernel's features of equal rows differ by rounding, so compare the rows as given.
+    compared = X if problem.kernel.linear or is_sparse(problem.X) else problem.X
+    first, merged = _merge(compared[kept], problem.y[kept])
+    groups = np.full(problem.n, -1)
+    groups[kept] = merged
+    sites = _merge(compared[kept[first]], np.zeros(len(first)))[1]
+    X, y = X[kept[first]], problem.y[kept[first]]
+    if problem.bias == "penalized":
+        X = np.column_stack([X, np.ones(len(y))])
+    sample = X[:: max(1, len(y) // 10_000)]
+    centre = np.median(sample, axis=0) if problem.bias == "free" else np.zeros(X.shape[1])
+    X -= centre
+    axes = _axes(X)
+    X = np.ascontiguousarray(X if axes is None else X @ axes)
+    costs = np.bincount(merged, problem.costs[kept]).astype(float)
+    return Reduced(problem, X, y, costs, groups, sites, columns, centre, axes)
+
+
+def _merge(X: Floats, y: Floats) -> tuple[Ints, Ints]:
+    """The first row of each group of identical ones, and every row's group."""
+    keys = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]) + 1)
+    order = np.lexsort((keys, y))  # equal rows are now neighbours, whatever order they came in
+    tied = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(y[order]) == 0))
+    new = np.ones(len(y), dtype=bool)
+    new[tied + 1] = (X[order[tied]] != X[order[tied + 1]]).any(axis=1)
+    groups = np.empty(len(y), dtype=np.int64)
+    groups[order] = np.cumsum(new) - 1
+    return order[new], groups
+
+
+def _axes(X: Floats) -> Floats | None:
+    n, d = X.shape
+    if d > n:
+        return np.linalg.qr(X.T)[0]
+    if d > _ROTATED_COLUMNS:
+        return None
+    # Far rows are drawn in first, so that a few outliers do not choose the axes.
+    norms = np.sqrt(squared_norms(X))
+    typical = max(float(np.median(norms)), 1e-300)
+    drawn = X * (typical / np.maximum(norms, typical))[:, None]
+    return np.linalg.eigh(drawn.T @ drawn)[1]
+
+
+def kernel_features(problem: Problem) -> Floats:
+    """Rows whose inner products are the Gram matrix, up to the rounding of its entries."""
+    values, vectors = _positive_spectrum(problem)
+    return vectors * np.sqrt(values)
+
+
+def kernel_coefficients(problem: Problem, w: Floats) -> Floats:
+    """The coefficients whose kernel expansion equals ``kernel_features(problem) @ w``."""
+    values, vectors = _positive_spectrum(problem)
+    return vectors @ (w / np.sqrt(values))
+
+
+def kernel_weights(problem: Problem, model: Model) -> Floats:
+    """The inverse of `kernel_coefficients`."""
+    assert model.coef is not None
+    return kernel_features(problem).T @ model.coef
+
+
+def kernel_remainder(problem: Problem) -> float:
+    """A δ with ``K ⪯ FFᵀ + δI`` for the Gram matrix K and the features F; 0 if linear.
+
+    So with K in place of FFᵀ, the dual value of multipliers α is lower by ``½δ‖α‖²`` at most.
+    """
+    return 0.0 if problem.kernel.linear else eigenvalue_noise(problem.spectrum[0]) / 4
+
+
+def _positive_spectrum(problem: Problem) -> tuple[Floats, Floats]:
+    values, vectors = problem.spectrum
+    kept = values > eigenvalue_noise(values) / 8
+    if not kept.any():  # the zero kernel: one feature, which is 0 in every row
+        return np.ones(1), np.zeros((problem.n, 1))
+    return values[kept], vectors[:, kept]
+
+
+def meet_margins(problem: Problem, model: Model, within: float = 1e-6) -> Model:
+    """Inflate a model just enough that rounding, in anyone's sum, breaks no margin near 1."""
+    margins = problem.y * problem.scores(model)
+    near = np.flatnonzero(np.abs(margins - 1) < within + _score_error(problem, model, slice(None)))
+    if not near.size:
+        return model
+    least = float((margins[near] - _score_error(problem, model, near)).min())
+    return model.scaled(1 / least) if 0 < least < 1 else model
+
+
+def _score_error(problem: Problem, model: Model, rows: slice | Ints) -> Floats:
+    if model.w is not None:
+        size = abs(problem.X[rows]) @ np.abs(model.w)
+    else:
+        assert model.coef is not None
+        size = np.full(problem.n, np.abs(model.coef).sum())[rows]
+    return 4 * EPSILON * (size + abs(model.b)) * (size > 0)

@@ -1,0 +1,270 @@
+"""What is asked: the data and the objective. Every reported objective is computed here."""
+
+import copy
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rampsvm import inputs, limits
+from rampsvm.arrays import Floats, Ints, is_sparse
+from rampsvm.choices import BIASES, NORMS
+from rampsvm.errors import InputError, check_choice, check_number
+from rampsvm.kernels import Kernel, KernelFunction, eigenvalue_noise, resolve_gamma
+from rampsvm.losses import MET, Loss
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """``f(x) = w·x + b`` or, if w is None, ``f(x) = Σ coef_i K(x_i, x) + b`` over all rows.
+
+    A linear model may carry `coef` too: the signed multipliers for which ``w = Σ coef_i x_i``.
+    """
+
+    w: Floats | None
+    b: float
+    coef: Floats | None = None
+
+    def scaled(self, factor: float) -> "Model":
+        w, coef = (None if part is None else part * factor for part in (self.w, self.coef))
+        return Model(w, self.b * factor, coef)
+
+
+class Problem:
+    """Minimise ``½‖w‖² + Σ C_i loss_i``, where ``C_i = C × sample weight × class weight``.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, d)
+        The features, or the n × n Gram matrix if the kernel is ``"precomputed"``. Never changed.
+    y : array of shape (n,)
+        Two labels, of which the one that sorts last is +1; or the targets of a regression.
+    loss : str, default "ramp"
+        ``ramp``, ``step``, ``hinge``, ``squared-hinge``, ``hard-margin``, or for regression
+        ``epsilon-insensitive``, ``laplacian``, ``gaussian`` or ``huber``.
+    C : float, default 1
+        The weight of the loss.
+    cap : float, default 2
+        The height of the ramp loss.
+    power : float, default 1
+        The power of the hinge loss, at least 1.
+    budget : float, optional
+        With ``hinge``: minimise ``½‖w‖²`` while the weighted slacks sum to at most this.
+    epsilon, sigma : float, default 0.1 and 1
+        The half-width of the free tube, and where the Huber loss turns linear.
+    norm : {"l2", "l1"}
+        ``l1`` puts ``‖w‖₁`` in place of ``½‖w‖²``.
+    bias : {"free", "none", "penalized"}
+        b is free, is 0, or adds ``½b²`` (``|b|`` under the l1 norm).
+    kernel, gamma, degree, coef0
+        As in scikit-learn's ``SVC``, but the default kernel is ``"linear"``.
+    repair_kernel : bool, default False
+        Clip the negative eigenvalues of an indefinite Gram matrix.
+    sample_weight : array of shape (n,), optional
+    class_weight : "balanced" or dict, optional
+
+    Raises
+    ------
+    InputError
+        If the data or an option is invalid.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        loss: str = "ramp",
+        C: float = 1.0,
+        cap: float = 2.0,
+        power: float = 1.0,
+        budget: float | None = None,
+        epsilon: float = 0.1,
+        sigma: float = 1.0,
+        norm: str = "l2",
+        bias: str = "free",
+        kernel: str | KernelFunction = "linear",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        repair_kernel: bool = False,
+        sample_weight: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+    ) -> None:
+        check_number("C", C, above=0)
+        limits.check_limit(C, limits.MAGNITUDE, "C")
+        check_choice("norm", norm, NORMS)
+        check_choice("bias", bias, BIASES)
+        self.loss = Loss(loss, cap, power, budget, epsilon, sigma)
+        self.C, self.norm, self.bias, self.repair_kernel = float(C), norm, bias, repair_kernel
+        self.X = inputs.as_matrix(X)
+        self.n, self.d = self.X.shape
+        self.weights = inputs.as_weights(sample_weight, self.n)
+        uses_gamma = kernel in ("poly", "rbf", "sigmoid")
+        gamma = resolve_gamma(gamma, self.X, self.weights) if uses_gamma else 1.0
+        self.kernel = Kernel(kernel, gamma, degree, coef0)
+        self._check_kernel()
+        self.classes: list[Any] | None = None
+        if not self.loss.regression:
+            self._set_labels(y, class_weight)
+        elif class_weight is not None:
+            raise InputError(f"class_weight does not apply to the regression loss {loss}")
+        else:
+            self.y = inputs.as_vector("y", y, self.n)
+        self.costs = self.C * self.weights
+
+    def _set_labels(self, y: ArrayLike, class_weight: Any) -> None:
+        classes, codes = inputs.encode_labels(y, self.n)
+        if len(classes) > 2:
+            raise InputError(
+                f"the labels have {len(classes)} classes, and solve takes two. Use `rampsvm fit` "
+                "or RampSVC for more, or a regression loss for numeric targets"
+            )
+        factors = inputs.class_weights(class_weight, classes, codes, self.weights)
+        self.weights = self.weights * factors[codes]
+        weighted = classes[np.bincount(codes, self.weights) > 0].tolist()
+        if len(weighted) < 2:
+            found = f"only one class, {weighted[0]!r}, has" if weighted else "no class has"
+            raise InputError(f"{found} rows of positive weight; two classes are needed")
+        self.classes = classes.tolist()
+        self.y = 2.0 * codes - 1.0
+
+    def _check_kernel(self) -> None:
+        if self.norm == "l1" and not self.kernel.linear:
+            raise InputError("the l1 norm needs the linear kernel: a kernel model has no w")
+        self.kernel.check_range(self.X)
+        if self.kernel.name == "precomputed":
+            if self.n != self.d:
+                raise InputError(f"a precomputed kernel must be square; got {self.n} × {self.d}")
+            self.X = limits.densify(self.X)
+            if not np.allclose(self.X, self.X.T, rtol=1e-6, atol=1e-9 * np.abs(self.X).max()):
+                raise InputError("a precomputed kernel must be symmetric")
+
+    def __repr__(self) -> str:
+        return (
+            f"Problem({self.n} × {self.d}, loss={self.loss.name!r}, C={self.C:g}, "
+            f"kernel={self.kernel.name!r}, bias={self.bias!r})"
+        )
+
+    def with_l2_norm(self, C: float) -> "Problem":
+        """The same data and loss under the l2 norm, which our own solvers need."""
+        twin = copy.copy(self)
+        twin.norm, twin.C, twin.costs = "l2", C, C * self.weights
+        return twin
+
+    # The Gram matrix
+
+    @cached_property
+    def _given_gram(self) -> Floats:
+        if self.kernel.name == "precomputed":
+            gram = self.X
+        else:
+            limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
+            gram = self.kernel.matrix(self.X, self.X)
+        return gram if np.array_equal(gram, gram.T) else (gram + gram.T) / 2
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues, ascending, and the eigenvectors of the Gram matrix as given."""
+        limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a Gram matrix to decompose")
+        values, vectors = np.linalg.eigh(self._given_gram)
+        return values, vectors
+
+    @cached_property
+    def negative_eigenvalue(self) -> float | None:
+        """The least eigenvalue of the Gram matrix as given, if negative beyond rounding."""
+        if self.kernel.surely_definite:
+            return None
+        values = self.spectrum[0]
+        return float(values[0]) if values[0] < -eigenvalue_noise(values) else None
+
+    @property
+    def repaired(self) -> bool:
+        return self.repair_kernel and self.negative_eigenvalue is not None
+
+    @cached_property
+    def gram(self) -> Floats:
+        """The Gram matrix of the problem that is solved."""
+        if not self.repaired:
+            return self._given_gram
+        values, vectors = self.spectrum
+        return (vectors * np.maximum(values, 0)) @ vectors.T
+
+    # The objective
+
+    def scores(self, model: Model) -> Floats:
+        """The decision value of each row."""
+        if model.w is not None:
+            return self.X @ model.w + model.b
+        assert model.coef is not None
+        if self.kernel.name == "precomputed" or self.repaired or "gram" in vars(self):
+            return self.gram @ model.coef + model.b
+        support = np.flatnonzero(model.coef)
+        return self.kernel.expand(self.X, self.X[support], model.coef[support]) + model.b
+
+    def squared_norm(self, model: Model, scores: Floats) -> float:
+        """``‖w‖²`` in the kernel's feature space."""
+        if model.w is not None:
+            return float(model.w @ model.w)
+        assert model.coef is not None
+        return float(model.coef @ (scores - model.b))
+
+    def objective(self, model: Model, scores: Floats | None = None) -> float:
+        """The model's objective, which is infinite if it breaks a constraint."""
+        scores = self.scores(model) if scores is None else scores
+        if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
+            return np.inf
+        b = model.b if self.bias == "penalized" else 0.0
+        if self.norm == "l1":
+            assert model.w is not None
+            penalty = float(np.abs(model.w).sum()) + abs(b)
+        else:
+            penalty = (self.squared_norm(model, scores) + b * b) / 2
+        losses = np.where(self.weights > 0, self.loss.values(self.y, scores), 0.0)
+        total = float(self.weights @ losses)
+        if self.loss.budget is None:
+            return penalty + self.C * total
+        return penalty if total <= self.loss.budget + (1 - MET) * (1 + self.loss.budget) else np.inf
+
+    def outliers(self, scores: Floats) -> Ints:
+        """The rows of positive weight that pay the full ramp or step loss."""
+        if not self.loss.capped:
+            return np.empty(0, dtype=np.int64)
+        full = self.loss.values(self.y, scores) >= self.loss.height * MET
+        return np.flatnonzero(full & (self.weights > 0))
+
+    def constant_model(self, b: float) -> Model:
+        if self.kernel.linear:
+            return Model(np.zeros(self.d), b)
+        return Model(None, b, np.zeros(self.n))
+
+    # What a record says of the problem
+
+    def options(self) -> dict[str, Any]:
+        """The keywords that state this problem again, weights aside."""
+        loss = asdict(self.loss)
+        return {
+            "loss": loss.pop("name"),
+            "C": self.C,
+            **loss,
+            "norm": self.norm,
+            "bias": self.bias,
+            "kernel": self.kernel.name,
+            "gamma": self.kernel.gamma,
+            "degree": self.kernel.degree,
+            "coef0": self.kernel.coef0,
+            "repair_kernel": self.repair_kernel,
+        }
+
+    def data_hash(self) -> str:
+        """SHA-256 of the features, the coded labels and the weights."""
+        parts = [np.array(self.X.shape), self.y, self.weights]
+        parts += [self.X.indptr, self.X.indices, self.X.data] if is_sparse(self.X) else [self.X]
+        digest = hashlib.sha256()
+        for part in parts:
+            digest.update(np.ascontiguousarray(part, dtype="<f8").data)
+        return digest.hexdigest()

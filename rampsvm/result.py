@@ -1,0 +1,126 @@
+"""What is answered, and its form as a JSON record."""
+
+import math
+import platform
+import sys
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from rampsvm.arrays import Floats, Ints
+from rampsvm.version import VERSION
+
+RECORD_FORMAT = 1
+
+
+class Status(StrEnum):
+    """Why a solve ended. Each member equals its string."""
+
+    OPTIMAL = "optimal"
+    TIME_LIMIT = "time_limit"
+    NODE_LIMIT = "node_limit"
+    INTERRUPTED = "interrupted"
+    HEURISTIC = "heuristic"
+    INFEASIBLE = "infeasible"
+    INACCURATE = "inaccurate"
+    ERROR = "error"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    """``(objective − bound) / objective``: the one gap of every solver."""
+    if math.isinf(objective):
+        return math.inf
+    return (objective - bound) / abs(objective) if objective else 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """The best model found, and what is proved about it.
+
+    Attributes
+    ----------
+    status : Status
+        ``optimal`` only if `gap` is within the requested gap.
+    objective, bound, gap : float or None
+        The model's objective, recomputed from the data; a lower bound on every model's; and
+        their relative difference. `objective` and `gap` are None if no model is feasible or found.
+    w, b : array of shape (d,) or None, float or None
+        The model in the data's own units. With a kernel w is None.
+    support, dual_coef : arrays
+        Row numbers and signed multipliers: ``f(x) = Σ dual_coef[k] K(X[support[k]], x) + b``.
+    outliers : array of int
+        The rows that pay the full ramp or step loss.
+    classes : list or None
+        The labels for −1 and +1.
+    nodes, seconds, phases
+        Search nodes, and wall time in all and by phase, without compilation.
+    trace : list of (seconds, objective, bound)
+        Progress over time.
+    message, warnings, details
+        Why the status is not ``optimal``; advice on the model; facts that one solver adds.
+    """
+
+    n: int | None = None
+    d: int | None = None
+    loss: str
+    C: float
+    solver: str
+    status: Status
+    message: str | None = None
+    objective: float | None = None
+    bound: float | None = None
+    gap: float | None = None
+    nodes: int = 0
+    seconds: float = 0.0
+    w: Floats | None = None
+    b: float | None = None
+    support: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    dual_coef: Floats = field(default_factory=lambda: np.empty(0))
+    outliers: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    classes: list[Any] | None = None
+    warnings: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    phases: dict[str, float] = field(default_factory=dict)
+    trace: list[tuple[float, float, float]] = field(default_factory=list)
+    problem: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    data_hash: str | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Result(status={self.status!r}, objective={self.objective}, bound={self.bound}, "
+            f"outliers={len(self.outliers)}, solver={self.solver!r}, seconds={self.seconds:.3g})"
+        )
+
+    def to_record(self, instance: str | None = None) -> dict[str, Any]:
+        """The result as plain JSON values, as ``rampsvm solve --json`` prints it."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return plain(
+            {"format": RECORD_FORMAT, "instance": instance, **values, "versions": versions()}
+        )
+
+
+def plain(value: Any) -> Any:
+    """The value in types that strict JSON holds. A number that is not finite becomes None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+def versions() -> dict[str, str]:
+    """Ours, Python's, and those of the numerical libraries that are loaded."""
+    libraries = ("numpy", "scipy", "numba", "pyomo", "pyscipopt")
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in libraries}
+    known = {name: version for name, version in loaded.items() if version}
+    return {"rampsvm": VERSION, "python": platform.python_version(), **known}

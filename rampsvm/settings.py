@@ -1,0 +1,55 @@
+"""How to solve: the solver, its limits and its switches. `rampsvm.solve` documents each."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rampsvm.choices import ACCELERATIONS, FORMULATIONS, SEARCHES, SOLVERS
+from rampsvm.errors import InputError, check_choice, check_count, check_number
+
+SMALLEST_GAP = 1e-9
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: str = "auto"
+    time_limit: float | None = 60.0
+    gap: float = 1e-4
+    threads: int = 1
+    seed: int = 0
+    node_limit: int | None = None
+    search: str = "auto"
+    disable: Sequence[str] = ()
+    cache_mb: float = 200.0
+    formulation: str | None = None
+    tighten: bool = True
+    big_m: float | None = None
+    solver_options: Mapping[str, Any] = field(default_factory=dict)
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        check_choice("search", self.search, SEARCHES)
+        check_number("gap", self.gap, at_least=0)
+        check_count("threads", self.threads, 1)
+        check_count("seed", self.seed, 0)
+        check_number("cache_mb", self.cache_mb, above=0)
+        if self.gap >= 1:
+            raise InputError(f"gap is a fraction below 1, such as 0.01 for 1%; got {self.gap}")
+        if self.time_limit == math.inf:
+            object.__setattr__(self, "time_limit", None)
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit, at_least=0)
+        if self.node_limit is not None:
+            check_count("node_limit", self.node_limit, 0)
+        if self.formulation is not None:
+            check_choice("formulation", self.formulation, FORMULATIONS)
+        if self.big_m is not None:
+            check_number("big_m", self.big_m, above=0)
+        for name in self.disable:
+            check_choice("each name in disable", name, ACCELERATIONS)
+        object.__setattr__(self, "gap", max(self.gap, SMALLEST_GAP))
+
+    def uses(self, acceleration: str) -> bool:
+        return acceleration not in self.disable

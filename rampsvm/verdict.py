@@ -1,0 +1,92 @@
+"""Turns the state of a finished solve into its result. The only place that says "optimal"."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rampsvm.control import Control
+from rampsvm.result import Result, Status
+
+_UNPROVED = (
+    "the gap could not be closed within rounding. Scale the features, lower C or ask for a "
+    "wider gap"
+)
+
+
+def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
+    """`without_proof` is the status of a solver that was not trying to prove anything."""
+    problem, settings = control.problem, control.settings
+    status = _status(control, without_proof)
+    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
+    control.mark()
+    if control.model is not None and (status is Status.OPTIMAL or "heuristic" in control.phases):
+        control.warnings += _advice(control)
+    return Result(
+        n=problem.n,
+        d=problem.d,
+        loss=problem.loss.name,
+        C=problem.C,
+        solver=solver,
+        status=status,
+        message=message or (_UNPROVED if status is Status.INACCURATE else None),
+        bound=None
+        if status is Status.INFEASIBLE
+        else max(min(control.bound, control.objective), 0),
+        nodes=control.nodes,
+        classes=problem.classes,
+        details=control.details,
+        phases=control.phases,
+        trace=control.trace,
+        problem=problem.options(),
+        settings=asdict(settings),
+        data_hash=problem.data_hash(),
+        warnings=control.warnings,
+        **_describe_model(control),
+        seconds=control.seconds,
+    )
+
+
+def _status(control: Control, without_proof: Status | None) -> Status:
+    if control.model is None and math.isinf(control.bound):
+        return Status.INFEASIBLE
+    if control.proved:
+        return Status.OPTIMAL
+    if control.interrupted:
+        return Status.INTERRUPTED
+    if without_proof and not control.should_stop():
+        return without_proof
+    return control.limit_reached() or Status.INACCURATE
+
+
+def _describe_model(control: Control) -> dict[str, Any]:
+    model, problem = control.model, control.problem
+    if model is None:
+        return {}
+    coef = np.zeros(problem.n) if model.coef is None else model.coef
+    support = np.flatnonzero(coef)
+    return {
+        "objective": control.objective,
+        "gap": control.gap,
+        "w": model.w,
+        "b": float(model.b),
+        "support": support,
+        "dual_coef": coef[support],
+        "outliers": problem.outliers(control.scores),
+    }
+
+
+def _advice(control: Control) -> list[str]:
+    """An optimum can be useless as a classifier. Say so, with the remedy."""
+    problem = control.problem
+    if problem.classes is None:
+        return []
+    scores = control.scores[problem.weights > 0]
+    remedy = "Try a larger C, or balanced class weights"
+    if np.ptp(scores) < 1e-6:
+        return [f"the model is constant: it ignores the features. {remedy}"]
+    if (scores > 0).all() or (scores <= 0).all():
+        lost = problem.classes[int(scores[0] <= 0)]
+        return [f"the model gives up the class {lost!r}, and never predicts it. {remedy}"]
+    return []
