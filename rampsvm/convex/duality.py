@@ -1,0 +1,59 @@
+"""Lower bounds for linear models, from any multipliers and safe against rounding."""
+
+import math
+
+import numpy as np
+
+from rampsvm.arrays import EPSILON, Floats, Matrix, is_sparse, squared_norms
+from rampsvm.convex.terms import Terms
+
+_COINCIDE = 1e-11
+
+
+class Design:
+    """The features of a linear problem, and its bias mode."""
+
+    def __init__(self, X: Matrix, bias: str, norms: Floats | None = None) -> None:
+        self.X, self.bias = X, bias
+        self.n, self.d = X.shape
+        self.norms = np.sqrt(squared_norms(X)) if norms is None else norms
+
+    def take(self, rows: np.ndarray) -> "Design":
+        return Design(self.X[rows], self.bias, self.norms[rows])
+
+    def squared_norm(self, w: Floats, b: float) -> float:
+        return float(w @ w) + (b * b if self.bias == "penalized" else 0.0)
+
+    def dual_value(self, terms: Terms, alpha: Floats) -> float:
+        """The bound that α proves; infinite if it shows that constraints cannot be met.
+
+        Each sum of k products is off by at most ``kε`` times the sum of their sizes. That is
+        added to ``‖w‖`` and taken from the gain. What rounding leaves of ``Σβ = 0`` is multiplied
+        by b, and some optimum has ``|b| ≤ max|target| + ‖w‖ max‖x‖``.
+        """
+        if self.bias == "free":
+            alpha = terms.balanced(alpha)
+        beta = terms.signed(alpha)
+        size = np.abs(beta)
+        w = self.X.T @ beta
+        b = float(beta.sum()) if self.bias == "penalized" else 0.0
+        rounding = EPSILON * (np.count_nonzero(alpha) + 8)
+        total = float(alpha.sum())
+        error = rounding * total * (float(self.norms.max()) + (self.bias == "penalized"))
+        norm = math.sqrt(self.squared_norm(w, b)) + error
+        if terms.hard:
+            if total > 0 and self._cancels(w, b, size):
+                return math.inf
+            # The best multiple of α gives this value.
+            return (total / norm) ** 2 / 2 * (1 - 4 * rounding) if total > 0 else 0.0
+        slop = rounding * total * float(np.abs(terms.target).max())
+        return terms.gain(alpha) - slop - norm**2 / 2 * (1 + rounding)
+
+    def _cancels(self, w: Floats, b: float, size: Floats) -> bool:
+        """Whether ``Σ β_i x_i`` vanishes to 11 digits in every column: the two hulls meet."""
+        if math.hypot(np.linalg.norm(w), b) > _COINCIDE * (size @ self.norms + size.sum()):
+            return False
+        magnitudes = abs(self.X) if is_sparse(self.X) else np.abs(self.X)
+        return bool((np.abs(w) <= _COINCIDE * (magnitudes.T @ size)).all()) and (
+            abs(b) <= _COINCIDE * size.sum()
+        )

@@ -1,0 +1,149 @@
+"""A primal-dual interior point method in NumPy, for dense data with few features.
+
+It solves ``min ½‖w‖² − pull·θ + Σ terms`` over ``θ = (w, b)``; see `terms`. With
+``a = sign·(x, 1)`` the central path is
+
+    Rθ = pull + Σ α a                                   (R is 1 on w, and on a penalised b)
+    a·θ − target + allowance(α) + excess − surplus = 0
+    α · surplus = μ,    (upper − α) · excess = μ.
+
+Eliminating all but θ leaves one ``(d + 1)``-square system ``R + AᵀDA`` a step, so a step costs
+``O(nd²)`` and the number of steps hardly depends on C or on the scale of the features. The steps
+are Mehrotra's predictor and corrector (SIAM J. Optimization 2, 1992).
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rampsvm.arrays import Floats
+from rampsvm.convex.duality import Design
+from rampsvm.convex.terms import Terms
+
+_STEPS = 200
+_TO_BOUNDARY = 0.995
+_BLOCK_CELLS = 1 << 16
+
+
+class Iterate(NamedTuple):
+    """A point of the method, or a step between two."""
+
+    theta: Floats
+    alpha: Floats
+    room: Floats
+    """``upper − α``, kept apart because the difference would cancel. 1 if α is unlimited."""
+    surplus: Floats
+    excess: Floats
+
+    def moved(self, step: "Iterate", length: float) -> "Iterate":
+        return Iterate(*(here + length * change for here, change in zip(self, step, strict=True)))
+
+    def complementarity(self) -> float:
+        return float(np.vdot(self.alpha, self.surplus) + np.vdot(self.room, self.excess))
+
+
+def central_path(design: Design, terms: Terms, pull: Floats | None = None) -> Iterator[Iterate]:
+    """Yield ever better iterates, until rounding stops the progress.
+
+    Every `upper` must be positive, and all of them finite or all infinite.
+    """
+    method = _Method(design, terms, np.zeros(design.d + 1) if pull is None else pull)
+    point = method.start()
+    for _ in range(_STEPS):
+        with np.errstate(all="ignore"):
+            try:
+                point = method.advance(point)
+            except np.linalg.LinAlgError:
+                return
+            if not 1e-200 < point.complementarity() < 1e200 or not np.isfinite(point.theta).all():
+                return
+        yield point
+
+
+class _Method:
+    def __init__(self, design: Design, terms: Terms, pull: Floats) -> None:
+        self.X, self.terms, self.pull = design.X, terms, pull
+        self.has_bias = design.bias != "none"
+        self.ridge = np.append(np.ones(design.d), float(design.bias != "free"))
+        self.limited = bool(np.isfinite(terms.upper).all())
+        self.pairs = terms.upper.size * (1 + self.limited)
+
+    def start(self) -> Iterate:
+        terms = self.terms
+        size = np.full(terms.target.shape, max(float(np.abs(terms.target).mean()), 1e-9))
+        if self.limited:
+            alpha = room = terms.upper / 2
+        else:
+            alpha = np.ones_like(size) if terms.knee is None else terms.knee / 2
+            room = np.ones_like(size)
+        surplus = size + np.maximum(-terms.target, 0)
+        excess = (size + np.maximum(terms.target, 0)) * self.limited
+        return Iterate(np.zeros_like(self.pull), alpha, room, surplus, excess)
+
+    def advance(self, point: Iterate) -> Iterate:
+        direction = self._linearise(point)
+        predictor = direction(0.0, 0.0)
+        now = point.complementarity()
+        reachable = point.moved(predictor, min(1.0, self._longest(point, predictor)))
+        mu = (reachable.complementarity() / now) ** 3 * now / self.pairs
+        corrector = direction(
+            mu - predictor.alpha * predictor.surplus, mu - predictor.room * predictor.excess
+        )
+        return point.moved(corrector, min(1.0, _TO_BOUNDARY * self._longest(point, corrector)))
+
+    def _linearise(self, point: Iterate) -> Callable[[Floats | float, Floats | float], Iterate]:
+        """The Newton step as a function of the two products' targets."""
+        terms = self.terms
+        allowance = terms.allowance(point.alpha)
+        low, high = point.surplus / point.alpha, point.excess / point.room
+        weight = 1 / (low + high + (terms.q - 1) * allowance / point.alpha)
+        shortfall = terms.shortfall(self._scores(point.theta)) - allowance
+        solve = _solver(self._normal_matrix(weight.sum(axis=0)))
+        residual = self.pull - self.ridge * point.theta
+
+        def direction(low_target: Floats | float, high_target: Floats | float) -> Iterate:
+            push_up = low_target / point.alpha
+            push_down = high_target / point.room if self.limited else 0.0
+            drive = weight * (shortfall + push_up - push_down)
+            theta = solve(residual + self._transposed(terms.signed(point.alpha + drive)))
+            alpha = drive - weight * terms.sign * self._scores(theta)
+            surplus = push_up - point.surplus - low * alpha
+            if not self.limited:
+                return Iterate(theta, alpha, point.excess, surplus, point.excess)  # both are 0
+            return Iterate(theta, alpha, -alpha, surplus, push_down - point.excess + high * alpha)
+
+        return direction
+
+    def _longest(self, point: Iterate, step: Iterate) -> float:
+        """The step length at which the first positive variable reaches 0."""
+        parts = (1, 2, 3, 4) if self.limited else (1, 3)
+        fastest = min(float((step[part] / point[part]).min()) for part in parts)
+        return -1 / fastest if fastest < 0 else np.inf
+
+    def _scores(self, theta: Floats) -> Floats:
+        return self.X @ theta[:-1] + theta[-1]
+
+    def _transposed(self, beta: Floats) -> Floats:
+        return np.append(beta @ self.X, beta.sum() * self.has_bias)
+
+    def _normal_matrix(self, weight: Floats) -> Floats:
+        n, d = self.X.shape
+        matrix = np.diag(self.ridge)
+        root = np.sqrt(weight)
+        block = max(4 * d, _BLOCK_CELLS // d)  # rows that stay in the cache while they are scaled
+        for first in range(0, n, block):
+            scaled = self.X[first : first + block] * root[first : first + block, None]
+            matrix[:d, :d] += scaled.T @ scaled
+        if self.has_bias:
+            matrix[d] += self._transposed(weight)
+            matrix[:d, d] = matrix[d, :d]
+        return matrix
+
+
+def _solver(matrix: Floats) -> Callable[[Floats], Floats]:
+    """Solve with a positive definite matrix whose rows may differ wildly in scale."""
+    scale = 1 / np.sqrt(matrix.diagonal())
+    balanced = matrix * scale * scale[:, None]
+    balanced.flat[:: len(scale) + 1] += 1e-15  # dependent columns would make it singular
+    return lambda right: scale * np.linalg.solve(balanced, scale * right)

@@ -1,0 +1,1 @@
+"""Good models for the ramp and step losses, without proof."""
