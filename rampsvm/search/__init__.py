@@ -1,0 +1,1 @@
+"""Our own branch-and-bound for the ramp and step losses."""

@@ -1,0 +1,200 @@
+"""What a box in θ says about each row, and the convex relaxation that follows.
+
+Over the box, row i's margin ranges over ``[low, high]``. Its loss is then at least:
+
+| range | lower bound | kind |
+|---|---|---|
+| ``low ≥ 1`` | 0 | settled |
+| ``high < kink`` | its price P | settled |
+| ``kink ≤ low, high ≤ 1`` | ``C (1 − m)`` | settled |
+| ``low < kink ≤ high < 1`` | the chord from ``(low, P)`` to ``(high, C (1 − high))`` | chord |
+| otherwise | a hinge at 1, of slope C or ``P / (1 − low)``, whichever is less | hinge |
+
+These are the loss's convex envelopes. A settled row stays settled in every smaller box, so it is
+folded into a constant and a linear term for good. The table is kept in the order hinges, chords,
+settled rows, so a deep node touches few rows however many there are.
+
+Rounding: every margin is taken `blur` higher than computed. The loss falls with the margin, so the
+bound stays below the truth as long as all errors, in margins and in sums over rows, are smaller.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.arrays import Floats, squared_norms
+from rampsvm.convex.factor import copy, fill
+from rampsvm.jit import compiled, record
+from rampsvm.presolve import Reduced
+
+
+class Table(NamedTuple):
+    """One column a row. The named lines are views of `lines`, whose columns move together."""
+
+    lines: Floats
+    A: Floats
+    """``y·(x, 1)``, so that the margins are ``θ @ A``. Without a free bias, ``y·x``."""
+    price: Floats
+    norm: Floats
+    low: Floats
+    high: Floats
+    blur: Floats
+    facts: Any
+
+
+class Box(NamedTuple):
+    """A node. The named parts are views of `memory`, which is all that a stack has to copy."""
+
+    memory: Floats
+    lower: Floats
+    upper: Floats
+    theta: Floats
+    """The latest relaxed solution."""
+    pull: Floats
+    """The settled rows cost ``constant − pull·θ``."""
+    scalars: Floats
+
+
+CONSTANT, DOUBT, UNSETTLED, BOUND = range(4)
+"""Indices into ``Box.scalars``. DOUBT is how much of the constant was given away to rounding."""
+
+
+class Relaxation(NamedTuple):
+    """``constant − pull·θ + ½ Σ ridge·θ² + Σ slope·max(0, target − θ @ A)`` over the hinge rows."""
+
+    ridge: Floats
+    pull: Floats
+    slope: Floats
+    target: Floats
+    state: Any
+
+
+def new_table(reduced: Reduced) -> Table:
+    loss, d = reduced.problem.loss, reduced.X.shape[1]
+    costs, cancelled = _cancel_contradictions(reduced)
+    X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
+    lines = np.zeros((size + 5, len(y)))
+    facts = record(kink=float, slope_per_price=float, rounding=float, features=int, paid=float)
+    facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
+    facts.slope_per_price = math.inf if loss.name == "step" else 1 / loss.cap
+    facts.paid = cancelled
+    price, norm, low, high, blur = lines[size:]
+    lines[:d], lines[d:size] = X.T * y, y
+    price[:], norm[:] = loss.height * costs[costs > 0], np.sqrt(squared_norms(X))
+    return Table(lines, lines[:size], price, norm, low, high, blur, facts)
+
+
+def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
+    """The costs that are left, and the constant taken out of them.
+
+    With cap 2, ``loss(m) + loss(−m) = 2``, which the two rows' separate envelopes would not see.
+    """
+    if reduced.problem.loss.kink != -1:
+        return reduced.costs, 0.0
+    by_label = np.zeros((2, len(reduced.y)))
+    by_label[(reduced.y > 0).astype(int), reduced.sites] = reduced.costs
+    shared = by_label.min(axis=0)
+    return reduced.costs - shared[reduced.sites], 2 * float(shared.sum())
+
+
+def new_box(size: int) -> Box:
+    memory = np.zeros(4 * size + 4)
+    lower, upper, theta, pull = memory[:-4].reshape(4, size)
+    return Box(memory, lower, upper, theta, pull, memory[-4:])
+
+
+def new_relaxation(table: Table) -> Relaxation:
+    size, n = table.A.shape
+    ridge = (np.arange(size) < table.facts.features).astype(float)
+    state = record(hinges=int, constant=float, doubt=float, work=float)
+    return Relaxation(ridge, np.zeros(size), np.zeros(n), np.zeros(n), state)
+
+
+@compiled
+def relax(table: Table, box: Box, relaxation: Relaxation) -> None:
+    """Settle what the box settles, and state the relaxation of the rest."""
+    before = int(box.scalars[UNSETTLED])
+    _find_ranges(table, box, before)
+    count = _settle(table, box, before)
+    state = relaxation.state
+    state.hinges = hinges = _hinges_first(table, count)
+    state.constant, state.doubt = box.scalars[CONSTANT], box.scalars[DOUBT]
+    copy(relaxation.pull, box.pull, len(box.pull))
+    steepest = table.facts.slope_per_price
+    for i in range(hinges):
+        relaxation.slope[i] = table.price[i] * min(steepest, 1 / (1 - table.low[i]))
+        relaxation.target[i] = 1 - table.blur[i]
+    for i in range(hinges, count):
+        price, low, high = table.price[i], table.low[i], table.high[i]
+        slope = max(price - price * steepest * (1 - high), 0.0) / (high - low)
+        relaxation.slope[i], relaxation.target[i] = slope, low - table.blur[i]
+        state.constant += price + slope * relaxation.target[i]
+        state.doubt += slope * table.blur[i]
+        for j in range(len(box.pull)):
+            relaxation.pull[j] += slope * table.A[j, i]
+    state.work += 100 + before * (4 + 0.3 * len(box.pull)) + (count - hinges) * (3 + len(box.pull))
+
+
+@compiled
+def _find_ranges(table: Table, box: Box, count: int) -> None:
+    low, high = table.low, table.high
+    fill(low, 0.0, count)
+    fill(high, 0.0, count)
+    squares, offset = 0.0, 2.0
+    for j in range(len(box.lower)):
+        line, lower, upper = table.A[j], box.lower[j], box.upper[j]
+        for i in range(count):
+            a, b = line[i] * lower, line[i] * upper
+            low[i] += a if a < b else b
+            high[i] += b if a < b else a
+        size = max(abs(lower), abs(upper))
+        if j < table.facts.features:
+            squares += size * size
+        else:
+            offset += size
+    length, rounding = math.sqrt(squares), table.facts.rounding
+    for i in range(count):
+        table.blur[i] = rounding * (table.norm[i] * length + offset)
+        high[i] += 2 * table.blur[i]  # once for the shift, once for this sum's own error
+
+
+@compiled
+def _settle(table: Table, box: Box, count: int) -> int:
+    kink, i = table.facts.kink, 0
+    while i < count:
+        low, high = table.low[i], table.high[i]
+        if high < kink:
+            box.scalars[CONSTANT] += table.price[i]
+        elif low >= kink and high <= 1 and kink < 1:
+            slope = table.price[i] * table.facts.slope_per_price
+            box.scalars[CONSTANT] += slope * (1 - table.blur[i])
+            box.scalars[DOUBT] += slope * table.blur[i]
+            for j in range(len(box.pull)):
+                box.pull[j] += slope * table.A[j, i]
+        elif low < 1:
+            i += 1
+            continue
+        count -= 1
+        _swap(table.lines, i, count)
+    box.scalars[UNSETTLED] = count
+    return count
+
+
+@compiled
+def _hinges_first(table: Table, count: int) -> int:
+    first, last = 0, count - 1
+    while True:
+        while first <= last and table.high[first] >= 1:
+            first += 1
+        while first <= last and not table.high[last] >= 1:
+            last -= 1
+        if first > last:
+            return first
+        _swap(table.lines, first, last)
+
+
+@compiled
+def _swap(lines: Floats, i: int, k: int) -> None:
+    for j in range(len(lines)):
+        lines[j, i], lines[j, k] = lines[j, k], lines[j, i]

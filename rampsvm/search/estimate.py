@@ -1,0 +1,52 @@
+"""Estimates the work in a search tree by sampling it, level by level.
+
+Each level is expanded and then thinned at random to a few nodes, whose weights grow to stand for
+those left out (Knuth, Math. Comp. 29, 1975; Chen, SIAM J. Computing 21, 1992). Nodes far below the
+cut-off have the large subtrees, so they are kept more often.
+"""
+
+import math
+
+import numpy as np
+
+from rampsvm.search.dive import Node
+from rampsvm.search.tree import Tree
+
+_LEVELS = 400
+_PYTHON_WORK = 40_000  # what one expansion costs outside compiled code
+
+
+def estimate_work(tree: Tree, width: int, enough: float, rng: np.random.Generator) -> float:
+    """The work to exhaust the tree from its root. Stops counting beyond `enough`."""
+    search, control = tree.searches[0], tree.control
+    limits = tree.limits(1, math.inf)._replace(wanted=-math.inf)
+    level, weights = [search.root(tree.improver.value)], np.ones(1)
+    total = 0.0
+    for _ in range(_LEVELS):
+        children: list[Node] = []
+        inherited: list[float] = []
+        for node, weight in zip(level, weights, strict=True):
+            if control.should_stop():
+                return math.inf
+            dive = search.dive(node, limits)
+            control.work += dive.work + _PYTHON_WORK
+            total += weight * dive.work
+            children += dive.left
+            inherited += [weight] * len(dive.left)
+        if not children or total > enough:
+            return total
+        level, weights = _thin(children, np.array(inherited), limits.cutoff, width, rng)
+    return math.inf
+
+
+def _thin(
+    nodes: list[Node], weights: np.ndarray, cutoff: float, width: int, rng: np.random.Generator
+) -> tuple[list[Node], np.ndarray]:
+    if len(nodes) <= width:
+        return nodes, weights
+    room = np.array([1 - node.bound / cutoff for node in nodes])
+    promise = weights * (room + 1e-6) ** 2
+    chance = np.minimum(width * promise / promise.sum(), 1.0)
+    marks = np.floor(np.cumsum(np.append(rng.random(), chance)))  # systematic sampling
+    kept = np.flatnonzero(np.diff(marks))
+    return [nodes[k] for k in kept], weights[kept] / chance[kept]

@@ -1,0 +1,119 @@
+"""The open nodes of one search, and the threads that dive below them.
+
+Dives start from the node with the lowest bound, so the proved bound rises all the time. When the
+pool is full they start from the newest node instead, which keeps it from growing.
+"""
+
+import heapq
+import itertools
+import math
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from rampsvm.control import Control
+from rampsvm.heuristics.improver import Improver
+from rampsvm.search.dive import Dive, Limits, Node, Search
+
+_POOL_NODES = 500_000
+_DIVE_WORK = 3e6
+_RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start it
+
+
+class Tree:
+    def __init__(self, new_search: Callable[[], Search], improver: Improver) -> None:
+        self.new_search, self.improver = new_search, improver
+        self.control: Control = improver.control
+        self.searches = [new_search()]
+        self.work = 0.0
+        self._floor = math.inf
+        self._heap: list[tuple[float, int, Node]] = []
+        self._overflow: list[tuple[float, Node]] = []
+        """A stack. Each node comes with the least bound of it and those below it."""
+        self._running: dict[int, float] = {}
+        self._serial = itertools.count()
+        self._changed = threading.Condition()
+        self._failed = False
+        self._dive_work = max(_DIVE_WORK, _RESTART_WORK_PER_CELL * improver.reduced.X.size)
+        self._push(self.searches[0].root(improver.value))
+
+    @property
+    def name(self) -> str:
+        return self.searches[0].name
+
+    @property
+    def exhausted(self) -> bool:
+        return not (self._heap or self._overflow or self._running)
+
+    @property
+    def bound(self) -> float:
+        """Every model lies in a node that is closed, waiting or being searched."""
+        waiting = [entry[0] for entry in self._heap[:1] + self._overflow[-1:]]
+        return min([self._floor, *waiting, *self._running.values()])
+
+    def limits(self, nodes: int, work: float) -> Limits:
+        value, gap = self.improver.value, self.control.target_gap
+        return Limits(value * (1 - gap), value * (1 - min(gap / 20, 1e-6)), nodes, work)
+
+    def grow(self, work: float, threads: int = 1) -> None:
+        """Search until so much work is done, the tree is exhausted or a limit is reached."""
+        until = self.work + work
+        self.searches += [self.new_search() for _ in range(threads - len(self.searches))]
+        if threads == 1:
+            self._dive_until(0, until)
+            return
+        with ThreadPoolExecutor(threads - 1) as pool:
+            helpers = [pool.submit(self._dive_until, k, until) for k in range(1, threads)]
+            self._dive_until(0, until)
+            for helper in helpers:
+                helper.result()
+
+    def _dive_until(self, thread: int, until: float) -> None:
+        try:
+            while task := self._take(thread, until):
+                self._hand_in(thread, self.searches[thread].dive(*task))
+        except BaseException:
+            with self._changed:  # or the other threads would wait for this one's nodes
+                self._failed = True
+                self._changed.notify_all()
+            raise
+
+    def _take(self, thread: int, until: float) -> tuple[Node, Limits] | None:
+        control = self.control
+        with self._changed:
+            while not (self._failed or self.exhausted or self.work >= until):
+                if control.proved or control.limit_reached():
+                    break
+                if not (self._heap or self._overflow):
+                    self._changed.wait()
+                    continue
+                node = self._overflow.pop()[1] if self._overflow else heapq.heappop(self._heap)[2]
+                share = max(1, control.nodes_left // (16 * len(self.searches)))
+                limits = self.limits(share, min(self._dive_work, until - self.work))
+                if node.bound < limits.cutoff:
+                    self._running[thread] = node.bound
+                    return node, limits
+                self._floor = min(self._floor, node.bound)
+            control.raise_bound(min(self.bound, self.improver.value))
+            return None
+
+    def _hand_in(self, thread: int, dive: Dive) -> None:
+        with self._changed:
+            self._floor = min(self._floor, dive.floor)
+            for node in dive.left:
+                self._push(node)
+            del self._running[thread]
+            self.work += dive.work
+            self.control.work += dive.work
+            self.control.nodes += dive.nodes
+            if dive.found is not None:
+                self.improver.submit(dive.found)
+            self.control.raise_bound(min(self.bound, self.improver.value))
+            self._changed.notify_all()
+
+    def _push(self, node: Node) -> None:
+        if len(self._heap) < _POOL_NODES:
+            heapq.heappush(self._heap, (node.bound, -next(self._serial), node))
+        else:
+            below = self._overflow[-1][0] if self._overflow else math.inf
+            self._overflow.append((min(node.bound, below), node))
