@@ -1,0 +1,84 @@
+"""Solves a convex SVM through its primal or dual Pyomo model.
+
+No native solution is passed in as a start, so this route is an independent check on that one.
+Where the solver gives multipliers, the bound is recomputed from them.
+"""
+
+import math
+
+import numpy as np
+import pyomo.environ as pyo
+
+from rampsvm.arrays import Floats
+from rampsvm.convex.duality import Design
+from rampsvm.convex.terms import Terms, terms_of
+from rampsvm.mip.formulations import PyomoModel, build, penalised, side_names
+from rampsvm.mip.layout import Layout
+from rampsvm.mip.session import Session
+from rampsvm.mip.values import read_model, read_multipliers, recover_primal
+
+_DUAL_GAP = 1e-9  # w is only as accurate as the root of the dual's gap
+
+
+def solve_convex(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:
+    control, problem = session.control, layout.problem
+    if model is None:
+        with control.phase("build"):
+            model = build(layout)
+    terms = terms_of(problem.loss, problem.y, problem.costs)
+    if layout.formulation == "dual":
+        _solve_dual(session, layout, model, terms)
+    else:
+        _solve_primal(session, layout, model, terms)
+
+
+def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:
+    control, problem = session.control, layout.problem
+
+    def on_solution() -> None:
+        control.offer(read_model(model, layout))
+
+    # A budget leaves no room to scale a model into feasibility, so it needs tight tolerances.
+    gap = 1e-9 if problem.loss.budget is not None else control.target_gap / 10
+    outcome = session.run(model, on_solution, ceiling=math.inf, gap=gap)
+    if outcome.duals is not None and problem.norm == "l2" and problem.loss.budget is None:
+        alpha = np.zeros_like(terms.upper)
+        for side, name in enumerate(side_names(terms)):
+            alpha[side, layout.rows] = [outcome.duals[row] for row in getattr(model, name).values()]
+        alpha = np.clip(alpha, 0, terms.upper)
+        control.offer(read_model(model, layout, alpha), tolerance=1e-12)
+        control.retract_bound(_certify(layout, terms, alpha))
+
+
+def _solve_dual(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:
+    control = session.control
+    if terms.hard and _has_ray(session, layout, model):
+        control.raise_bound(math.inf)
+        return
+
+    def on_solution() -> None:
+        alpha = read_multipliers(model, layout, terms)
+        control.offer(recover_primal(layout, terms, alpha))
+        control.raise_bound(_certify(layout, terms, alpha))
+
+    session.run(model, on_solution, gap=_DUAL_GAP)
+
+
+def _certify(layout: Layout, terms: Terms, alpha: Floats) -> float:
+    return max(Design(layout.X, layout.problem.bias).dual_value(terms, alpha), 0.0)
+
+
+def _has_ray(session: Session, layout: Layout, model: PyomoModel) -> bool:
+    """Whether the hard-margin dual is unbounded, which solvers are apt to miss.
+
+    That is so if some α ≠ 0 gives w = 0. Scaled to a largest entry of 1, it sums to 1 or more.
+    """
+    ray = model.clone()
+    for weight in penalised(ray, layout):
+        weight.fix(0.0)
+    ray.alpha.setub(1.0)
+    ray.objective.expr = pyo.quicksum(ray.alpha.values())
+    sums = [0.0]
+    session.run(ray, lambda: sums.append(sum(alpha.value for alpha in ray.alpha.values())))
+    session.control.details.pop("solver_bound", None)  # it is the ray's, not the problem's
+    return max(sums) > 0.5
