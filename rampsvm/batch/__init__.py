@@ -1,0 +1,1 @@
+"""Many solves: jobs, their runners, result folders and reports."""

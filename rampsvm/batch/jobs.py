@@ -1,0 +1,83 @@
+"""One solve of one file. Whatever goes wrong with it becomes an ``error`` record."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from rampsvm import dispatch
+from rampsvm.choices import REGRESSION_LOSSES
+from rampsvm.control import Progress
+from rampsvm.data import source
+from rampsvm.data.dataset import Dataset, assign_roles
+from rampsvm.data.reader import blaming, parse
+from rampsvm.data.table import ReadOptions
+from rampsvm.errors import InputError
+from rampsvm.problem import Problem
+from rampsvm.result import Result, Status, plain
+from rampsvm.settings import Settings
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    path: str
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords of `Problem`."""
+    settings: Settings = field(default_factory=Settings)
+    start: tuple[list[float], float] | None = None
+
+    def failure(self, message: str) -> Record:
+        result = Result(
+            loss=self.options.get("loss", "ramp"),
+            C=float(self.options.get("C", 1.0)),
+            solver=self.settings.solver,
+            status=Status.ERROR,
+            message=message,
+            problem=dict(self.options),
+            settings=asdict(self.settings),
+        )
+        return self.record(result)
+
+    def record(self, result: Result, decided: str | None = None) -> Record:
+        """The result, with what it takes to read the file the same way again."""
+        reading = {**asdict(self.reading), "class_weight": self.options.get("class_weight")}
+        return result.to_record(self.path) | {"reading": plain(reading), "decided": decided}
+
+
+_latest: dict[tuple[Any, ...], Dataset] = {}
+
+
+def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
+    """The latest dataset is kept, since a file is often solved at several C."""
+    regression = job.options.get("loss") in REGRESSION_LOSSES
+    key = (hashlib.sha256(data).digest(), job.reading, regression)
+    if (dataset := _latest.get(key)) is None:
+        _latest.clear()
+        dataset = _latest[key] = assign_roles(parse(data, job.reading), job.reading, regression)
+    X = dataset.matrix()
+    return Problem(X, dataset.labels, sample_weight=dataset.weights, **job.options), dataset
+
+
+def run_job(
+    job: Job,
+    data: bytes | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    announce: Callable[[str], None] | None = None,
+) -> Record:
+    """`data` is the file's contents, if they are at hand. `announce` is told how it was read."""
+    try:
+        with blaming(job.path):
+            problem, dataset = load_problem(job, source.load(job.path) if data is None else data)
+            decided = dataset.describe(problem.classes)
+            if announce:
+                announce(decided)
+            return job.record(dispatch.run(problem, job.settings, job.start, progress), decided)
+    except InputError as error:
+        return job.failure(str(error))
+    except MemoryError:
+        return job.failure(f"{job.path}: out of memory")
+    except Exception as error:
+        return job.failure(f"{job.path}: internal error, {error!r}. Please report it")

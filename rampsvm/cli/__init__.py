@@ -1,0 +1,33 @@
+"""The command line. Commands import the numerical libraries only when they run."""
+
+from typing import Any
+
+import click
+
+from rampsvm.cli.generate import generate
+from rampsvm.cli.solve import solve
+from rampsvm.errors import InputError
+from rampsvm.version import VERSION
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory") from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[solve, generate],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(VERSION, prog_name="rampsvm")
+def main() -> None:
+    """Support vector machines that wrong labels cannot bend, solved to proven optimality."""

@@ -1,0 +1,174 @@
+"""Options that several commands share, and their conversion to the library's types."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rampsvm import choices
+from rampsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from rampsvm.data.table import ReadOptions
+    from rampsvm.settings import Settings
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def choice(name: str, values: tuple[str, ...], help: str, **more: Any) -> Decorator:
+    more.setdefault("default", values[0])
+    return click.option(name, type=click.Choice(values), help=help, **more)
+
+
+def number_or_word(text: str) -> Any:
+    """The value that a word on the command line stands for."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _pairs(texts: list[str], option: str) -> dict[str, Any]:
+    pairs = [text.rpartition("=") for text in texts]
+    if not all(name for name, _, _ in pairs):
+        raise click.UsageError(f"{option} takes NAME=VALUE")
+    return {name.strip(): number_or_word(value) for name, _, value in pairs}
+
+
+def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
+    return text if text in (None, "balanced") else _pairs(str(text).split(","), "--class-weight")
+
+
+def _columns(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for text in texts for name in text.split(","))
+
+
+file_options = together(
+    choice("--format", choices.FORMATS, "File format, if not to be detected.", default=None),
+    click.option("--header/--no-header", default=None, help="Whether the columns have names."),
+    click.option("--encoding", default="utf-8", help="Encoding of a text file."),
+    choice("--decimal", (".", ","), "Decimal mark, if not to be detected.", default=None),
+    click.option("--sheet", help="Sheet of an xlsx file."),
+    click.option("--label", metavar="COLUMN", help="Label column: name, number, first or last."),
+    click.option(
+        "--ignore",
+        metavar="COLUMNS",
+        multiple=True,
+        callback=_columns,
+        help="Columns to leave out.",
+    ),
+)
+
+reading_options = together(
+    file_options, click.option("--weight", metavar="COLUMN", help="Column of sample weights.")
+)
+
+categorical_option = click.option(
+    "--categorical",
+    metavar="COLUMNS",
+    multiple=True,
+    callback=_columns,
+    help="Columns to treat as categories although they hold numbers.",
+)
+
+model_options = together(
+    choice("--loss", choices.LOSSES, "What a row costs."),
+    click.option("--cap", default=2.0, help="Height of the ramp loss."),
+    click.option("--power", default=1.0, help="Power of the hinge loss."),
+    click.option("--epsilon", default=0.1, help="Half-width of the regression tube."),
+    click.option("--sigma", default=1.0, help="Where the Huber loss turns linear."),
+    choice("--bias", choices.BIASES, "Whether b is free, 0, or penalised like w."),
+    choice("--kernel", choices.KERNELS, "Kernel."),
+    click.option(
+        "--gamma", default="scale", type=number_or_word, metavar="FLOAT", help="Its gamma."
+    ),
+    click.option("--degree", default=3, help="Degree of the poly kernel."),
+    click.option("--coef0", default=0.0, help="Offset of the poly and sigmoid kernels."),
+    click.option("--repair-kernel", is_flag=True, help="Clip an indefinite kernel's eigenvalues."),
+    click.option(
+        "--class-weight",
+        metavar="balanced|LABEL=W,...",
+        callback=_class_weight,
+        help="A weight for each class.",
+    ),
+)
+
+problem_options = together(
+    model_options,
+    click.option("--budget", type=float, help="With hinge: a limit on the sum of the slacks."),
+    choice("--norm", choices.NORMS, "Penalty on w."),
+)
+
+formulation_options = together(
+    choice("--formulation", choices.FORMULATIONS, "Pyomo model.", default=None),
+    click.option(
+        "--tighten/--no-tighten", default=True, help="Narrow its ranges and big-Ms first."
+    ),
+    click.option("--big-m", type=float, metavar="M", help="One M for all rows."),
+)
+
+seed_option = click.option("--seed", default=0, help="Seed of the random choices.")
+threads_option = click.option("--threads", default=1, help="Threads inside one solve.")
+
+settings_options = together(
+    choice("--solver", choices.SOLVERS, "Solver."),
+    click.option("--time-limit", default=60.0, metavar="SECONDS", help="For each solve."),
+    click.option("--gap", default=1e-4, help="Relative gap that counts as optimal."),
+    click.option("--node-limit", type=int, help="Search nodes for each solve."),
+    threads_option,
+    seed_option,
+    choice("--search", choices.SEARCHES, "Native search."),
+    choice("--disable", choices.ACCELERATIONS, "Switch off.", multiple=True, default=()),
+    click.option("--cache-mb", default=200.0, help="Memory for kernel columns."),
+    formulation_options,
+    click.option(
+        "--option",
+        "solver_options",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=lambda _context, _parameter, texts: _pairs(texts, "--option"),
+        help="Passed to SCIP or HiGHS.",
+    ),
+    click.option("--log", is_flag=True, help="Print their log on stderr."),
+)
+
+
+@contextmanager
+def as_usage() -> Iterator[None]:
+    """An error in here is the options' fault, and exits with 2."""
+    try:
+        yield
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _take(given: dict[str, Any], kind: Any) -> dict[str, Any]:
+    return {each.name: given.pop(each.name) for each in fields(kind) if each.name in given}
+
+
+def take_reading(given: dict[str, Any]) -> "ReadOptions":
+    """Remove the reading options from a command's keywords."""
+    from rampsvm.data.table import ReadOptions
+
+    return ReadOptions(**_take(given, ReadOptions))
+
+
+def take_settings(given: dict[str, Any]) -> "Settings":
+    """Remove the settings from a command's keywords."""
+    from rampsvm.settings import Settings
+
+    with as_usage():
+        return Settings(**_take(given, Settings))

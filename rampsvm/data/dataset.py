@@ -1,0 +1,154 @@
+"""A table whose columns have their roles: features, label, weights and ids."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rampsvm import limits
+from rampsvm.arrays import Floats, Matrix
+from rampsvm.data import roles
+from rampsvm.data.table import Column, ReadOptions, Table, listing
+from rampsvm.errors import InputError
+
+_DENSE_ENOUGH = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    features: list[Column]
+    """Empty for LIBSVM text, whose features are in ``table.sparse``."""
+    label: Column
+    labels: NDArray[Any]
+    weights: Floats | None = None
+    ids: list[Column] = field(default_factory=list)
+    dropped: list[Column] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def index_base(self) -> int:
+        """LIBSVM text counts features from 1, unless it uses the index 0."""
+        sparse = self.table.sparse
+        return 0 if sparse is None or (sparse.indices == 0).any() else 1
+
+    def matrix(self) -> Matrix:
+        """The features exactly as they are in the file, which must hold only numbers."""
+        if self.table.sparse is not None:
+            X = self.table.sparse[:, self.index_base :]
+            return X.toarray() if X.nnz >= _DENSE_ENOUGH * X.shape[0] * X.shape[1] else X
+        remedy = "solve never transforms data; `rampsvm fit` does"
+        for column in self.features:
+            check_numbers(self.table, column)
+            row = int(np.argmax(~column.missing if column.is_text else column.missing))
+            if column.is_text:
+                raise InputError(
+                    f"{self.table.where(row, column)}: {column.values[row]!r} is text. {remedy}, "
+                    "or leave the column out with --ignore"
+                )
+            if column.missing[row]:
+                raise InputError(f"{self.table.where(row, column)}: the value is missing. {remedy}")
+        return np.column_stack([column.values for column in self.features])
+
+    def describe(self, classes: list[Any] | None) -> str:
+        """What was decided, for the user to check."""
+        sparse = self.table.sparse
+        width = len(self.features) if sparse is None else sparse.shape[1] - self.index_base
+        parts = [f"{len(self.labels):,} rows, {width:,} features"]
+        if sparse is None:
+            parts.append(f"label column {self.label.name!r}")
+        else:
+            parts.append(f"indices from {self.index_base}")
+        if classes is not None:
+            many = len(classes) != 2
+            parts.append(f"{len(classes)} classes" if many else f"positive class {classes[1]!r}")
+        for what, columns in (("id", self.ids), ("ignored", self.dropped)):
+            if columns:
+                parts.append(f"dropped {what} column {listing(columns)}")
+        return "; ".join([*parts, *self.table.notes, *self.notes])
+
+
+def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Dataset:
+    columns = table.columns
+    if table.sparse is not None and (options.ignore or options.weight or options.categorical):
+        raise InputError("LIBSVM text has no columns to ignore, weigh by or treat as categories")
+    ignored = {table.find(name, "--ignore") for name in options.ignore}
+    weight = None if options.weight is None else table.find(options.weight, "--weight")
+    label = None if options.label is None else table.find(options.label, "--label")
+    if table.sparse is None and label is not None and label in (*ignored, weight):
+        raise InputError(f"column {columns[label].name!r} cannot be the label and be left out")
+    free = [j for j in range(len(columns)) if j not in (*ignored, weight, label)]
+    ids = [j for j in free if j != table.label and roles.is_id(table, j)]
+    free = [j for j in free if j not in ids]
+    if label is None:
+        label = roles.find_label(table, free, regression)
+    free = [j for j in free if j != label]
+    empty = [j for j in free if columns[j].missing.all()]
+    free = [j for j in free if j not in empty]
+    if not free and (table.sparse is None or not table.sparse.nnz):
+        raise InputError("has no features")
+    notes = [f"dropped the empty column {columns[j].name!r}" for j in empty]
+    notes += [
+        "column 1 may be an id: if so, add --ignore 1" for j in free if roles.may_be_id(table, j)
+    ]
+    return Dataset(
+        table,
+        [columns[j] for j in free],
+        columns[label],
+        read_labels(table, columns[label], regression),
+        None if weight is None else _read_weights(table, columns[weight]),
+        [columns[j] for j in ids],
+        [columns[j] for j in sorted(ignored)],
+        notes,
+    )
+
+
+def check_numbers(table: Table, column: Column, remedy: str = "") -> None:
+    """Refuse a column of numbers that has a bad cell."""
+    if column.flawed is not None:
+        row = int(column.flawed.argmax())
+        raise InputError(
+            f"{table.where(row, column)}: {column.values[row]!r} is not a number{remedy}"
+        )
+    if not column.is_text and (large := np.abs(column.values) > limits.MAGNITUDE).any():
+        row = int(large.argmax())
+        raise InputError(
+            f"{table.where(row, column)}: {column.values[row]:g} is not a finite number "
+            f"within ±{limits.MAGNITUDE:g}"
+        )
+
+
+def _require_numbers(table: Table, column: Column, what: str) -> Floats:
+    check_numbers(table, column)
+    if column.is_text or column.missing.any():
+        row = int(np.argmax(column.missing))
+        raise InputError(f"{table.where(row, column)}: {what} must be a number")
+    return column.values
+
+
+def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
+    if regression:
+        return _require_numbers(table, column, "the target")
+    if column.missing.any():
+        raise InputError(
+            f"{table.where(int(column.missing.argmax()), column)}: the label is missing"
+        )
+    if (
+        column.flawed is not None
+        and 2 * column.flawed.sum() < len(column.flawed)
+        and column.distinct() > 2
+    ):
+        check_numbers(table, column, ", unlike the other labels")
+    if column.is_text:
+        return column.levels().astype(str)
+    check_numbers(table, column)
+    whole = (column.values == np.round(column.values)).all() and np.abs(column.values).max() < 2**53
+    return column.values.astype(np.int64) if whole else column.values
+
+
+def _read_weights(table: Table, column: Column) -> Floats:
+    weights = _require_numbers(table, column, "the weight")
+    if weights.min() < 0:
+        raise InputError(f"{table.where(int(weights.argmin()), column)}: the weight is negative")
+    return weights

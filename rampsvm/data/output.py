@@ -1,0 +1,68 @@
+"""Writing files so that a failure loses nothing, and users' text so that it stays text."""
+
+import csv
+import io
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rampsvm.errors import InputError
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def check_writable(path: str | Path, inputs: Iterable[str] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot be written or is an input."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {target.parent}")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: permission denied")
+    if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
+        raise InputError(f"will not write {path}: it is an input")
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once it is written in full."""
+    target = Path(path)
+    is_device = target.exists() and not target.is_file()  # such as /dev/stdout
+    target = target if is_device else target.resolve()
+    scratch = target if is_device else target.with_name(f".{secrets.token_hex(4)}{target.suffix}")
+    try:
+        yield scratch
+        if not is_device:
+            with open(scratch, "rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if not is_device and scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """CSV in which no cell is a formula: one that would be gets a leading apostrophe."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    writer.writerows([_inert(cell) for cell in row] for row in rows)
+    return buffer.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell

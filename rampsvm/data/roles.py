@@ -1,0 +1,100 @@
+"""Decides which column is the label and which are ids, or says why that is not clear."""
+
+import re
+
+import numpy as np
+
+from rampsvm.data.table import Column, Table, fold, listing
+from rampsvm.errors import InputError
+
+LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
+
+_ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#|unnamed: 0)$")
+_MOST_CLASSES = 30
+_FEW_CLASSES = 4
+_ROWS_TO_JUDGE = 10
+
+
+def has_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(fold(name)) or re.search("[a-z](Id|ID)$", name))
+
+
+def is_id(table: Table, position: int) -> bool:
+    """Whether a column names the rows: it is called so, or it is text that never repeats."""
+    column, rows = table.columns[position], len(table.lines)
+    unnamed_first = position == 0 and column.name == "1" and table.columns[-1].name != "1"
+    if table.named and (has_id_name(column.name) or unnamed_first):
+        return (column.is_text or _is_whole(column)) and column.distinct() >= 0.9 * rows
+    if column.is_text and column.flawed is None and not column.nominal:
+        return rows >= _ROWS_TO_JUDGE and column.distinct() == rows
+    return False
+
+
+def may_be_id(table: Table, position: int) -> bool:
+    """Whether an unnamed first column counts the rows, or holds large and distinct integers."""
+    column, rows = table.columns[position], len(table.lines)
+    if table.named or position or column.is_text or rows < 2 * _ROWS_TO_JUDGE:
+        return False
+    large = column.values.min() >= 10_000 and column.distinct() >= 0.9 * rows
+    return _is_whole(column) and bool(large or (np.diff(column.values) == 1).all())
+
+
+def find_label(table: Table, candidates: list[int], regression: bool) -> int:
+    """The label's position among the candidates.
+
+    A name such as ``label`` settles it. Otherwise it is the last column for a regression, and for
+    a classifier whichever of the first and the last looks like classes.
+    """
+    if table.label is not None:
+        return table.label
+    if len(candidates) < 2:
+        raise InputError("needs a label column and at least one feature")
+    columns = table.columns
+    called = [j for j in candidates if table.named and fold(columns[j].name) in LABEL_NAMES]
+    if len(called) > 1:  # x, y, label
+        called = [j for j in called if fold(columns[j].name) != "y"]
+    only_y = [fold(columns[j].name) for j in called] == ["y"]
+    if only_y and not regression and not _looks_like_classes(columns[called[0]]):
+        called = []  # x, y, colour
+    if len(called) == 1:
+        return called[0]
+    first, last = candidates[0], candidates[-1]
+    if not called and regression and not columns[last].is_text:
+        return last
+    ends = called or [
+        j for j in (first, last) if _looks_like_classes(columns[j]) and not regression
+    ]
+    if not called and len(ends) == 2:
+        ends = _likelier_end(columns, first, last)
+    if len(ends) == 1:
+        return ends[0]
+    possible = ends or [j for j in candidates if _looks_like_classes(columns[j]) and not regression]
+    if possible:
+        cause = f"the label could be column {listing([columns[j] for j in possible])}"
+    elif regression:
+        cause = "the last column is not a number to predict"
+    else:
+        cause = "no column looks like classes (for numeric targets, choose a regression --loss)"
+    raise InputError(f"{cause}. Name the label with --label: a name, a number, first or last")
+
+
+def _likelier_end(columns: list[Column], first: int, last: int) -> list[int]:
+    """Both ends look like classes. One of two values wins over a constant, or over a count."""
+    for label, other in ((last, first), (first, last)):
+        count = columns[other].distinct()
+        is_count = not columns[other].is_text and count > _FEW_CLASSES and label == last
+        if columns[label].distinct() == 2 and (count == 1 or is_count):
+            return [label]
+    return [first, last]
+
+
+def _looks_like_classes(column: Column) -> bool:
+    if not (column.is_text or _is_whole(column)):
+        return False
+    count = column.distinct()
+    return 0 < count <= min(_MOST_CLASSES, max(2, len(column.values) // 2))
+
+
+def _is_whole(column: Column) -> bool:
+    present = column.values[~column.missing]
+    return bool((present == np.round(present)).all())
