@@ -1,0 +1,20 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from rampsvm.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a command in a scratch folder, and fails on a traceback."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*words, input=None):
+        outcome = CliRunner().invoke(main, list(map(str, words)), input, catch_exceptions=False)
+        if "--json" in words:
+            outcome.records = [json.loads(line) for line in outcome.stdout.splitlines()]
+        return outcome
+
+    return invoke
