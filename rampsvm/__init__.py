@@ -12,17 +12,31 @@ from rampsvm.version import VERSION as __version__
 if TYPE_CHECKING:
     from rampsvm.dispatch import solve
     from rampsvm.errors import InputError
+    from rampsvm.modelling import build_model, export_model, solve_model
     from rampsvm.problem import Problem
     from rampsvm.result import Result, Status
 
-__all__ = ["InputError", "Problem", "Result", "Status", "__version__", "solve"]
+__all__ = [
+    "InputError",
+    "Problem",
+    "Result",
+    "Status",
+    "__version__",
+    "build_model",
+    "export_model",
+    "solve",
+    "solve_model",
+]
 
 _HOMES = {
     "InputError": "errors",
     "Problem": "problem",
     "Result": "result",
     "Status": "result",
+    "build_model": "modelling",
+    "export_model": "modelling",
     "solve": "dispatch",
+    "solve_model": "modelling",
 }
 
 

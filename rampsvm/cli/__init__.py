@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from rampsvm.cli.export import export
 from rampsvm.cli.generate import generate
 from rampsvm.cli.solve import solve
 from rampsvm.errors import InputError
@@ -25,7 +26,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, generate],
+    commands=[solve, export, generate],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="rampsvm")

@@ -166,9 +166,9 @@ def take_reading(given: dict[str, Any]) -> "ReadOptions":
     return ReadOptions(**_take(given, ReadOptions))
 
 
-def take_settings(given: dict[str, Any]) -> "Settings":
+def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
     """Remove the settings from a command's keywords."""
     from rampsvm.settings import Settings
 
     with as_usage():
-        return Settings(**_take(given, Settings))
+        return Settings(**_take(given, Settings), **fixed)

@@ -51,7 +51,7 @@ class Translation:
     def __init__(self, model: PyomoModel) -> None:
         self.model = model
         interface = SolverFactory("scip_persistent")
-        with _without_indicators(model):
+        with without_indicators(model):
             interface.set_instance(model)
         self.scip, self.objective = interface._solver_model, interface._obj_var
         self.variables = interface._pyomo_var_to_solver_var_map
@@ -78,7 +78,7 @@ class Translation:
 
 
 @contextmanager
-def _without_indicators(model: PyomoModel) -> Iterator[None]:
+def without_indicators(model: PyomoModel) -> Iterator[None]:
     pairs = list(getattr(model, "indicator", {}).values())
     for pair in pairs:
         pair.deactivate()

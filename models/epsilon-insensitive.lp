@@ -1,0 +1,54 @@
+\* Source Pyomo model name=epsilon_insensitive_primal *\
+
+min 
+objective:
++1 xi(0)
++1 xi(1)
++1 xi(2)
++ [
++1.0 w(0)^2
+] / 2
+
+s.t.
+
+c_l_not_below(0)_:
++1 xi(0)
++1 b
+>= -0.1
+
+c_l_not_below(1)_:
++1 w(0)
++1 xi(1)
++1 b
+>= 1.4
+
+c_l_not_below(2)_:
++2.0 w(0)
++1 xi(2)
++1 b
+>= 1.9
+
+c_l_not_above(0)_:
++1 xi(0)
+-1.0 b
+>= -0.1
+
+c_l_not_above(1)_:
+-1.0 w(0)
++1 xi(1)
+-1.0 b
+>= -1.6
+
+c_l_not_above(2)_:
+-2.0 w(0)
++1 xi(2)
+-1.0 b
+>= -2.1
+
+bounds
+   -inf <= w(0) <= +inf
+   0 <= xi(0) <= +inf
+   0 <= xi(1) <= +inf
+   0 <= xi(2) <= +inf
+   -inf <= b <= +inf
+end

@@ -1,0 +1,40 @@
+\* Source Pyomo model name=hinge_dual *\
+
+max 
+objective:
++1 alpha(0)
++1 alpha(1)
++1 alpha(2)
++1 alpha(3)
++1 alpha(4)
++ [
+-1.0 w(0)^2
+] / 2
+
+s.t.
+
+c_e_stationary_w(0)_:
+-2.0 alpha(0)
+-1.0 alpha(1)
+-1 alpha(2)
+-2.0 alpha(3)
++20.0 alpha(4)
++1 w(0)
+= 0
+
+c_e_stationary_b_:
+-1.0 alpha(0)
+-1.0 alpha(1)
++1 alpha(2)
++1 alpha(3)
+-1.0 alpha(4)
+= 0.0
+
+bounds
+   0 <= alpha(0) <= 1.0
+   0 <= alpha(1) <= 1.0
+   0 <= alpha(2) <= 1.0
+   0 <= alpha(3) <= 1.0
+   0 <= alpha(4) <= 1.0
+   -inf <= w(0) <= +inf
+end

@@ -1,0 +1,44 @@
+"""``rampsvm export``."""
+
+from typing import Any
+
+import click
+
+from rampsvm.cli import options
+from rampsvm.cli.display import say
+
+
+@click.command()
+@click.argument("path", metavar="FILE")
+@click.option("-o", "--output", required=True, metavar="FILE", help="Ends in .lp, .mps or .nl.")
+@click.option("-C", "C", default=1.0, help="Weight of the loss.")
+@options.problem_options
+@options.formulation_options
+@click.option("--time-limit", default=60.0, metavar="SECONDS", help="For heuristic and tightening.")
+@options.seed_option
+@options.reading_options
+def export(path: str, output: str, **given: Any) -> None:
+    """Write a file's Pyomo model for another solver, with the start as a .sol file beside it."""
+    from rampsvm.batch.jobs import Job, load_problem
+    from rampsvm.data import source
+    from rampsvm.data.output import check_writable
+    from rampsvm.data.reader import blaming
+    from rampsvm.dispatch import check_request
+    from rampsvm.modelling import build_model, export_model
+
+    reading, settings = options.take_reading(given), options.take_settings(given, solver="scip")
+    with options.as_usage():
+        check_request(given, settings)
+        check_writable(output, [path])
+    with blaming(path):
+        problem, dataset = load_problem(Job(path, reading, given), source.load(path))
+        say(f"{path}: {dataset.describe(problem.classes)}")
+        model = build_model(
+            problem,
+            settings.formulation,
+            tighten=settings.tighten,
+            big_m=settings.big_m,
+            time_limit=settings.time_limit,
+            seed=settings.seed,
+        )
+    say(f"wrote {', '.join(map(str, export_model(model, output)))}")
