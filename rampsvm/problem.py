@@ -18,6 +18,9 @@ from rampsvm.kernels import Kernel, KernelFunction, eigenvalue_noise, resolve_ga
 from rampsvm.losses import MET, Loss
 
 
+_BUDGET_SLIP = 1e-8  # a row's share of what solvers' tolerances let the slacks exceed a budget by
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """``f(x) = w·x + b`` or, if w is None, ``f(x) = Σ coef_i K(x_i, x) + b`` over all rows.
@@ -228,7 +231,8 @@ class Problem:
         total = float(self.weights @ losses)
         if self.loss.budget is None:
             return penalty + self.C * total
-        return penalty if total <= self.loss.budget + (1 - MET) * (1 + self.loss.budget) else np.inf
+        allowed = self.loss.budget + _BUDGET_SLIP * (self.loss.budget + self.weights.sum())
+        return penalty if total <= allowed else np.inf
 
     def outliers(self, scores: Floats) -> Ints:
         """The rows of positive weight that pay the full ramp or step loss."""

@@ -26,6 +26,7 @@ from rampsvm.search.sample import SampleSearch
 
 _COVER_FEATURES = 6
 _WORK = 2e9
+_WORK_PER_SQUARED_ROW = 3e5  # the solver finishes a small model sooner than we tighten it
 _DIVE_OVERHEAD = 60_000
 _SHARE_OF_TIME = 0.3
 _CLOSE_ENOUGH = 1 - 1e-3
@@ -52,27 +53,29 @@ def tighten(
     reduced = presolve(problem)
     deadline = control.seconds + _SHARE_OF_TIME * control.seconds_left
 
-    def out_of_time() -> bool:
-        return control.should_stop() or control.seconds >= deadline
+    allowance = min(_WORK, _WORK_PER_SQUARED_ROW * len(reduced.y) ** 2)
+
+    def is_spent(work: float) -> bool:
+        return work >= allowance or control.should_stop() or control.seconds >= deadline
 
     bound = 0.0
     if problem.kernel.linear and reduced.X.shape[1] <= _COVER_FEATURES:
-        boxes = _cover(BoxSearch(reduced, control.settings), cutoff, out_of_time)
+        boxes = _cover(BoxSearch(reduced, control.settings), cutoff, is_spent)
         if boxes:  # else no model is as good as `objective`, and any ranges will do
             ranges = _read_ranges(layout, reduced, boxes, ranges, may_fix)
         bound = min([cutoff, *(box.bound for box in boxes)]) * objective / cutoff
     elif may_fix:
-        ranges = _probe(layout, reduced, ranges, cutoff, control, out_of_time)
+        ranges = _probe(layout, reduced, ranges, cutoff, control, is_spent)
     return ranges, bound
 
 
-def _cover(search: BoxSearch, cutoff: float, out_of_time: Callable[[], bool]) -> list[Node]:
+def _cover(search: BoxSearch, cutoff: float, is_spent: Callable[[float], bool]) -> list[Node]:
     """Boxes that hold every model below the cut-off, refined where the bound is lowest."""
     serial = itertools.count()
     heap = [(0.0, next(serial), search.root(cutoff))]
     stuck: list[Node] = []
     work = 0.0
-    while heap and heap[0][0] < cutoff * _CLOSE_ENOUGH and work < _WORK and not out_of_time():
+    while heap and heap[0][0] < cutoff * _CLOSE_ENOUGH and not is_spent(work):
         node = heapq.heappop(heap)[2]
         nodes = 8 + int(work / 2e6)  # longer dives as the cover proves to be large
         dive = search.dive(node, Limits(cutoff, -math.inf, nodes, math.inf))
@@ -126,7 +129,7 @@ def _probe(
     ranges: Ranges,
     cutoff: float,
     control: Control,
-    out_of_time: Callable[[], bool],
+    is_spent: Callable[[float], bool],
 ) -> Ranges:
     """Fix each row to the incumbent's choice where the opposite one is proved worse."""
     assert control.model is not None
@@ -135,9 +138,9 @@ def _probe(
     waiting = [int(row if excess[row] >= 0 else ~row) for row in np.argsort(-np.abs(excess))]
     decided: list[int] = []
     work, allowance = 0.0, 2e5
-    while waiting and work < _WORK and not out_of_time():
+    while waiting and not is_spent(work):
         for code in list(waiting):
-            if work >= _WORK or out_of_time():
+            if is_spent(work):
                 break
             opposite = Node(0.0, np.array([*decided, ~code], dtype=np.int64))
             dive = search.dive(opposite, Limits(cutoff, -math.inf, 2**62, allowance))
