@@ -1,6 +1,8 @@
 """What the benchmark scripts share."""
 
 import argparse
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -49,3 +51,14 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
 
 def geometric_mean(values: Iterable[float]) -> float:
     return float(np.exp(np.mean(np.log(list(values)))))
+
+
+def peak_megabytes(*words: object) -> float:
+    """The peak memory of one rampsvm command, on Linux. Its table goes to stdout."""
+    code = (
+        "import atexit, sys; from rampsvm.cli import main;"
+        "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"
+    )
+    command = [sys.executable, "-c", code, *map(str, words)]
+    report = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
+    return int(report.split("VmHWM:")[1].split()[0]) / 1024

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rampsvm.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from rampsvm.diagnostics import Diagnostics, diagnose
     from rampsvm.dispatch import solve
     from rampsvm.errors import InputError
     from rampsvm.modelling import build_model, export_model, solve_model
@@ -17,23 +18,27 @@ if TYPE_CHECKING:
     from rampsvm.result import Result, Status
 
 __all__ = [
+    "Diagnostics",
     "InputError",
     "Problem",
     "Result",
     "Status",
     "__version__",
     "build_model",
+    "diagnose",
     "export_model",
     "solve",
     "solve_model",
 ]
 
 _HOMES = {
+    "Diagnostics": "diagnostics",
     "InputError": "errors",
     "Problem": "problem",
     "Result": "result",
     "Status": "result",
     "build_model": "modelling",
+    "diagnose": "diagnostics",
     "export_model": "modelling",
     "solve": "dispatch",
     "solve_model": "modelling",

@@ -44,6 +44,7 @@ class Control:
         work_limit: float = math.inf,
     ) -> None:
         self.problem, self.settings = problem, settings
+        self.start: Model | None = None
         self.model: Model | None = None
         self.scores: Floats = np.zeros(problem.n)
         self.objective = math.inf
@@ -57,7 +58,6 @@ class Control:
         self.phases: dict[str, float] = {}
         self.details: dict[str, Any] = {}
         self.message: str | None = None
-        self.warnings: list[str] = []
         self._progress = progress
         self._reported = 0.0
         self._started = CLOCK.now()
@@ -82,7 +82,7 @@ class Control:
 
     @property
     def proved(self) -> bool:
-        return self.gap <= self.settings.gap
+        return self.gap <= self.settings.gap and self.problem.definite
 
     @property
     def target_gap(self) -> float:
@@ -116,7 +116,7 @@ class Control:
         return True
 
     def raise_bound(self, bound: float) -> None:
-        if bound > self.bound:
+        if bound > self.bound and self.problem.definite:
             self.bound = float(bound)
             if not self.trace or self.seconds > self.trace[-1][0] * _TRACE_GROWTH:
                 self.mark()

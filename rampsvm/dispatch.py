@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from rampsvm import inputs
 from rampsvm.clock import CLOCK
 from rampsvm.control import Control, Progress
+from rampsvm.convex.native import solve_convex
 from rampsvm.errors import InputError, check_number
 from rampsvm.heuristics.start import BRIEF, THOROUGH, find_start
 from rampsvm.mip import abilities
@@ -185,7 +186,8 @@ def offer_first_models(control: Control, start: Start | None) -> None:
     for b in [0.0, *levels]:
         control.offer(problem.constant_model(b))
     if start is not None:
-        used = control.offer(_start_model(problem, start), tolerance=1e-12)
+        control.start = _start_model(problem, start)
+        used = control.offer(control.start, tolerance=1e-12)
         control.details["start"] = "used" if used else "no better than a constant model"
 
 
@@ -208,11 +210,17 @@ def _start_model(problem: Problem, start: Start) -> Model:
 
 
 def _run_native(control: Control, solver: str) -> Result:
+    if not control.problem.loss.capped:
+        with control.phase("solver"):
+            solve_convex(control)
+        return conclude(control, "native")
     searching = solver == "native"
-    improver = find_start(control, BRIEF if searching else THOROUGH)
+    improver = find_start(control, BRIEF if searching else THOROUGH, resumable=searching)
     if improver is not None:
         if searching:
             prove(improver)
         with control.phase("polish"):
             improver.finish()
+    elif searching and control.problem.definite and not control.should_stop():
+        control.message = "the problem is too large for a proof, so this is the heuristic's model"
     return conclude(control, solver, None if searching and improver else Status.HEURISTIC)

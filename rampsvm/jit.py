@@ -52,11 +52,23 @@ def record(**fields: type) -> Any:
     return np.zeros(1, _record_type(tuple(fields.items())))[0]
 
 
+class _Record(np.void):  # type: ignore[misc]
+    """As ``np.record``, whose attributes take twenty times as long to reach."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (self.dtype.names or ()):
+            raise AttributeError(name)
+        return self[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+
 @functools.cache
 def _record_type(fields: tuple[tuple[str, type], ...]) -> np.dtype:
-    if hidden := [name for name, _ in fields if hasattr(np.record, name)]:
+    if hidden := [name for name, _ in fields if hasattr(np.void, name)]:
         raise ValueError(f"NumPy's own attributes would hide the fields {hidden}")
-    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+    return np.dtype((_Record, np.dtype(list(fields), align=True)))
 
 
 def _compile(

@@ -8,10 +8,11 @@ import numpy as np
 from rampsvm.arrays import EPSILON, Floats, Matrix, is_sparse, squared_norms
 from rampsvm.choices import KERNELS
 from rampsvm.errors import InputError, check_choice, check_count, check_number
-from rampsvm.limits import MAGNITUDE, densify
+from rampsvm.limits import MAGNITUDE, check_limit, densify
 
 KernelFunction = Callable[[Matrix, Matrix], Matrix]
-_BLOCK_CELLS = 1 << 17
+Filler = Callable[[Matrix, Floats], None]
+_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Kernel:
             check_choice("kernel", self.kind, KERNELS)
         check_number("gamma", self.gamma, above=0)
         check_count("degree", self.degree, 1)
+        check_limit(self.degree, 1000, "degree")
         check_number("coef0", self.coef0)
 
     @property
@@ -43,32 +45,52 @@ class Kernel:
         """Whether every Gram matrix of this kernel is positive semidefinite."""
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
-    def matrix(self, A: Matrix, B: Matrix) -> Floats:
-        """``K(a, b)`` for each row a of A and b of B. Not for a precomputed kernel."""
-        if callable(self.kind):
-            values = np.asarray(densify(self.kind(A, B)), dtype=float)
-            if values.shape != (A.shape[0], B.shape[0]) or not np.isfinite(values).all():
-                raise InputError(
-                    "the kernel function must return finite numbers, in a matrix of shape "
-                    f"{(A.shape[0], B.shape[0])}; got shape {values.shape}"
-                )
-            return values
+    def against(self, B: Matrix) -> Filler:
+        """A function that writes ``K(A, B)`` for any rows A. Not for a precomputed kernel."""
         if self.name == "rbf":
-            return np.exp(-self.gamma * _squared_distances(A, B))
-        products = densify(A @ B.T)
+            return _rbf_against(B, self.gamma)
+        transposed = B.T.tocsr() if is_sparse(B) else B.T
+
+        def fill(A: Matrix, out: Floats) -> None:
+            if callable(self.kind):
+                out[:] = _call(self.kind, A, B)
+            else:
+                out[:] = self._of_products(densify(A @ transposed))
+
+        return fill
+
+    def _of_products(self, products: Floats) -> Floats:
         if self.linear:
             return products
-        products = self.gamma * products + self.coef0
-        return products**self.degree if self.name == "poly" else np.tanh(products)
+        base = self.gamma * products + self.coef0
+        if self.name == "sigmoid":
+            return np.tanh(base)
+        power = base.copy()
+        for _ in range(self.degree - 1):  # many times faster than the power function
+            power *= base
+        return power
+
+    def matrix(self, A: Matrix, B: Matrix) -> Floats:
+        values = np.empty((A.shape[0], B.shape[0]))
+        self.against(B)(A, values)
+        return values
+
+    def diagonal(self, X: Matrix) -> Floats:
+        if callable(self.kind):
+            blocks = (X[first : first + 256] for first in range(0, X.shape[0], 256))
+            return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
+        return np.ones(X.shape[0]) if self.name == "rbf" else self._of_products(squared_norms(X))
 
     def expand(self, A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
         """``K(A, B) @ coefficients``, in blocks that stay in the processor's cache."""
-        scores = np.zeros(A.shape[0])
+        scores = np.zeros((A.shape[0], *coefficients.shape[1:]))
         if B.shape[0]:
-            block = max(64, _BLOCK_CELLS // B.shape[0])
+            fill, block = self.against(B), max(32, _BLOCK_CELLS // B.shape[0])
+            scratch = np.empty((min(block, A.shape[0]), B.shape[0]))
             for first in range(0, A.shape[0], block):
-                rows = slice(first, first + block)
-                scores[rows] = self.matrix(A[rows], B) @ coefficients
+                rows = A[first : first + block]
+                fill(rows, values := scratch[: rows.shape[0]])
+                scores[first : first + block] = values @ coefficients
         return scores
 
     def check_range(self, X: Matrix) -> None:
@@ -83,14 +105,38 @@ class Kernel:
             )
 
 
-def _squared_distances(A: Matrix, B: Matrix) -> Floats:
-    if not (is_sparse(A) or is_sparse(B)):
-        centre = B.mean(axis=0)  # far from 0, the expansion below would cancel to noise
-        A, B = A - centre, B - centre
-    distances = densify(A @ (-2 * B).T)
-    distances += squared_norms(A)[:, None]
-    distances += squared_norms(B)
-    return np.maximum(distances, 0, out=distances)
+def _call(function: KernelFunction, A: Matrix, B: Matrix) -> Floats:
+    values = np.asarray(densify(function(A, B)), dtype=float)
+    if values.shape != (A.shape[0], B.shape[0]) or not np.isfinite(values).all():
+        raise InputError(
+            "the kernel function must return finite numbers, in a matrix of shape "
+            f"{(A.shape[0], B.shape[0])}; got shape {values.shape}"
+        )
+    return values
+
+
+def _rbf_against(B: Matrix, gamma: float) -> Filler:
+    """The exponent is ``2γ a·b − γ‖a‖² − γ‖b‖²``, which for dense rows is one matrix product."""
+    from rampsvm.lanes import exponentiate
+
+    if is_sparse(B):
+        transposed, offsets = (2 * gamma * B).T.tocsr(), gamma * squared_norms(B)
+
+        def fill(A: Matrix, out: Floats) -> None:
+            np.subtract(densify(A @ transposed), offsets, out=out)
+            out -= gamma * squared_norms(A)[:, None]
+            exponentiate(out.reshape(-1))
+    else:
+        centre = B.mean(axis=0)  # far from 0, the three terms would cancel to noise
+        B = B - centre
+        right = np.column_stack([2 * gamma * B, -gamma * squared_norms(B), np.ones(len(B))]).T
+
+        def fill(A: Matrix, out: Floats) -> None:
+            A = densify(A) - centre
+            left = np.column_stack([A, np.ones(len(A)), -gamma * squared_norms(A)])
+            exponentiate(np.matmul(left, right, out=out).reshape(-1))
+
+    return fill
 
 
 def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
@@ -116,3 +162,13 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
 def eigenvalue_noise(eigenvalues: Floats) -> float:
     """How far rounding can move the eigenvalues of a Gram matrix."""
     return 8 * len(eigenvalues) * EPSILON * float(np.abs(eigenvalues).max())
+
+
+def negative_eigenvalue(gram: Floats) -> float | None:
+    """The least eigenvalue, if it is negative beyond rounding."""
+    noise = 8 * len(gram) * EPSILON * float(np.abs(gram).sum(axis=1).max())
+    try:
+        np.linalg.cholesky(gram + np.diag(np.full(len(gram), noise + 1e-300)))  # the cheaper test
+    except np.linalg.LinAlgError:
+        return float(np.linalg.eigvalsh(gram)[0])
+    return None

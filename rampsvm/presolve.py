@@ -26,7 +26,7 @@ _RANK = 1_000
 def is_reducible(problem: Problem) -> bool:
     """Whether the problem is small enough to restate densely, which the searches need."""
     if not problem.kernel.linear:
-        return problem.n <= _GRAM_ROWS
+        return problem.n <= _GRAM_ROWS and problem.definite
     d = len(np.unique(problem.X.indices)) if is_sparse(problem.X) else problem.d
     fits = problem.n * d <= _CELLS or not is_sparse(problem.X)
     return fits and min(problem.n, d) <= _RANK
@@ -139,6 +139,13 @@ def presolve(problem: Problem) -> Reduced:
     return Reduced(problem, X, y, costs, groups, sites, columns, centre, axes)
 
 
+def contradicts(problem: Problem) -> bool:
+    """Whether two rows of positive weight have the same features and opposite labels."""
+    live = problem.weights > 0
+    X, y = densify(problem.X[live]), problem.y[live]
+    return len(_merge(X, y)[0]) > len(_merge(X, np.zeros_like(y))[0])
+
+
 def _merge(X: Floats, y: Floats) -> tuple[Ints, Ints]:
     """The first row of each group of identical ones, and every row's group."""
     keys = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]) + 1)
@@ -213,5 +220,9 @@ def _score_error(problem: Problem, model: Model, rows: slice | Ints) -> Floats:
         size = abs(problem.X[rows]) @ np.abs(model.w)
     else:
         assert model.coef is not None
-        size = np.full(problem.n, np.abs(model.coef).sum())[rows]
+        diagonal = (
+            problem.gram.diagonal() if problem.holds_gram else problem.kernel.diagonal(problem.X)
+        )
+        lengths = np.sqrt(np.abs(diagonal))
+        size = lengths[rows] * (np.abs(model.coef) @ lengths)
     return 4 * EPSILON * (size + abs(model.b)) * (size > 0)

@@ -14,10 +14,10 @@ from rampsvm import inputs, limits
 from rampsvm.arrays import Floats, Ints, is_sparse
 from rampsvm.choices import BIASES, NORMS
 from rampsvm.errors import InputError, check_choice, check_number
-from rampsvm.kernels import Kernel, KernelFunction, eigenvalue_noise, resolve_gamma
+from rampsvm.kernels import Kernel, KernelFunction, negative_eigenvalue, resolve_gamma
 from rampsvm.losses import MET, Loss
 
-
+_SAMPLED_GRAM_ROWS = 600
 _BUDGET_SLIP = 1e-8  # a row's share of what solvers' tolerances let the slacks exceed a budget by
 
 
@@ -179,15 +179,36 @@ class Problem:
 
     @cached_property
     def negative_eigenvalue(self) -> float | None:
-        """The least eigenvalue of the Gram matrix as given, if negative beyond rounding."""
+        """A number below 0 that the Gram matrix as given has an eigenvalue at or below, if any.
+
+        A sample of a large matrix's rows usually shows one: the whole has a lower one still.
+        """
         if self.kernel.surely_definite:
             return None
-        values = self.spectrum[0]
-        return float(values[0]) if values[0] < -eigenvalue_noise(values) else None
+        if self.n > _SAMPLED_GRAM_ROWS:
+            rows = np.linspace(0, self.n - 1, _SAMPLED_GRAM_ROWS).astype(int)
+            X = self.X[rows]
+            sample = X[:, rows] if self.kernel.name == "precomputed" else self.kernel.matrix(X, X)
+            found = negative_eigenvalue((sample + sample.T) / 2)
+            if found is not None or self.n > limits.GRAM_ROWS:
+                return found
+        return negative_eigenvalue(self._given_gram)
 
     @property
     def repaired(self) -> bool:
         return self.repair_kernel and self.negative_eigenvalue is not None
+
+    @property
+    def definite(self) -> bool:
+        """Whether ``‖w‖²`` is known to be a norm. If not, there is no bound and no optimum."""
+        if self.kernel.surely_definite or self.repaired:
+            return True
+        return self.negative_eigenvalue is None and self.n <= limits.GRAM_ROWS
+
+    @property
+    def holds_gram(self) -> bool:
+        """Whether `gram` is in memory, or is the only way to the kernel's values."""
+        return self.kernel.name == "precomputed" or self.repaired or "_given_gram" in vars(self)
 
     @cached_property
     def gram(self) -> Floats:
@@ -204,7 +225,7 @@ class Problem:
         if model.w is not None:
             return self.X @ model.w + model.b
         assert model.coef is not None
-        if self.kernel.name == "precomputed" or self.repaired or "gram" in vars(self):
+        if self.holds_gram:
             return self.gram @ model.coef + model.b
         support = np.flatnonzero(model.coef)
         return self.kernel.expand(self.X, self.X[support], model.coef[support]) + model.b

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from rampsvm.control import Control
+from rampsvm.presolve import contradicts
+from rampsvm.problem import Problem
 from rampsvm.result import Result, Status
 
 _UNPROVED = (
@@ -18,11 +20,16 @@ _UNPROVED = (
 def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
     """`without_proof` is the status of a solver that was not trying to prove anything."""
     problem, settings = control.problem, control.settings
-    status = _status(control, without_proof)
+    # The RBF kernel separates any distinct points, though by margins that rounding may hide.
+    if math.isinf(control.bound) and problem.kernel.name == "rbf" and not contradicts(problem):
+        control.retract_bound(0.0)
+    status = _status(control, without_proof if problem.definite else Status.HEURISTIC)
     message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
+    bounded = problem.definite and status is not Status.INFEASIBLE
     control.mark()
+    warnings = _kernel_warnings(problem)
     if control.model is not None and (status is Status.OPTIMAL or "heuristic" in control.phases):
-        control.warnings += _advice(control)
+        warnings += _advice(control)
     return Result(
         n=problem.n,
         d=problem.d,
@@ -31,18 +38,17 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         solver=solver,
         status=status,
         message=message or (_UNPROVED if status is Status.INACCURATE else None),
-        bound=None
-        if status is Status.INFEASIBLE
-        else max(min(control.bound, control.objective), 0),
+        bound=max(min(control.bound, control.objective), 0.0) if bounded else None,
+        gap=control.gap if bounded and control.model is not None else None,
         nodes=control.nodes,
         classes=problem.classes,
+        warnings=warnings,
         details=control.details,
         phases=control.phases,
         trace=control.trace,
         problem=problem.options(),
         settings=asdict(settings),
         data_hash=problem.data_hash(),
-        warnings=control.warnings,
         **_describe_model(control),
         seconds=control.seconds,
     )
@@ -65,16 +71,28 @@ def _describe_model(control: Control) -> dict[str, Any]:
     if model is None:
         return {}
     coef = np.zeros(problem.n) if model.coef is None else model.coef
+    if problem.repaired:  # these coefficients give the same scores with the kernel as it was given
+        values, vectors = problem.spectrum
+        coef = vectors @ ((values > 0) * (coef @ vectors))
     support = np.flatnonzero(coef)
     return {
         "objective": control.objective,
-        "gap": control.gap,
         "w": model.w,
         "b": float(model.b),
         "support": support,
         "dual_coef": coef[support],
         "outliers": problem.outliers(control.scores),
     }
+
+
+def _kernel_warnings(problem: Problem) -> list[str]:
+    if problem.negative_eigenvalue is None:
+        unchecked = "the Gram matrix is too large to check for definiteness, so nothing is proved"
+        return [] if problem.definite else [unchecked]
+    found = f"the kernel is indefinite (an eigenvalue is {problem.negative_eigenvalue:.4g} or less)"
+    if problem.repaired:
+        return [f"{found}. Its negative eigenvalues were set to 0"]
+    return [f"{found}, so no optimum exists. --repair-kernel (repair_kernel=True) clips them"]
 
 
 def _advice(control: Control) -> list[str]:

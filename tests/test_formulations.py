@@ -34,7 +34,7 @@ def small_problem(options):
 
 def declared_routes(problem):
     routes = [{"solver": s, "formulation": f} for s in ("scip", "highs") for f in FORMULATIONS]
-    for route in [*routes, *[{"solver": "native"}] * problem.loss.capped]:
+    for route in [*routes, {"solver": "native"}]:
         try:
             choose_solver(problem, Settings(**route))
         except InputError:

@@ -12,6 +12,7 @@ from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
+from rampsvm.diagnostics import diagnose
 from rampsvm.errors import InputError
 from rampsvm.problem import Problem
 from rampsvm.result import Result, Status, plain
@@ -28,6 +29,7 @@ class Job:
     """Keywords of `Problem`."""
     settings: Settings = field(default_factory=Settings)
     start: tuple[list[float], float] | None = None
+    diagnostics: bool = False
 
     def failure(self, message: str) -> Record:
         result = Result(
@@ -74,7 +76,11 @@ def run_job(
             decided = dataset.describe(problem.classes)
             if announce:
                 announce(decided)
-            return job.record(dispatch.run(problem, job.settings, job.start, progress), decided)
+            result = dispatch.run(problem, job.settings, job.start, progress)
+            record = job.record(result, decided)
+            if job.diagnostics and result.b is not None:
+                record["diagnostics"] = diagnose(problem, result).to_record()
+            return record
     except InputError as error:
         return job.failure(str(error))
     except MemoryError:

@@ -22,9 +22,15 @@ if TYPE_CHECKING:
 @options.settings_options
 @click.option("--start", metavar="MODEL", help="JSON with w and b to start from, such as a record.")
 @options.reading_options
+@click.option("--diagnostics", is_flag=True, help="Add support vectors, KKT residuals and bounds.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a line, not a table.")
 def solve(
-    paths: tuple[str, ...], costs: tuple[float, ...], start: str | None, as_json: bool, **given: Any
+    paths: tuple[str, ...],
+    costs: tuple[float, ...],
+    start: str | None,
+    diagnostics: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Solve files or folders of instances, exactly as they are, and prove the optima.
 
@@ -40,7 +46,11 @@ def solve(
             check_request({**given, "C": C}, settings)
         first = None if start is None else _read_start(start)
         files = source.expand(paths)
-    jobs = [Job(path, reading, {**given, "C": C}, settings, first) for path in files for C in costs]
+    jobs = [
+        Job(path, reading, {**given, "C": C}, settings, first, diagnostics)
+        for path in files
+        for C in costs
+    ]
     piped = source.load("-") if "-" in files else None
     with Listener(len(jobs), as_json) as listener:
         for job in jobs:
@@ -73,6 +83,7 @@ class Listener(LiveLine):
         self.as_json = as_json
         self.statuses: Counter[str] = Counter()
         self._rows: list[dict[str, str]] = []
+        self._diagnoses: list[dict[str, str]] = []
         self._path = self._announced = ""
 
     def begin(self, job: "Job") -> None:
@@ -105,6 +116,8 @@ class Listener(LiveLine):
             print(json.dumps(record), flush=True)
         else:
             self._rows.append(_table_row(record))
+            if "diagnostics" in record:
+                self._diagnoses.append(_diagnostics_row(record))
 
     def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
@@ -112,6 +125,9 @@ class Listener(LiveLine):
             print_table(self._rows, left=("instance", "status"))
         if len(self._rows) > 1:
             click.echo(", ".join(f"{count} {status}" for status, count in self.statuses.items()))
+        if self._diagnoses:
+            click.echo()
+            print_table(self._diagnoses, left=("instance",))
 
     def exit(self) -> None:
         code = 130 if self.statuses["interrupted"] else int(self.statuses["error"] > 0)
@@ -131,4 +147,18 @@ def _table_row(record: "Record") -> dict[str, str]:
         "outliers": str(len(record["outliers"])),
         "nodes": str(record["nodes"]),
         "seconds": number(record["seconds"], ".3f"),
+    }
+
+
+def _diagnostics_row(record: "Record") -> dict[str, str]:
+    found = record["diagnostics"]
+    return {
+        "instance": record["instance"],
+        "C": number(record["C"], "g"),
+        "free SVs": str(len(found["free_support"])),
+        "bounded SVs": str(len(found["bounded_support"])),
+        "margin": number(found["margin"], ".4g"),
+        "error bound": number(found["error_bound"], ".4g"),
+        "VC bound": number(found["vc_bound"], "d"),
+        "KKT residual": number(found["kkt"] and max(found["kkt"].values()), ".1e"),
     }

@@ -1,9 +1,9 @@
 """Convex linear SVMs on dense data: the interior point, run on the rows that matter.
 
 Near the optimum most terms are far from their kink, so their α is 0 or `upper`. Given a rough
-model, from a warm start or a sample of the rows, those are fixed and the interior point sees only
-the rest. Rows that turn out to be on the wrong side join, and it runs again. The primal and dual
-values always come from all rows, so a wrong guess costs time and nothing else.
+model (a warm start or a sample's fit, after a few Newton steps), those are fixed and the interior
+point sees only the rest. Rows that turn out to be on the wrong side join, and it runs again. The
+primal and dual values always come from all rows, so a wrong guess costs time and nothing else.
 """
 
 from collections.abc import Callable
@@ -12,11 +12,13 @@ import numpy as np
 
 from rampsvm.arrays import Bools, Floats
 from rampsvm.convex.duality import Design
-from rampsvm.convex.interior import Iterate, central_path
+from rampsvm.convex.interior import Iterate, central_path, newton_direction
 from rampsvm.convex.terms import Fit, Terms, primal_value
 
 _ROWS_WITHOUT_SCREENING = 8_000
 _SAMPLE_STRIDE = 6
+_BANDS = (16, 8, 4, 2, 1)
+_ROUNDED_GAP = 1e-6  # with every row on its right side, what is left of a gap is rounding
 _STALL = 1e-15
 
 
@@ -83,7 +85,10 @@ def _fit_screened(
 ) -> Fit:
     live = terms.upper[0] > 0
     best = _evaluate(design, terms, np.append(start.w, start.b), np.zeros_like(terms.upper))
-    count = int(8 * np.sqrt(design.n * (design.d + 1)))
+    count = int(2 * np.sqrt(design.n * (design.d + 1)))
+    for band in _BANDS:
+        if not should_stop():
+            best = _newton_step(design, terms, best, band * count)
     free = np.zeros(design.n, dtype=bool)
     while not should_stop():
         shortfall = terms.shortfall(best.scores)
@@ -94,13 +99,33 @@ def _fit_screened(
             best = _better(best, fit)
             wrong = ((terms.shortfall(fit.scores) > 0) != (shortfall > 0)).any(axis=0)
             wrong &= live & ~free
-            if best.within(gap) or (free == live).all():
+            settled = not wrong.any() and best.within(_ROUNDED_GAP)
+            if best.within(gap) or settled or (free == live).all():
                 return best
             if not 0 < np.count_nonzero(wrong) <= count:
                 break
             free |= wrong
         count *= 2
     return best
+
+
+def _newton_step(design: Design, terms: Terms, fit: Fit, count: int) -> Fit:
+    """Improve a rough model by rounding the kinks off, over a band that holds `count` rows."""
+    shortfall = terms.shortfall(fit.scores)
+    distances = np.where(terms.upper[0] > 0, np.abs(shortfall).min(axis=0), np.inf)
+    band = _nearest(distances, count) & np.isfinite(distances)
+    width = distances[band].max() + 1e-9
+    alpha = terms.upper * np.clip(0.5 + shortfall / (2 * width), 0, 1)
+    weight = (terms.upper * (np.abs(shortfall) < width))[:, band] / (2 * width)
+    theta = np.append(fit.w, fit.b)
+    step = newton_direction(design, band, weight.sum(axis=0), terms.signed(alpha), theta)
+    change = design.X @ step[:-1] + step[-1]
+    for length in (1.0, 0.3, 0.1):
+        trial, scores = theta + length * step, fit.scores + length * change
+        primal = primal_value(terms, design.squared_norm(trial[:-1], trial[-1]), scores)
+        if primal < fit.primal:
+            return fit._replace(w=trial[:-1], b=float(trial[-1]), scores=scores, primal=primal)
+    return fit
 
 
 def _nearest(distances: Floats, count: int) -> Bools:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.arrays import Floats
+from rampsvm.arrays import Bools, Floats
 from rampsvm.convex.duality import Design
 from rampsvm.convex.terms import Terms
 
@@ -56,16 +56,54 @@ def central_path(design: Design, terms: Terms, pull: Floats | None = None) -> It
                 point = method.advance(point)
             except np.linalg.LinAlgError:
                 return
-            if not 1e-200 < point.complementarity() < 1e200 or not np.isfinite(point.theta).all():
+            if (
+                not 1e-200 < point.complementarity() < 1e200
+                or not np.abs(point.alpha).max() + np.abs(point.theta).max() < 1e90
+            ):
                 return
         yield point
 
 
-class _Method:
-    def __init__(self, design: Design, terms: Terms, pull: Floats) -> None:
-        self.X, self.terms, self.pull = design.X, terms, pull
-        self.has_bias = design.bias != "none"
+def newton_direction(
+    design: Design, rows: Bools, weight: Floats, beta: Floats, theta: Floats
+) -> Floats:
+    """Newton's step for a smooth loss with slopes −β, and with curvature only in some rows."""
+    gradient = _Algebra(design).transposed(beta)
+    part = _Algebra(design.take(rows))
+    return _solver(part.normal_matrix(weight + 1e-100))(gradient - part.ridge * theta)
+
+
+class _Algebra:
+    """Products with the rows ``(x, 1)``, or ``(x, 0)`` without a bias."""
+
+    def __init__(self, design: Design) -> None:
+        self.X, self.has_bias = design.X, design.bias != "none"
         self.ridge = np.append(np.ones(design.d), float(design.bias != "free"))
+
+    def scores(self, theta: Floats) -> Floats:
+        return self.X @ theta[:-1] + theta[-1]
+
+    def transposed(self, beta: Floats) -> Floats:
+        return np.append(beta @ self.X, beta.sum() * self.has_bias)
+
+    def normal_matrix(self, weight: Floats) -> Floats:
+        n, d = self.X.shape
+        matrix = np.diag(self.ridge)
+        root = np.sqrt(weight)
+        block = max(4 * d, _BLOCK_CELLS // d)  # rows that stay in the cache while they are scaled
+        for first in range(0, n, block):
+            scaled = self.X[first : first + block] * root[first : first + block, None]
+            matrix[:d, :d] += scaled.T @ scaled
+        if self.has_bias:
+            matrix[d] += self.transposed(weight)
+            matrix[:d, d] = matrix[d, :d]
+        return matrix
+
+
+class _Method(_Algebra):
+    def __init__(self, design: Design, terms: Terms, pull: Floats) -> None:
+        super().__init__(design)
+        self.terms, self.pull = terms, pull
         self.limited = bool(np.isfinite(terms.upper).all())
         self.pairs = terms.upper.size * (1 + self.limited)
 
@@ -98,16 +136,16 @@ class _Method:
         allowance = terms.allowance(point.alpha)
         low, high = point.surplus / point.alpha, point.excess / point.room
         weight = 1 / (low + high + (terms.q - 1) * allowance / point.alpha)
-        shortfall = terms.shortfall(self._scores(point.theta)) - allowance
-        solve = _solver(self._normal_matrix(weight.sum(axis=0)))
+        shortfall = terms.shortfall(self.scores(point.theta)) - allowance
+        solve = _solver(self.normal_matrix(weight.sum(axis=0)))
         residual = self.pull - self.ridge * point.theta
 
         def direction(low_target: Floats | float, high_target: Floats | float) -> Iterate:
             push_up = low_target / point.alpha
             push_down = high_target / point.room if self.limited else 0.0
             drive = weight * (shortfall + push_up - push_down)
-            theta = solve(residual + self._transposed(terms.signed(point.alpha + drive)))
-            alpha = drive - weight * terms.sign * self._scores(theta)
+            theta = solve(residual + self.transposed(terms.signed(point.alpha + drive)))
+            alpha = drive - weight * terms.sign * self.scores(theta)
             surplus = push_up - point.surplus - low * alpha
             if not self.limited:
                 return Iterate(theta, alpha, point.excess, surplus, point.excess)  # both are 0
@@ -120,25 +158,6 @@ class _Method:
         parts = (1, 2, 3, 4) if self.limited else (1, 3)
         fastest = min(float((step[part] / point[part]).min()) for part in parts)
         return -1 / fastest if fastest < 0 else np.inf
-
-    def _scores(self, theta: Floats) -> Floats:
-        return self.X @ theta[:-1] + theta[-1]
-
-    def _transposed(self, beta: Floats) -> Floats:
-        return np.append(beta @ self.X, beta.sum() * self.has_bias)
-
-    def _normal_matrix(self, weight: Floats) -> Floats:
-        n, d = self.X.shape
-        matrix = np.diag(self.ridge)
-        root = np.sqrt(weight)
-        block = max(4 * d, _BLOCK_CELLS // d)  # rows that stay in the cache while they are scaled
-        for first in range(0, n, block):
-            scaled = self.X[first : first + block] * root[first : first + block, None]
-            matrix[:d, :d] += scaled.T @ scaled
-        if self.has_bias:
-            matrix[d] += self._transposed(weight)
-            matrix[:d, d] = matrix[d, :d]
-        return matrix
 
 
 def _solver(matrix: Floats) -> Callable[[Floats], Floats]:

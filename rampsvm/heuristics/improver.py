@@ -78,7 +78,9 @@ class Improver:
 
     def finish(self) -> None:
         """Solve the best model's convex problem exactly, which also gives its multipliers."""
-        if self.best.multipliers is None or self._exact is None:
+        if (
+            self.best.multipliers is None or self._exact is None
+        ) and not self.control.should_stop():
             self.submit(self.best.point, thorough=True)
 
     def _at(self, point: Floats) -> Candidate:

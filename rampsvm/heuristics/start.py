@@ -1,28 +1,78 @@
 """The heuristic that every exact solver starts from."""
 
+from itertools import chain
+
+import numpy as np
+
 from rampsvm.control import Control
+from rampsvm.convex.engines import choose_engine
+from rampsvm.convex.native import warm_start
+from rampsvm.convex.terms import Fit, Terms, hinge_terms
+from rampsvm.heuristics.cccp import best_scale, descend
 from rampsvm.heuristics.improver import Improver
-from rampsvm.presolve import is_reducible, presolve
-from rampsvm.problem import Problem
+from rampsvm.presolve import is_reducible, meet_margins, presolve
 
 BRIEF = (20, 5e6)
 """Moves and work of the insertion search, before a search that goes on with it."""
 THOROUGH = (400, 3e8)
 
+_NARROW = 100
+_ROUNDS = 9
+_PROGRESS = 1e-3
 
-def find_start(control: Control, effort: tuple[int, float]) -> Improver | None:
-    """Improve the incumbent. Returns the means to go on, if the problem is small enough."""
-    problem: Problem = control.problem
+
+def find_start(
+    control: Control, effort: tuple[int, float], resumable: bool = False
+) -> Improver | None:
+    """Improve the incumbent. Returns the means to go on, if the problem is small enough.
+
+    Insertion costs the square of the rank, so a problem of high rank gets CCCP alone, and is
+    reduced only if `resumable` asks for that.
+    """
+    problem = control.problem
     if control.should_stop():
         return None
-    if problem.norm == "l1":  # the l2 problem's models are good starts, valued under l1
-        problem = problem.with_l2_norm(problem.C)
-    if not is_reducible(problem):
+    reducible = is_reducible(problem)
+    narrow = (
+        reducible and min(problem.n, problem.d if problem.kernel.linear else problem.n) <= _NARROW
+    )
+    if not narrow:
+        with control.phase("heuristic"):
+            _descend_from_hinge(control)
+    if not (narrow or (reducible and resumable)) or control.should_stop():
         return None
     with control.phase("presolve"):
-        reduced = presolve(problem)
+        # The l2 problem's models are good starts under the l1 norm too, and are valued under it.
+        reduced = presolve(problem.with_l2_norm(problem.C) if problem.norm == "l1" else problem)
     with control.phase("heuristic"):
         improver = Improver(reduced, control)
-        improver.start()
-        improver.walk(*effort)
+        if narrow:
+            improver.start()
+            improver.walk(*effort)
     return improver
+
+
+def _descend_from_hinge(control: Control) -> None:
+    """CCCP over the warm-started convex solver that suits the data, at any size."""
+    problem, engine = control.problem, choose_engine(control)
+    y, hinge = problem.y, hinge_terms(problem.y, problem.costs)
+
+    def refit(terms: Terms, start: Fit | None) -> Fit:
+        return engine.fit(terms, control.target_gap, start)
+
+    first = warm_start(control, hinge) or refit(hinge, None)
+    best, least = None, np.inf
+    for fit in chain(
+        [first], descend(refit, problem.loss, y, problem.costs, first, _ROUNDS, _PROGRESS)
+    ):
+        model, scale = engine.model(hinge, fit), 1.0
+        if problem.loss.name == "step":
+            penalty = problem.squared_norm(model, fit.scores) / 2
+            scale = best_scale(y * fit.scores, problem.costs, penalty)
+        value = problem.objective(model.scaled(scale), fit.scores * scale)
+        if value < least:
+            best, least = model.scaled(scale), value
+        if control.should_stop():
+            break
+    if best is not None:  # only now valued on the data, which takes as long as a warm fit
+        control.offer(meet_margins(problem, best) if problem.loss.name == "step" else best)

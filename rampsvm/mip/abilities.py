@@ -23,7 +23,7 @@ def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None
         )
     if big_m is not None and chosen != "big-m":
         raise InputError(f"a big-M applies to the big-m formulation, not to {chosen}")
-    if problem.negative_eigenvalue is not None and not problem.repair_kernel:
+    if problem.negative_eigenvalue is not None and not problem.repaired:
         raise InputError(
             f"the kernel is indefinite (eigenvalue {problem.negative_eigenvalue:.4g}), so it has "
             "no Pyomo model. Repair it (--repair-kernel), or use the native solver"

@@ -16,6 +16,7 @@ from rampsvm.mip.formulations import PyomoModel, build, penalised, side_names
 from rampsvm.mip.layout import Layout
 from rampsvm.mip.session import Session
 from rampsvm.mip.values import read_model, read_multipliers, recover_primal
+from rampsvm.presolve import kernel_remainder
 
 _DUAL_GAP = 1e-9  # w is only as accurate as the root of the dual's gap
 
@@ -65,7 +66,8 @@ def _solve_dual(session: Session, layout: Layout, model: PyomoModel, terms: Term
 
 
 def _certify(layout: Layout, terms: Terms, alpha: Floats) -> float:
-    return max(Design(layout.X, layout.problem.bias).dual_value(terms, alpha), 0.0)
+    design = Design(layout.X, layout.problem.bias, remainder=kernel_remainder(layout.problem))
+    return max(design.dual_value(terms, alpha), 0.0)
 
 
 def _has_ray(session: Session, layout: Layout, model: PyomoModel) -> bool:
