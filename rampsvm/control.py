@@ -93,14 +93,19 @@ class Control:
         """Whether time is up or Ctrl-C was pressed. Solvers ask many times a second."""
         if self._progress and (now := self.seconds) > self._reported + _REPORT_SECONDS:
             self._reported = now
-            self._progress(Progress(now, self.objective, self.bound, self.gap, self.nodes))
+            try:
+                self._progress(Progress(now, self.objective, self.bound, self.gap, self.nodes))
+            except KeyboardInterrupt:
+                self.interrupted = True
         return self.interrupted or self.seconds_left == 0
 
     def limit_reached(self) -> Status | None:
         """The limit that ends a search now, if any."""
         if self.should_stop():
             return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
-        return Status.NODE_LIMIT if self.nodes_left == 0 or self.work >= self.work_limit else None
+        if self.work >= self.work_limit:
+            return Status.HEURISTIC
+        return Status.NODE_LIMIT if self.nodes_left == 0 else None
 
     def offer(self, model: Model, tolerance: float = 0.0, at_least: float = -math.inf) -> bool:
         """Keep the model if it beats the incumbent, or is within a relative tolerance of it.
@@ -138,21 +143,22 @@ class Control:
         finally:
             self.phases[name] = self.phases.get(name, 0.0) + CLOCK.now() - started
 
-    @contextmanager
-    def catching_interrupts(self) -> Iterator[None]:
-        """Let the first Ctrl-C stop the solve in good order. A second one raises as usual."""
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
 
-        def interrupt(*_: object) -> None:
-            if self.interrupted:
-                raise KeyboardInterrupt
-            self.interrupted = True
+@contextmanager
+def catching_interrupts(work: Any) -> Iterator[None]:
+    """Let the first Ctrl-C only set ``work.interrupted``. A second one raises as usual."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
 
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+    def interrupt(*_: object) -> None:
+        if work.interrupted:
+            raise KeyboardInterrupt
+        work.interrupted = True
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -9,10 +9,9 @@ import numpy as np
 from rampsvm.arrays import Floats, Ints, is_sparse, squared_norms
 from rampsvm.convex.gram import Gram
 from rampsvm.convex.terms import terms_of
-from rampsvm.errors import InputError
 from rampsvm.losses import Loss
 from rampsvm.problem import Model, Problem
-from rampsvm.result import Result, plain
+from rampsvm.result import Result, model_of, plain
 
 _BALL_STEPS = 100
 
@@ -64,13 +63,9 @@ def diagnose(problem: Problem, result: Result) -> Diagnostics:
     >>> found.free_support.tolist(), round(found.margin, 6), found.vc_bound
     ([1, 2], 1.0, 2)
     """
-    if result.data_hash != problem.data_hash():
-        raise InputError("the result is not of this problem's data")
-    if result.b is None:
-        raise InputError(f"the result has no model: its status is {result.status}")
-    beta = np.zeros(problem.n)
-    beta[result.support] = result.dual_coef
-    model = Model(result.w, result.b, beta)
+    model = model_of(result, problem)
+    beta = model.coef
+    assert beta is not None
     scores, live = problem.scores(model), problem.weights > 0
     hard = problem.loss.name == "step" or problem.loss.constrained
     terms = terms_of(Loss("hard-margin") if hard else problem.loss, problem.y, problem.costs)

@@ -12,13 +12,13 @@ from threadpoolctl import ThreadpoolController
 
 from rampsvm import inputs
 from rampsvm.clock import CLOCK
-from rampsvm.control import Control, Progress
+from rampsvm.control import Control, Progress, catching_interrupts
 from rampsvm.convex.native import solve_convex
 from rampsvm.errors import InputError, check_number
 from rampsvm.heuristics.start import BRIEF, THOROUGH, find_start
 from rampsvm.mip import abilities
 from rampsvm.problem import Model, Problem
-from rampsvm.result import Result, Status
+from rampsvm.result import Result, Status, model_of
 from rampsvm.search.prove import prove
 from rampsvm.settings import Settings
 from rampsvm.verdict import conclude
@@ -81,6 +81,7 @@ def solve(
         Print their log on stderr.
     progress : callable, optional
         Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
+        If it raises KeyboardInterrupt, the solve stops as on Ctrl-C.
 
     Examples
     --------
@@ -135,7 +136,7 @@ def controlled(
     """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
     with _thread_pools().limit(limits=settings.threads):
         control = Control(problem, settings, progress, work_limit)
-        with control.catching_interrupts():
+        with catching_interrupts(control):
             yield control
 
 
@@ -195,9 +196,7 @@ def _start_model(problem: Problem, start: Start) -> Model:
     if isinstance(start, Result) and start.w is None:
         if problem.kernel.linear or start.n != problem.n or start.b is None:
             raise InputError("the start has no model for this problem's rows and kernel")
-        coef = np.zeros(problem.n)
-        coef[start.support] = start.dual_coef
-        return Model(None, start.b, coef)
+        return model_of(start)
     if not problem.kernel.linear:
         raise InputError("a kernel problem starts from a Result on the same rows, not from (w, b)")
     try:
@@ -215,12 +214,15 @@ def _run_native(control: Control, solver: str) -> Result:
             solve_convex(control)
         return conclude(control, "native")
     searching = solver == "native"
-    improver = find_start(control, BRIEF if searching else THOROUGH, resumable=searching)
+    moves, work = BRIEF if searching else THOROUGH
+    improver = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
     if improver is not None:
         if searching:
             prove(improver)
         with control.phase("polish"):
             improver.finish()
+        if control.limit_reached() is Status.HEURISTIC:
+            control.message = "no proof was found within the effort; this is the best model found"
     elif searching and control.problem.definite and not control.should_stop():
         control.message = "the problem is too large for a proof, so this is the heuristic's model"
     return conclude(control, solver, None if searching and improver else Status.HEURISTIC)

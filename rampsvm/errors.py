@@ -29,3 +29,11 @@ def check_number(
 def check_count(name: str, value: Any, at_least: int) -> None:
     if not isinstance(value, Integral) or int(value) < at_least:
         raise InputError(f"{name} must be a whole number, at least {at_least}; got {value!r}")
+
+
+def check_format(kind: str, version: Any, newest: int) -> None:
+    """Refuse a stored file of a format version that this release does not know."""
+    if type(version) is not int or not 1 <= version <= newest:
+        raise InputError(
+            f"has {kind} format {version!r}, and this rampsvm reads up to {newest}. Upgrade rampsvm"
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rampsvm import limits
-from rampsvm.arrays import Floats, Ints, Matrix, is_sparse
+from rampsvm.arrays import Bools, Floats, Ints, Matrix, is_sparse
 from rampsvm.errors import InputError, check_number
 
 
@@ -54,6 +54,28 @@ def as_weights(sample_weight: Any, rows: int) -> Floats:
     return weights
 
 
+def as_mask(name: str, rows: Any, n: int) -> Bools:
+    """A mask from a mask, from row numbers, or from None."""
+    given, mask = np.asarray([] if rows is None else rows), np.zeros(n, dtype=bool)
+    if given.dtype == bool:
+        _check_length(name, given, n)
+        return given
+    if given.size:
+        if given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= n:
+            raise InputError(f"{name} must be a boolean mask, or row numbers from 0 to {n - 1}")
+        if given.size == n > 2 and given.max() <= 1:
+            raise InputError(f"{name} holds only 0 and 1; if it is a mask, make it boolean")
+        mask[given] = True
+    return mask
+
+
+def check_two_classes(classes: NDArray[Any], codes: Ints, weights: Floats) -> None:
+    weighted = classes[np.bincount(codes, weights) > 0].tolist()
+    if len(weighted) < 2:
+        found = f"only one class, {weighted[0]!r}, has" if weighted else "no class has"
+        raise InputError(f"{found} rows of positive weight; two classes are needed")
+
+
 def encode_labels(y: Any, rows: int) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's index among them.
 
@@ -88,25 +110,28 @@ def class_weights(class_weight: Any, classes: NDArray[Any], codes: Ints, weights
         return factors
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or a dict; got {class_weight!r}")
-    known = [_label_key(label) for label in classes.tolist()]
+    known = [label_key(label) for label in classes.tolist()]
     for label, factor in class_weight.items():
-        if _label_key(label) not in known:
+        exact = [k for k, each in enumerate(classes.tolist()) if each == label]
+        if not exact and label_key(label) not in known:
             raise InputError(f"class_weight names {label!r}; the classes are {classes.tolist()}")
         check_number(f"the weight of class {label!r}", factor, at_least=0)
-        factors[known.index(_label_key(label))] = factor
+        factors[exact or known.index(label_key(label))] = factor
     return factors
 
 
-def _label_key(label: Any) -> float | str:
+def label_key(label: Any) -> float | str:
+    """What a label typed by a user is compared by."""
     try:
         return float(label)
     except (TypeError, ValueError):
-        return str(label)
+        return " ".join(str(label).split()).casefold()
 
 
 def _as_floats(name: str, values: Any) -> Floats:
     try:
-        if np.iscomplexobj(values):
+        values = np.asarray(values)
+        if values.dtype.kind == "c":
             raise TypeError("it has complex values")
         return np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rampsvm.arrays import Floats
+from rampsvm.arrays import Bools, Floats
 from rampsvm.choices import CAPPED_LOSSES, LOSSES, REGRESSION_LOSSES
 from rampsvm.errors import InputError, check_choice, check_number
 
@@ -65,8 +65,10 @@ class Loss:
         """The power of the slack in a hinge loss."""
         return 2.0 if self.name == "squared-hinge" else self.power
 
-    def values(self, y: Floats, scores: Floats) -> Floats:
+    def values(self, y: Floats, scores: Floats, trusted: Bools | None = None) -> Floats:
         """Each row's loss, given its label or target and its decision value."""
+        if trusted is not None and trusted.any():
+            return np.where(trusted, np.maximum(1 - y * scores, 0), self.values(y, scores))
         if self.regression:
             return self._of_residuals(np.abs(y - scores))
         margins = y * scores

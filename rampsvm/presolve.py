@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rampsvm.arrays import EPSILON, Floats, Ints, is_sparse, squared_norms
+from rampsvm.arrays import EPSILON, Bools, Floats, Ints, is_sparse, squared_norms
 from rampsvm.kernels import eigenvalue_noise
 from rampsvm.limits import densify
 from rampsvm.problem import Model, Problem
@@ -43,6 +43,7 @@ class Reduced:
     X: Floats
     y: Floats
     costs: Floats
+    trusted: Bools
     groups: Ints
     """For each of the problem's rows, its row here, or −1."""
     sites: Ints
@@ -66,7 +67,7 @@ class Reduced:
         return self.y * (self.X @ point[:-1] + point[-1])
 
     def value(self, point: Floats) -> float:
-        losses = self.problem.loss.values(self.y, self.X @ point[:-1] + point[-1])
+        losses = self.problem.loss.values(self.y, self.X @ point[:-1] + point[-1], self.trusted)
         return float(point[:-1] @ point[:-1] / 2 + self.costs @ losses)
 
     def reach(self, objective: float) -> Floats:
@@ -123,7 +124,7 @@ def presolve(problem: Problem) -> Reduced:
         X = problem.X
     # A kernel's features of equal rows differ by rounding, so compare the rows as given.
     compared = X if problem.kernel.linear or is_sparse(problem.X) else problem.X
-    first, merged = _merge(compared[kept], problem.y[kept])
+    first, merged = _merge(compared[kept], (problem.y * (1 + problem.trusted))[kept])
     groups = np.full(problem.n, -1)
     groups[kept] = merged
     sites = _merge(compared[kept[first]], np.zeros(len(first)))[1]
@@ -136,7 +137,9 @@ def presolve(problem: Problem) -> Reduced:
     axes = _axes(X)
     X = np.ascontiguousarray(X if axes is None else X @ axes)
     costs = np.bincount(merged, problem.costs[kept]).astype(float)
-    return Reduced(problem, X, y, costs, groups, sites, columns, centre, axes)
+    return Reduced(
+        problem, X, y, costs, problem.trusted[kept[first]], groups, sites, columns, centre, axes
+    )
 
 
 def contradicts(problem: Problem) -> bool:

@@ -32,6 +32,13 @@ class Model:
     b: float
     coef: Floats | None = None
 
+    @staticmethod
+    def from_parts(n: int, w: Any, b: float, support: Any, dual_coef: Any) -> "Model":
+        """From the fields of a result or a record, for a problem of n rows."""
+        coef = np.zeros(n)
+        coef[np.asarray(support, dtype=np.int64)] = dual_coef
+        return Model(None if w is None else np.asarray(w, dtype=float), float(b), coef)
+
     def scaled(self, factor: float) -> "Model":
         w, coef = (None if part is None else part * factor for part in (self.w, self.coef))
         return Model(w, self.b * factor, coef)
@@ -69,6 +76,8 @@ class Problem:
         Clip the negative eigenvalues of an indefinite Gram matrix.
     sample_weight : array of shape (n,), optional
     class_weight : "balanced" or dict, optional
+    trusted : mask or row numbers, optional
+        Rows that are never given up: under a ramp or step loss they pay the uncapped hinge.
 
     Raises
     ------
@@ -97,6 +106,7 @@ class Problem:
         repair_kernel: bool = False,
         sample_weight: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        trusted: ArrayLike | None = None,
     ) -> None:
         check_number("C", C, above=0)
         limits.check_limit(C, limits.MAGNITUDE, "C")
@@ -107,6 +117,7 @@ class Problem:
         self.X = inputs.as_matrix(X)
         self.n, self.d = self.X.shape
         self.weights = inputs.as_weights(sample_weight, self.n)
+        self.trusted = inputs.as_mask("trusted", trusted, self.n) & self.loss.capped
         uses_gamma = kernel in ("poly", "rbf", "sigmoid")
         gamma = resolve_gamma(gamma, self.X, self.weights) if uses_gamma else 1.0
         self.kernel = Kernel(kernel, gamma, degree, coef0)
@@ -129,10 +140,7 @@ class Problem:
             )
         factors = inputs.class_weights(class_weight, classes, codes, self.weights)
         self.weights = self.weights * factors[codes]
-        weighted = classes[np.bincount(codes, self.weights) > 0].tolist()
-        if len(weighted) < 2:
-            found = f"only one class, {weighted[0]!r}, has" if weighted else "no class has"
-            raise InputError(f"{found} rows of positive weight; two classes are needed")
+        inputs.check_two_classes(classes, codes, self.weights)
         self.classes = classes.tolist()
         self.y = 2.0 * codes - 1.0
 
@@ -248,7 +256,7 @@ class Problem:
             penalty = float(np.abs(model.w).sum()) + abs(b)
         else:
             penalty = (self.squared_norm(model, scores) + b * b) / 2
-        losses = np.where(self.weights > 0, self.loss.values(self.y, scores), 0.0)
+        losses = np.where(self.weights > 0, self.loss.values(self.y, scores, self.trusted), 0.0)
         total = float(self.weights @ losses)
         if self.loss.budget is None:
             return penalty + self.C * total
@@ -260,7 +268,7 @@ class Problem:
         if not self.loss.capped:
             return np.empty(0, dtype=np.int64)
         full = self.loss.values(self.y, scores) >= self.loss.height * MET
-        return np.flatnonzero(full & (self.weights > 0))
+        return np.flatnonzero(full & (self.weights > 0) & ~self.trusted)
 
     def constant_model(self, b: float) -> Model:
         if self.kernel.linear:
@@ -286,8 +294,8 @@ class Problem:
         }
 
     def data_hash(self) -> str:
-        """SHA-256 of the features, the coded labels and the weights."""
-        parts = [np.array(self.X.shape), self.y, self.weights]
+        """SHA-256 of the features, the coded labels, the weights and the trusted rows."""
+        parts = [np.array(self.X.shape), self.y, self.weights, np.flatnonzero(self.trusted)]
         parts += [self.X.indptr, self.X.indices, self.X.data] if is_sparse(self.X) else [self.X]
         digest = hashlib.sha256()
         for part in parts:

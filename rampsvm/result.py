@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from rampsvm.arrays import Floats, Ints
+from rampsvm.errors import InputError
+from rampsvm.problem import Model, Problem
 from rampsvm.version import VERSION
 
 RECORD_FORMAT = 1
@@ -103,6 +105,15 @@ class Result:
         return plain(
             {"format": RECORD_FORMAT, "instance": instance, **values, "versions": versions()}
         )
+
+
+def model_of(result: Result, problem: Problem | None = None) -> Model:
+    """The result's model, after checking that it is of the problem, if one is given."""
+    if problem is not None and result.data_hash != problem.data_hash():
+        raise InputError("the result is not of this problem's data")
+    if result.b is None or result.n is None:
+        raise InputError(f"the result has no model: its status is {result.status}")
+    return Model.from_parts(result.n, result.w, result.b, result.support, result.dual_coef)
 
 
 def plain(value: Any) -> Any:

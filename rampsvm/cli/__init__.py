@@ -4,8 +4,12 @@ from typing import Any
 
 import click
 
+from rampsvm.cli.audit import audit
 from rampsvm.cli.export import export
+from rampsvm.cli.fit import fit
 from rampsvm.cli.generate import generate
+from rampsvm.cli.plot import plot
+from rampsvm.cli.predict import predict
 from rampsvm.cli.solve import solve
 from rampsvm.errors import InputError
 from rampsvm.version import VERSION
@@ -26,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, export, generate],
+    commands=[solve, export, generate, fit, predict, audit, plot],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="rampsvm")

@@ -52,8 +52,13 @@ def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
     return text if text in (None, "balanced") else _pairs(str(text).split(","), "--class-weight")
 
 
-def _columns(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name.strip() for text in texts for name in text.split(","))
+def columns_option(name: str, help: str, *more: str, metavar: str = "COLUMNS") -> Decorator:
+    """Repeatable, and each time a list with commas."""
+
+    def split(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(item.strip() for text in texts for item in text.split(","))
+
+    return click.option(name, *more, metavar=metavar, multiple=True, callback=split, help=help)
 
 
 file_options = together(
@@ -63,25 +68,11 @@ file_options = together(
     choice("--decimal", (".", ","), "Decimal mark, if not to be detected.", default=None),
     click.option("--sheet", help="Sheet of an xlsx file."),
     click.option("--label", metavar="COLUMN", help="Label column: name, number, first or last."),
-    click.option(
-        "--ignore",
-        metavar="COLUMNS",
-        multiple=True,
-        callback=_columns,
-        help="Columns to leave out.",
-    ),
+    columns_option("--ignore", "Columns to leave out."),
 )
 
 reading_options = together(
     file_options, click.option("--weight", metavar="COLUMN", help="Column of sample weights.")
-)
-
-categorical_option = click.option(
-    "--categorical",
-    metavar="COLUMNS",
-    multiple=True,
-    callback=_columns,
-    help="Columns to treat as categories although they hold numbers.",
 )
 
 model_options = together(

@@ -51,7 +51,7 @@ class Rows(NamedTuple):
     slopes: Floats
     """What a unit of shortfall costs a row that is kept: C_i, or ∞ under the step loss."""
     prices: Floats
-    """What giving the row up costs."""
+    """What giving the row up costs: ∞ if it is trusted."""
     norms: Floats
     facts: Any
 
@@ -63,6 +63,7 @@ class Demands(NamedTuple):
     sign: Floats
     level: Floats
     slope: Floats
+    wall: Floats
     alpha: Floats
     columns: Floats
     """The demands' features, one column each."""
@@ -90,9 +91,10 @@ def rows_of(reduced: Reduced) -> Rows:
     facts = record(kink=float, anchors=int, radius=float, rounding=float, remainder=float)
     facts.kink, facts.anchors, facts.radius = loss.kink, reduced.free_bias, norms.max()
     facts.rounding, facts.remainder = reduced.rounding, kernel_remainder(reduced.problem)
-    slopes = np.full(len(X), np.inf) if loss.name == "step" else reduced.costs
+    slopes = np.where(reduced.trusted | (loss.name == "ramp"), reduced.costs, np.inf)
+    prices = np.where(reduced.trusted, np.inf, loss.height * reduced.costs)
     columns = np.ascontiguousarray(X.T)
-    return Rows(X, columns, reduced.y, slopes, loss.height * reduced.costs, norms, facts)
+    return Rows(X, columns, reduced.y, slopes, prices, norms, facts)
 
 
 def new_active_set(rows: Rows, wall: float) -> ActiveSet:
@@ -100,6 +102,7 @@ def new_active_set(rows: Rows, wall: float) -> ActiveSet:
     rank = min(n, d)
     demands = Demands(
         np.zeros(n, dtype=np.int64),
+        np.zeros(n),
         np.zeros(n),
         np.zeros(n),
         np.zeros(n),
@@ -146,6 +149,7 @@ def _push(qp: ActiveSet, rows: Rows, row: int, sign: float, level: float, slope:
     demands, p = qp.demands, qp.state.height
     demands.row[p], demands.position[row] = row, p
     demands.sign[p], demands.level[p], demands.slope[p], demands.alpha[p] = sign, level, slope, 0.0
+    demands.wall[p] = qp.state.wall if rows.prices[row] < math.inf else -math.inf
     for j in range(len(qp.w)):
         demands.columns[j, p] = rows.X[row, j]
     qp.state.height = p + 1
@@ -199,12 +203,12 @@ def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
 
 @vectorised
 def _most_violated(qp: ActiveSet, tolerance: float) -> int:
-    demands, size, wall = qp.demands, qp.state.height, qp.state.wall
+    demands, size = qp.demands, qp.state.height
     violation = demands.violation
     fill_scores(violation, demands.columns, qp.w, qp.state.b, size)
     for p in range(size):
         g, alpha, slope = demands.sign[p] * violation[p], demands.alpha[p], demands.slope[p]
-        level = demands.level[p]
+        level, wall = demands.level[p], demands.wall[p]
         least = level if alpha < slope else wall
         most = math.inf if alpha == 0 else level if alpha <= slope else wall
         violation[p] = max(least - g, g - most)
@@ -260,7 +264,7 @@ def _stretch(qp: ActiveSet, p: int, g: float) -> tuple[float, float, float]:
     alpha, slope, level = qp.demands.alpha[p], qp.demands.slope[p], qp.demands.level[p]
     if alpha < slope or (alpha == slope and g > level):
         return level, 0.0, slope
-    return qp.state.wall, slope, math.inf
+    return qp.demands.wall[p], slope, math.inf
 
 
 @vectorised
@@ -355,7 +359,7 @@ def certified_value(qp: ActiveSet, rows: Rows) -> float:
         alpha = demands.alpha[p]
         if alpha > 0:
             row, soft = demands.row[p], min(alpha, demands.slope[p])
-            hard = (alpha - soft) * qp.state.wall if alpha > soft else 0.0
+            hard = (alpha - soft) * demands.wall[p] if alpha > soft else 0.0
             gain += soft * demands.level[p] + hard
             gain_size += abs(soft * demands.level[p]) + abs(hard)
             s += alpha * demands.sign[p]

@@ -45,7 +45,9 @@ def to_columns(
     if decimal == ",":  # then the parser has misread 1.234
         texts = {j: _Texts(cells) for j, cells in as_text().items()}
     return [
-        texts[j].column(name, decimal) if j in texts else Column(name, cells.to_numpy(float))
+        texts[j].column(name, decimal)
+        if j in texts
+        else Column(name, cells.to_numpy(float, na_value=np.nan))
         for name, (j, cells) in zip(names, frame.items(), strict=True)
     ]
 

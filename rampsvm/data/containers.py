@@ -72,7 +72,7 @@ def read_parquet(data: bytes) -> Table:
         limits.check_limit(cells, limits.DENSE_CELLS, "cells")
         frame = file.read().to_pandas()
         declared = [isinstance(kind, pd.CategoricalDtype) for kind in frame.dtypes]
-        return _from_frame("parquet", frame, declared)
+        return from_frame("parquet", frame, declared)
 
 
 def read_npz(data: bytes) -> Table:
@@ -88,7 +88,7 @@ def read_npz(data: bytes) -> Table:
         frame = pd.DataFrame(X.astype(float), columns=[str(j + 1) for j in range(X.shape[1])])
         if y is not None:
             frame["y"] = y.ravel().astype(str) if y.dtype.kind == "S" else y.ravel()
-    table = _from_frame("npz", frame, [False] * frame.shape[1])
+    table = from_frame("npz", frame, [False] * frame.shape[1])
     return replace(table, named=False, label=None if y is None else X.shape[1])
 
 
@@ -100,7 +100,7 @@ def read_arff(text: str) -> Table:
     with _reading("ARFF"):
         rows, meta = arff.loadarff(io.StringIO("\n".join(lines[n - 1].strip() for n in numbers)))
         frame = pd.DataFrame({name.strip("'\""): _decoded(rows[name]) for name in meta.names()})
-    table = _from_frame("arff", frame, [kind == "nominal" for kind in meta.types()])
+    table = from_frame("arff", frame, [kind == "nominal" for kind in meta.types()])
     named_class = [j for j, name in enumerate(frame.columns) if name.lower() == "class"]
     label = named_class[0] if named_class else frame.shape[1] - 1  # the format's convention
     return replace(table, lines=np.array(numbers[len(numbers) - len(frame) :]), label=label)
@@ -110,13 +110,16 @@ def _decoded(values: Any) -> Any:
     return np.char.decode(values) if values.dtype.kind == "S" else values
 
 
-def _from_frame(kind: str, frame: pd.DataFrame, nominal: list[bool]) -> Table:
+def from_frame(kind: str, frame: pd.DataFrame, nominal: list[bool], first: int = 1) -> Table:
+    """`first` is the number of the first row."""
     if frame.empty:
         raise InputError("has no data rows")
     names = [str(name).strip() for name in frame.columns]
-    columns: list[Column] = to_columns(frame, names, lambda: frame, ".")
+    columns: list[Column] = to_columns(
+        frame.set_axis(range(len(names)), axis=1), names, lambda: frame, "."
+    )
     columns = [
         replace(column, nominal=True, flawed=None) if declared else column
         for column, declared in zip(columns, nominal, strict=True)
     ]
-    return Table(kind, columns, np.arange(1, len(frame) + 1), named=True)
+    return Table(kind, columns, first + np.arange(len(frame)), named=True)

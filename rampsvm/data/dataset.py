@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rampsvm import limits
-from rampsvm.arrays import Floats, Matrix
+from rampsvm.arrays import Bools, Floats, Matrix
 from rampsvm.data import roles
-from rampsvm.data.table import Column, ReadOptions, Table, listing
+from rampsvm.data.table import Column, ReadOptions, Table, fold, listing
 from rampsvm.errors import InputError
 
 _DENSE_ENOUGH = 0.25
+_YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Dataset:
     label: Column
     labels: NDArray[Any]
     weights: Floats | None = None
+    trusted: Bools | None = None
+    categorical: list[Column] = field(default_factory=list)
     ids: list[Column] = field(default_factory=list)
     dropped: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -71,21 +74,31 @@ class Dataset:
 
 def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Dataset:
     columns = table.columns
-    if table.sparse is not None and (options.ignore or options.weight or options.categorical):
-        raise InputError("LIBSVM text has no columns to ignore, weigh by or treat as categories")
-    ignored = {table.find(name, "--ignore") for name in options.ignore}
-    weight = None if options.weight is None else table.find(options.weight, "--weight")
-    label = None if options.label is None else table.find(options.label, "--label")
-    if table.sparse is None and label is not None and label in (*ignored, weight):
-        raise InputError(f"column {columns[label].name!r} cannot be the label and be left out")
-    free = [j for j in range(len(columns)) if j not in (*ignored, weight, label)]
-    ids = [j for j in free if j != table.label and roles.is_id(table, j)]
+    named = {
+        "--label": [options.label] if table.sparse is None else [],
+        "--ignore": options.ignore,
+        "--id": options.ids,
+        "--weight": [options.weight],
+        "--trusted": [options.trusted],
+        "--categorical": options.categorical,
+    }
+    given = {
+        option: list(dict.fromkeys(table.find(name, option) for name in names if name is not None))
+        for option, names in named.items()
+    }
+    taken = [j for option, found in given.items() for j in found if option != "--categorical"]
+    if table.sparse is not None and any(given.values()):
+        raise InputError("LIBSVM text has no columns to name in options")
+    if twice := [columns[j] for j in set(taken) if taken.count(j) > 1]:
+        raise InputError(f"column {listing(twice)} is given two roles")
+    free = [j for j in range(len(columns)) if j not in taken]
+    empty = [j for j in free if columns[j].missing.all() and j != table.label]
+    ids = [
+        j for j in free if j not in (table.label, *given["--categorical"]) and roles.is_id(table, j)
+    ]
     free = [j for j in free if j not in ids]
-    if label is None:
-        label = roles.find_label(table, free, regression)
-    free = [j for j in free if j != label]
-    empty = [j for j in free if columns[j].missing.all()]
-    free = [j for j in free if j not in empty]
+    (label,) = given["--label"] or [roles.find_label(table, free, regression)]
+    free = [j for j in free if j not in (label, *empty)]
     if not free and (table.sparse is None or not table.sparse.nnz):
         raise InputError("has no features")
     notes = [f"dropped the empty column {columns[j].name!r}" for j in empty]
@@ -94,13 +107,15 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
     ]
     return Dataset(
         table,
-        [columns[j] for j in free],
-        columns[label],
-        read_labels(table, columns[label], regression),
-        None if weight is None else _read_weights(table, columns[weight]),
-        [columns[j] for j in ids],
-        [columns[j] for j in sorted(ignored)],
-        notes,
+        features=[columns[j] for j in free],
+        label=columns[label],
+        labels=read_labels(table, columns[label], regression),
+        weights=next((_read_weights(table, columns[j]) for j in given["--weight"]), None),
+        trusted=_read_trusted(table, [columns[j] for j in given["--trusted"]], options.trust),
+        categorical=[columns[j] for j in given["--categorical"]],
+        ids=[columns[j] for j in given["--id"] + ids],
+        dropped=[columns[j] for j in given["--ignore"]],
+        notes=notes,
     )
 
 
@@ -152,3 +167,18 @@ def _read_weights(table: Table, column: Column) -> Floats:
     if weights.min() < 0:
         raise InputError(f"{table.where(int(weights.argmin()), column)}: the weight is negative")
     return weights
+
+
+def _read_trusted(table: Table, columns: list[Column], lines: tuple[str, ...]) -> Bools:
+    trusted = np.zeros(len(table.lines), dtype=bool)
+    for line in lines:
+        if not (found := table.lines.astype(str) == line).any():
+            raise InputError(f"--trust {line}: that is not the number of a line with a data row")
+        trusted |= found
+    for column in columns:
+        marks = [fold(text) for text in column.texts()]
+        for row, mark in enumerate(marks):
+            if mark not in _YES | _NO:
+                raise InputError(f"{table.where(row, column)}: {mark!r} is neither yes nor no")
+        trusted |= np.isin(marks, list(_YES))
+    return trusted

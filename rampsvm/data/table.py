@@ -19,7 +19,11 @@ class ReadOptions:
     label: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
     weight: str | None = None
+    trusted: str | None = None
+    trust: tuple[str, ...] = ()
+    """File lines."""
     header: bool | None = None
     encoding: str = "utf-8"
     decimal: str | None = None
@@ -58,6 +62,9 @@ class Column:
             return self.values
         distinct, codes = np.unique(self.values, return_inverse=True)
         return np.array([number_text(value) for value in distinct], dtype=object)[codes]
+
+    def spelling(self) -> NDArray[Any]:
+        return self.texts() if self.spelt is None else self.spelt
 
     def levels(self) -> NDArray[Any]:
         """The values with one spelling, the commonest, for those that differ in case or spaces."""
@@ -111,7 +118,7 @@ class Table:
         )
 
     def where(self, row: int, column: Column) -> str:
-        unit = "row" if self.format in ("xlsx", "parquet", "npz") else "line"
+        unit = "row" if self.format in ("xlsx", "parquet", "npz", "memory") else "line"
         return f"{unit} {self.lines[row]}, column {column.name!r}"
 
 

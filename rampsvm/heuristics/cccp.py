@@ -6,10 +6,11 @@ objective never rises.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 
-from rampsvm.arrays import Floats
+from rampsvm.arrays import Bools, Floats
 from rampsvm.convex.terms import Fit, Terms, hinge_terms
 from rampsvm.losses import Loss
 
@@ -19,40 +20,38 @@ Refit = Callable[[Terms, Fit], Fit]
 _STEP_SLOPES = (1.0, 8.0, 64.0)
 
 
+class Rows(Protocol):
+    @property
+    def y(self) -> Floats: ...
+    @property
+    def costs(self) -> Floats: ...
+    @property
+    def trusted(self) -> Bools: ...
+
+
 def descend(
-    refit: Refit, loss: Loss, y: Floats, costs: Floats, fit: Fit, rounds: int, progress: float
+    refit: Refit, rows: Rows, loss: Loss, fit: Fit, rounds: int, progress: float
 ) -> Iterator[Fit]:
     """Yield fits from `fit` on, until a round gains less than the fraction `progress`.
 
     The step loss has no slope to follow. It is approached by ever steeper ramps of its height;
     pass their fits through `best_scale`.
     """
-    if loss.name == "ramp":
-        yield from _descend_ramp(refit, hinge_terms(y, costs), loss.cap, fit, rounds, progress)
-        return
-    for slope in _STEP_SLOPES:
-        terms = hinge_terms(y, slope * costs)
-        latest = fit
-        for latest in _descend_ramp(refit, terms, 1.0, fit, max(1, rounds // 3), progress):
-            yield latest
-        fit = latest
-
-
-def _descend_ramp(
-    refit: Refit, terms: Terms, cap: float, fit: Fit, rounds: int, progress: float
-) -> Iterator[Fit]:
-    value, kept = np.inf, None
-    for _ in range(rounds):
-        previous, kept = kept, terms.shortfall(fit.scores)[0] < cap
-        if np.array_equal(kept, previous) or not (kept & (terms.upper[0] > 0)).any():  # type: ignore[arg-type]
-            return
-        fit = refit(terms.only(kept), fit)
-        yield fit
-        penalty = fit.primal - terms.only(kept).loss(fit.scores)
-        before = value
-        value = penalty + float(np.vdot(terms.upper, np.clip(terms.shortfall(fit.scores), 0, cap)))
-        if value >= before * (1 - progress):
-            return
+    caps = np.where(rows.trusted, np.inf, loss.height)
+    slopes = _STEP_SLOPES if loss.name == "step" else (1.0,)
+    for slope in slopes:
+        terms, value, kept = hinge_terms(rows.y, slope * rows.costs), np.inf, np.empty(0, bool)
+        for _ in range(max(1, rounds // len(slopes))):
+            previous, kept = kept, (terms.shortfall(fit.scores)[0] < caps) & (rows.costs > 0)
+            if np.array_equal(kept, previous) or not kept.any():
+                break
+            fit = refit(terms.only(kept), fit)
+            yield fit
+            penalty = fit.primal - terms.only(kept).loss(fit.scores)
+            losses = np.clip(terms.shortfall(fit.scores), 0, caps)
+            before, value = value, penalty + float(np.vdot(terms.upper, losses))
+            if value >= before * (1 - progress):
+                break
 
 
 def best_scale(margins: Floats, costs: Floats, penalty: float) -> float:

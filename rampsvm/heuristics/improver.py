@@ -15,6 +15,7 @@ from rampsvm.presolve import Reduced
 
 _LOCAL_ROWS = 1_000
 _RANDOM_STARTS = 4
+_ROUNDS = 30
 
 
 class Improver:
@@ -71,8 +72,11 @@ class Improver:
     def submit(self, point: Floats, thorough: bool = False) -> None:
         """Polish a point, and keep it if it is the best so far."""
         self._keep(self._at(point))
+        gap = self.control.settings.gap
         if self._exact is None:
-            self._descend(point, rounds=40, gap=1e-9 if thorough else 1e-6, progress=1e-5)
+            self._descend(
+                point, 1 if thorough else _ROUNDS, 1e-9 if thorough else gap / 100, gap / 2
+            )
         elif not self.control.should_stop():
             self._keep(self._exact.polish(point))
 
@@ -112,7 +116,7 @@ class Improver:
         y, costs = self.reduced.y, self.reduced.costs
         scores = self.reduced.margins(point) * y
         start = Fit(point[:-1], point[-1], np.zeros((1, len(y))), scores, np.inf, 0.0)
-        for fit in descend(refit, self.loss, y, costs, start, rounds, progress):
+        for fit in descend(refit, self.reduced, self.loss, start, rounds, progress):
             found = np.append(fit.w, fit.b)
             if self.loss.name == "step":
                 self.submit(found * best_scale(y * fit.scores, costs, float(fit.w @ fit.w) / 2))
@@ -150,4 +154,10 @@ class Improver:
             drawn = self.rng.choice(members, draws, p=reduced.costs[members] / total)
             np.add.at(counts, drawn, total / draws)
         rows = np.flatnonzero(counts)
-        return replace(reduced, X=reduced.X[rows], y=reduced.y[rows], costs=counts[rows])
+        return replace(
+            reduced,
+            X=reduced.X[rows],
+            y=reduced.y[rows],
+            costs=counts[rows],
+            trusted=reduced.trusted[rows],
+        )

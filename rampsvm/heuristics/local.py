@@ -39,7 +39,7 @@ class LocalSearch:
         self.best = self.current = self.at(np.zeros(reduced.X.shape[1] + 1))
         self._walk_best = self.best.value
         self._stale = 0
-        self._price = float(np.median(self.rows.prices))
+        self._price = float(reduced.problem.loss.height * np.median(reduced.costs))
 
     @property
     def work(self) -> float:
@@ -55,7 +55,9 @@ class LocalSearch:
             point = point * best_scale(self.reduced.margins(point), self.reduced.costs, penalty)
         best = self.at(point)
         for _ in range(_DESCENT_ROUNDS):
-            kept = best.margins > self.rows.facts.kink - 1e-7 * self.step_loss
+            kept = self.reduced.trusted | (
+                best.margins > self.rows.facts.kink - 1e-7 * self.step_loss
+            )
             margins = np.empty_like(best.margins)
             value = fit_kept(self.qp, self.rows, kept, 2 * best.value, margins)
             if not value <= best.value * (1 + 1e-7):

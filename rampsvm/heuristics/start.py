@@ -62,9 +62,7 @@ def _descend_from_hinge(control: Control) -> None:
 
     first = warm_start(control, hinge) or refit(hinge, None)
     best, least = None, np.inf
-    for fit in chain(
-        [first], descend(refit, problem.loss, y, problem.costs, first, _ROUNDS, _PROGRESS)
-    ):
+    for fit in chain([first], descend(refit, problem, problem.loss, first, _ROUNDS, _PROGRESS)):
         model, scale = engine.model(hinge, fit), 1.0
         if problem.loss.name == "step":
             penalty = problem.squared_norm(model, fit.scores) / 2

@@ -23,6 +23,8 @@ def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None
         )
     if big_m is not None and chosen != "big-m":
         raise InputError(f"a big-M applies to the big-m formulation, not to {chosen}")
+    if problem.trusted.any():
+        raise InputError("the Pyomo models have no trusted rows; use the native solver")
     if problem.negative_eigenvalue is not None and not problem.repaired:
         raise InputError(
             f"the kernel is indefinite (eigenvalue {problem.negative_eigenvalue:.4g}), so it has "

@@ -12,7 +12,7 @@ from rampsvm.heuristics.improver import Improver
 from rampsvm.search.box import BoxSearch
 from rampsvm.search.estimate import estimate_work
 from rampsvm.search.sample import SampleSearch
-from rampsvm.search.tree import Tree
+from rampsvm.search.tree import RESTART_WORK_PER_CELL, Tree
 
 _BOX_FEATURES = 12
 _FEW_FEATURES = 3
@@ -27,6 +27,9 @@ _HOPELESS = 1e14
 def prove(improver: Improver) -> None:
     """Raise the control's bound until the gap is closed or a limit is reached."""
     control = improver.control
+    if RESTART_WORK_PER_CELL * improver.reduced.X.size > control.work_limit:
+        control.work = control.work_limit  # not even one dive
+        return
     trees = _plant(improver)
 
     def finished() -> bool:
@@ -52,9 +55,11 @@ def prove(improver: Improver) -> None:
 
 def _plant(improver: Improver) -> list[Tree]:
     reduced, settings = improver.reduced, improver.control.settings
-    d, linear = reduced.X.shape[1], reduced.problem.kernel.linear
+    d, linear = reduced.X.shape[1], reduced.problem.kernel.linear and not reduced.trusted.any()
     if settings.search == "box" and not linear:
-        raise InputError("the box search needs the linear kernel; use search auto or sample")
+        raise InputError(
+            "the box search takes neither kernels nor trusted rows; use search auto or sample"
+        )
     box = linear and d <= _BOX_FEATURES
     sample = not box or d > _FEW_FEATURES or len(reduced.y) <= _FEW_ROWS
     if settings.search != "auto":

@@ -69,7 +69,7 @@ class SampleSearch:
         self.scratch = Scratch._make([*np.zeros((3, n)), shortlist, np.zeros(d + 1), dive])
 
     def root(self, objective: float) -> Node:
-        return Node(0.0, np.empty(0, dtype=np.int64))
+        return Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))  # the trusted rows are kept
 
     def dive(self, node: Node, limits: Limits) -> Dive:
         state, stack, demands = self.scratch.dive, self.stack, self.qp.demands

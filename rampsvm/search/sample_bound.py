@@ -25,6 +25,7 @@ from rampsvm.heuristics.insertion import objective_at
 from rampsvm.jit import compiled, vectorised
 from rampsvm.losses import MET
 
+_NODE_WORK = 3e7  # with very many rows, a node must end before all its cores are found
 _OVERSHOOT = 1 + 1e-9  # lets a recomputed value reach the limit that the running one did
 
 
@@ -91,9 +92,10 @@ def core_bound(
 ) -> float:
     """Raise the convex `bound` of the node saved in `slot` by cores, up to `room` at most."""
     first = saved.size[slot]
-    while bound < room:
+    until = qp.state.work + _NODE_WORK
+    while bound < room and qp.state.work < until:
         restore(qp, saved, slot)
-        target = _grow_core(qp, rows, scratch, bound, room)
+        target = _grow_core(qp, rows, scratch, bound, room, until)
         price = _take_core(qp, rows, scratch.taken, first)
         if price == math.inf:
             break
@@ -104,11 +106,13 @@ def core_bound(
 
 
 @compiled
-def _grow_core(qp: ActiveSet, rows: Rows, scratch: Scratch, bound: float, room: float) -> float:
+def _grow_core(
+    qp: ActiveSet, rows: Rows, scratch: Scratch, bound: float, room: float, until: float
+) -> float:
     """Keep the most violated rows until the value gains a price. Returns the value aimed at."""
     target = room
     row = most_violated(scratch.margins, scratch.taken)
-    while row >= 0:
+    while row >= 0 and qp.state.work < until:
         scratch.taken[row] = math.inf
         keep(qp, rows, row)
         target = min(target, bound + rows.prices[row])

@@ -17,7 +17,7 @@ from rampsvm.search.dive import Dive, Limits, Node, Search
 
 _POOL_NODES = 500_000
 _DIVE_WORK = 3e6
-_RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start it
+RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start it
 
 
 class Tree:
@@ -34,7 +34,7 @@ class Tree:
         self._serial = itertools.count()
         self._changed = threading.Condition()
         self._failed = False
-        self._dive_work = max(_DIVE_WORK, _RESTART_WORK_PER_CELL * improver.reduced.X.size)
+        self._dive_work = max(_DIVE_WORK, RESTART_WORK_PER_CELL * improver.reduced.X.size)
         self._push(self.searches[0].root(improver.value))
 
     @property

@@ -1,0 +1,67 @@
+"""``rampsvm predict``."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rampsvm.cli import options
+from rampsvm.cli.display import say
+from rampsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from rampsvm.data.table import ReadOptions, Table
+    from rampsvm.learn.pipeline import Schema
+
+
+@click.command()
+@click.argument("model", metavar="MODEL")
+@click.argument("path", metavar="FILE")
+@click.option("-o", "--output", metavar="CSV", help="Where to write, if not to stdout.")
+@options.file_options
+def predict(model: str, path: str, output: str | None, **given: Any) -> None:
+    """Apply a model to a file, and write CSV. If the file has labels, score against them."""
+    from rampsvm.data import source
+    from rampsvm.data.output import check_writable, csv_text, write_text
+    from rampsvm.data.reader import blaming
+    from rampsvm.learn.model_file import load
+
+    if output:
+        check_writable(output, [model, path])
+    predictor, reading = load(model), options.take_reading(given)
+    with blaming(path):
+        table = _parse(source.load(path), reading, predictor.schema)
+        found = predictor.predict(_without(table, reading.ignore))
+        if reading.label is not None:
+            found = found._replace(given=table.columns[table.find(reading.label, "--label")])
+    columns = [("line", table.lines), *((c.name, c.spelling()) for c in found.ids)]
+    columns.append(("predicted", found.labels))
+    if predictor.machine.classes is not None and found.decisions.ndim == 1:
+        columns.append(("decision", found.decisions))
+    rows = zip(*(values.tolist() for _, values in columns), strict=True)
+    text = csv_text([name for name, _ in columns], rows)
+    if output:
+        write_text(output, text)
+    else:
+        click.echo(text, nl=False)
+    say("; ".join([f"{path}: {len(table.lines):,} rows", *found.notes, *predictor.score(found)]))
+
+
+def _parse(data: bytes, reading: "ReadOptions", schema: "Schema") -> "Table":
+    """A first row with the model's column names is a header, however few rows follow it."""
+    from rampsvm.data.reader import parse
+
+    if schema.named and reading.header is None:
+        try:
+            table = parse(data, replace(reading, header=True))
+            schema.match(table)
+        except InputError:
+            return parse(data, reading)
+        return table
+    return parse(data, reading)
+
+
+def _without(table: "Table", ignored: tuple[str, ...]) -> "Table":
+    """Columns that are matched by position are counted without those to ignore."""
+    left_out = {table.find(name, "--ignore") for name in ignored}
+    return replace(table, columns=[c for j, c in enumerate(table.columns) if j not in left_out])

@@ -1,0 +1,1 @@
+"""Learning from data: estimators, preprocessing, model files and suspect rows."""

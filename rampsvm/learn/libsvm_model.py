@@ -1,0 +1,85 @@
+"""Writes a model in LIBSVM's format, for ``svm-predict`` and the tools that read it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rampsvm.arrays import Floats, Ints, Matrix
+from rampsvm.data.dataset import Dataset
+from rampsvm.errors import InputError
+from rampsvm.learn.model_file import in_file_units
+from rampsvm.learn.pipeline import Fitted, Recipe
+
+_KERNELS = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "sigmoid"}
+
+
+def check_fits(dataset: Dataset, recipe: Recipe, regression: bool) -> None:
+    """That format has no preprocessing, and only integer labels."""
+    obstacles = {
+        "categories": bool(dataset.categorical)
+        or any(c.is_text or c.nominal for c in dataset.features),
+        "missing values": any(column.missing.any() for column in dataset.features),
+        "labels that are not integers": not regression and dataset.labels.dtype.kind != "i",
+        "scaling under a kernel (add --no-scale)": recipe.scale
+        and recipe.options["kernel"] != "linear",
+    }
+    if found := [obstacle for obstacle, present in obstacles.items() if present]:
+        raise InputError(f"LIBSVM's model format cannot hold {' or '.join(found)}")
+
+
+def libsvm_text(fitted: Fitted) -> str:
+    """A linear model is written with each pair's w as its only support vector.
+
+    LIBSVM's decision is ``Σ coef·K − rho``, and is positive for the *first* class of a pair.
+    """
+    machine, base = fitted.predictor.machine, fitted.predictor.schema.index_base
+    kernel, classes, pairs = machine.kernel, machine.classes, machine.pairs
+    vectors: Matrix
+    if (raw := in_file_units(fitted.predictor)) is not None:
+        vectors, intercepts = raw
+        coef, owners = np.eye(len(pairs)), np.array([i for i, _ in pairs])
+    else:
+        vectors, intercepts, coef = machine.vectors, machine.intercepts, machine.coef
+        owners = fitted.task.y[machine.support]
+    header = {
+        "svm_type": "epsilon_svr" if classes is None else "c_svc",
+        "kernel_type": _KERNELS[kernel.name],
+    }
+    if not kernel.linear:
+        header |= {
+            "degree": f"{kernel.degree}",
+            "gamma": _join([kernel.gamma]),
+            "coef0": _join([kernel.coef0]),
+        }
+    header |= {
+        "nr_class": str(2 if classes is None else len(classes)),
+        "total_sv": str(len(owners)),
+    }
+    if classes is None:
+        header["rho"], table, order = _join(-intercepts), coef.T, np.arange(len(owners))
+    else:
+        counts = np.bincount(owners, minlength=len(classes))
+        header |= {"rho": _join(intercepts), "label": _join(classes), "nr_sv": _join(counts)}
+        table, order = _by_other_class(-coef, owners, pairs), np.argsort(owners, kind="stable")
+    rows = _vector_lines(table[order], vectors[order], 1 if base is None else base)
+    return "\n".join([*(f"{key} {value}" for key, value in header.items()), "SV", *rows, ""])
+
+
+def _by_other_class(coef: Floats, owners: Ints, pairs: list[tuple[int, int]]) -> Floats:
+    """One row a vector, and one column for each class but the vector's own."""
+    table = np.zeros((len(owners), pairs[-1][1]))
+    for (i, j), row in zip(pairs, coef, strict=True):
+        table[owners == i, j - 1], table[owners == j, i] = row[owners == i], row[owners == j]
+    return table
+
+
+def _vector_lines(table: Floats, vectors: Matrix, base: int) -> Iterator[str]:
+    X = csr_array(vectors)
+    for coefficients, first, last in zip(table, X.indptr, X.indptr[1:], strict=False):
+        entries = zip(X.indices[first:last] + base, X.data[first:last].tolist(), strict=True)
+        yield " ".join([_join(coefficients), *(f"{index}:{value!r}" for index, value in entries)])
+
+
+def _join(values: np.ndarray | list[float]) -> str:
+    return " ".join(map(repr, np.asarray(values).tolist()))

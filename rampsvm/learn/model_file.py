@@ -1,0 +1,115 @@
+"""The model file: one versioned JSON object, which ``docs/formats.md`` describes."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rampsvm.arrays import Floats, Matrix, is_sparse
+from rampsvm.data import source
+from rampsvm.data.output import write_text
+from rampsvm.data.reader import blaming
+from rampsvm.errors import InputError, check_format
+from rampsvm.kernels import Kernel
+from rampsvm.learn.encoding import Encoding, Feature
+from rampsvm.learn.machine import Machine
+from rampsvm.learn.pipeline import Predictor, Schema
+from rampsvm.result import plain
+from rampsvm.version import VERSION
+
+MODEL_FORMAT = 1
+_KIND = "rampsvm model"
+
+
+def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
+    """Each pair's w and b for the features as they stand in the file, if it has such."""
+    machine, affine = predictor.machine, predictor.encoding.affine()
+    if affine is None or not machine.kernel.linear:
+        return None
+    centres, scales = affine
+    w = machine.coef / scales
+    return w, machine.intercepts - w @ centres
+
+
+def save(predictor: Predictor, path: str) -> None:
+    machine, encoding = predictor.machine, predictor.encoding
+    content = {
+        "kind": _KIND,
+        "format": MODEL_FORMAT,
+        "written_by": f"rampsvm {VERSION}",
+        "about": predictor.about,
+        "schema": asdict(predictor.schema),
+        "features": [asdict(feature) for feature in encoding.features],
+        "sparse_scales": encoding.scales,
+        "classes": machine.classes,
+        "kernel": asdict(machine.kernel),
+        "intercepts": machine.intercepts,
+        "coef": machine.coef,
+        "vectors": _pack(machine.vectors),
+    }
+    if (raw := in_file_units(predictor)) is not None and len(raw[1]) == 1:
+        content |= {"w": raw[0][0], "b": raw[1][0]}
+    lines = (f"{json.dumps(key)}: {json.dumps(plain(value))}" for key, value in content.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _pack(vectors: Matrix | None) -> Any:
+    if vectors is None or not is_sparse(vectors):
+        return vectors
+    return {"data": vectors.data, "indices": vectors.indices, "indptr": vectors.indptr}
+
+
+def load(path: str) -> Predictor:
+    with blaming(path):
+        data = source.load(path)
+        try:
+            content = json.loads(data)
+        except (ValueError, RecursionError):
+            raise InputError(
+                "is not a model file, or has been cut off: it is not whole JSON"
+            ) from None
+        if not isinstance(content, dict) or content.get("kind") != _KIND:
+            raise InputError("is not a model file from `rampsvm fit`")
+        check_format("model", content.get("format"), MODEL_FORMAT)
+        try:
+            return _unpack(content)
+        except (KeyError, TypeError, ValueError, IndexError) as error:
+            raise InputError(f"is a damaged model file ({error!r})") from None
+
+
+def _numbers(values: Any, *shape: int) -> Floats:
+    array = np.array(values, dtype=float).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is missing")
+    return array
+
+
+def _unpack(content: dict[str, Any]) -> Predictor:
+    schema, kernel = Schema(**content["schema"]), Kernel(**content["kernel"])
+    features, scales = [Feature(**each) for each in content["features"]], content["sparse_scales"]
+    encoding = Encoding(features, None if scales is None else _numbers(scales, -1))
+    _numbers([(f.centre, 1 / (f.scale or np.nan), f.fill) for f in features], len(features), 3)
+    positions = {*schema.features, schema.label, *schema.ids}
+    fits_schema = schema.index_base is not None or len(schema.features) == len(features)
+    if not (fits_schema and positions <= set(range(len(schema.names)))):
+        raise ValueError("the columns do not match the features")
+    classes = None if content["classes"] is None else np.array(content["classes"])
+    pairs = 1 if classes is None else len(classes) * (len(classes) - 1) // 2
+    vectors = None if kernel.linear else _unpack_vectors(content["vectors"], encoding.width)
+    coef = _numbers(content["coef"], pairs, encoding.width if vectors is None else vectors.shape[0])
+    machine = Machine(
+        classes, kernel, coef, _numbers(content["intercepts"], pairs), vectors=vectors
+    )
+    return Predictor(schema, encoding, machine, content["about"])
+
+
+def _unpack_vectors(packed: Any, width: int) -> Matrix:
+    if not isinstance(packed, dict):
+        return _numbers(packed, len(packed), width)
+    from scipy.sparse import csr_array
+
+    parts = _numbers(packed["data"], -1), np.array(packed["indices"], int), packed["indptr"]
+    vectors = csr_array(parts, (len(packed["indptr"]) - 1, width))
+    vectors.check_format()
+    return vectors

@@ -1,0 +1,96 @@
+"""The rows whose labels are most likely wrong."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rampsvm import inputs
+from rampsvm.arrays import is_sparse
+from rampsvm.choices import CAPPED_LOSSES
+from rampsvm.data.containers import from_frame
+from rampsvm.data.dataset import Dataset
+from rampsvm.data.table import Column, Table
+from rampsvm.errors import check_choice, check_number
+from rampsvm.learn.pipeline import Fitted, Recipe, fit_dataset
+from rampsvm.settings import Settings
+
+
+def rank_suspects(fitted: Fitted, threshold: float | None) -> pd.DataFrame:
+    """The outliers, or else all untrusted rows with a margin below the threshold, worst first."""
+    task, machine = fitted.task, fitted.predictor.machine
+    assert task.classes is not None
+    margins, rows = machine.margins(task.X, task.y), fitted.training.outliers
+    if threshold is not None:
+        rows = np.flatnonzero((margins < threshold) & (task.weights > 0) & ~task.trusted)
+    rows = rows[np.argsort(margins[rows], kind="stable")]
+    predicted = machine.label(machine.decide(task.X))[rows]
+    given = task.classes[task.y[rows]]
+    return pd.DataFrame(
+        {"row": rows, "given": given, "predicted": predicted, "margin": margins[rows]}
+    )
+
+
+def audit(
+    X: Any,
+    y: Any,
+    *,
+    trusted: Any = None,
+    threshold: float | None = None,
+    sample_weight: Any = None,
+    scale: bool = True,
+    effort: float = 1.0,
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """List the rows that a ramp-loss classifier gives up, the most suspect first.
+
+    The data is prepared as by ``rampsvm fit``, so X may have text columns and missing values.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame
+    y : array of labels
+    trusted : mask or row numbers, optional
+        Rows that are never given up, and never listed.
+    threshold : float, optional
+        List every row with a margin below this: 0 lists all that are misclassified.
+    scale : bool, default True
+        Scale the numeric columns.
+    effort, seed
+        As `RampSVC`'s ``effort`` and ``random_state``.
+    **options
+        Keywords of `Problem`. Without ``C``, it is chosen by cross-validation.
+
+    Returns
+    -------
+    DataFrame
+        With the columns ``row`` (from 0), ``given``, ``predicted`` and ``margin``. If X is a
+        DataFrame, the result has its index.
+
+    Examples
+    --------
+    >>> audit([[-2], [-1], [1], [2], [20]], list("aabba"), C=10)[["row", "predicted"]]
+       row predicted
+    0    4         b
+    """
+    check_choice("loss", options.get("loss", "ramp"), CAPPED_LOSSES)
+    check_number("effort", effort, at_least=0)
+    if is_sparse(X):
+        matrix = inputs.as_matrix(X)
+        table = Table("memory", [], np.arange(matrix.shape[0]), sparse=matrix)
+    else:
+        frame = pd.DataFrame(X)
+        table = from_frame("memory", frame, [kind == "category" for kind in frame.dtypes], first=0)
+    features = [column for column in table.columns if not column.missing.all()]
+    label = Column("label", np.zeros(len(table.lines)))
+    table.columns.append(label)
+    dataset = Dataset(table, features, label, np.asarray(y), sample_weight, trusted)
+    fitted = fit_dataset(
+        dataset, Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)
+    )
+    for remark in fitted.training.warnings:
+        warnings.warn(remark, UserWarning, stacklevel=2)
+    suspects = rank_suspects(fitted, threshold)
+    return suspects.set_axis(X.index[suspects["row"]]) if isinstance(X, pd.DataFrame) else suspects

@@ -1,0 +1,1 @@
+"""Figures. They are plain Matplotlib figures, made without pyplot and so without a screen."""

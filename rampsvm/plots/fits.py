@@ -1,0 +1,138 @@
+"""Pictures of one fit."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rampsvm.arrays import Floats
+from rampsvm.dispatch import solve
+from rampsvm.errors import InputError
+from rampsvm.limits import densify
+from rampsvm.plots.style import COLOURS, styled
+from rampsvm.problem import Model, Problem
+from rampsvm.result import Result, model_of
+
+_GRID = 200
+_POINTS = 5_000
+
+
+class _Plane(NamedTuple):
+    """The points ``origin + (u, v) @ axes`` of the feature space."""
+
+    origin: Floats
+    axes: Floats
+    names: Sequence[str]
+
+
+def _check(problem: Problem, result: Result) -> Model:
+    if problem.classes is None:
+        raise InputError("this picture is of a classifier, not of a regression")
+    return model_of(result, problem)
+
+
+@styled()
+def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = None) -> Figure:
+    """The boundary, margins, support vectors and outliers, beside the hinge SVM's if capped.
+
+    More than two features are projected. For a linear model the plane holds both models' w, so
+    each point is on its true side of both boundaries. For a kernel it holds the two principal
+    axes, and the boundary is its slice through the mean. `names` are those of the features.
+    """
+    _check(problem, result)
+    if problem.kernel.name == "precomputed":
+        raise InputError("a precomputed kernel has no features to draw; plot the margins instead")
+    X, results = densify(problem.X), [result]
+    if problem.loss.capped:
+        options = {**problem.options(), "loss": "hinge", "kernel": problem.kernel.kind}
+        results.append(solve(Problem(X, problem.y, sample_weight=problem.weights, **options)))
+    plane = _plane(X, results, names or [f"feature {j + 1}" for j in range(problem.d)])
+    figure = Figure(figsize=(5.2 * len(results), 5))
+    panels = figure.subplots(1, len(results), sharex=True, sharey=True, squeeze=False)[0]
+    for panel, each in zip(panels, results, strict=True):
+        _draw(panel, problem, X, each, plane)
+    panels[0].set_ylabel(plane.names[1])
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def _plane(X: Floats, results: list[Result], names: Sequence[str]) -> _Plane:
+    d = X.shape[1]
+    if d <= 2:
+        return _Plane(np.zeros(d), np.eye(2, d), [*names, ""])
+    centred = X[:: max(1, len(X) // _POINTS)] - X.mean(axis=0)
+    principal = np.linalg.svd(centred, full_matrices=False)[2][:2]
+    normals = [result.w for result in results if result.w is not None and result.w.any()]
+    if not normals:
+        return _Plane(X.mean(axis=0), principal, ["first principal axis", "second principal axis"])
+    basis, triangle = np.linalg.qr(np.column_stack([*normals, *principal]))
+    axes = basis[:, :2].T * np.where(triangle.diagonal()[:2] < 0, -1, 1)[:, None]
+    return _Plane(X.mean(axis=0), axes, ["along w (projected)", "across w (projected)"])
+
+
+def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: _Plane) -> None:
+    assert problem.classes is not None
+    points = (X - plane.origin) @ plane.axes.T
+    padding = 0.05 * np.ptp(points, axis=0) + (np.ptp(points, axis=0) == 0)
+    low, high = points.min(axis=0) - padding, points.max(axis=0) + padding
+    u, v = np.meshgrid(*np.linspace(low, high, _GRID).T)
+    grid = np.column_stack([u.ravel(), v.ravel()])
+    if result.w is None:
+        places = plane.origin + grid @ plane.axes
+        scores = problem.kernel.expand(places, X[result.support], result.dual_coef)
+    else:
+        scores = grid @ (plane.axes @ result.w) + plane.origin @ result.w
+    scores = (scores + model_of(result).b).reshape(u.shape)
+    panel.contourf(u, v, scores, [-1e300, 0, 1e300], colors=COLOURS[:2], alpha=0.08)
+    if np.ptp(scores) > 1e-6:
+        styles = {"linestyles": ["--", "-", "--"], "linewidths": [0.8, 1.8, 0.8]}
+        panel.contour(u, v, scores, [-1, 0, 1], colors="black", **styles)
+    shown = np.random.default_rng(0).permutation(problem.n)[:_POINTS]
+    for label, name, colour in zip((-1, 1), problem.classes, COLOURS, strict=False):
+        rows = shown[problem.y[shown] == label]
+        panel.scatter(*points[rows].T, s=18, color=colour, linewidths=0, label=f"class {name}")
+    ring = {"s": 55, "facecolors": "none", "edgecolors": "0.4", "linewidths": 0.6}
+    panel.scatter(*points[np.intersect1d(result.support, shown)].T, label="support vector", **ring)
+    if problem.loss.capped:
+        cross = {"marker": "x", "s": 30, "color": "black", "linewidths": 0.8}
+        panel.scatter(*points[np.intersect1d(result.outliers, shown)].T, label="outlier", **cross)
+    given_up = f", {len(result.outliers)} rows given up" * bool(len(result.outliers))
+    panel.set(title=f"{result.loss} loss ({result.status}{given_up})", xlabel=plane.names[0])
+
+
+@styled()
+def plot_margins(problem: Problem, result: Result) -> Figure:
+    """The histogram of the margins, by class."""
+    margins = problem.y * problem.scores(_check(problem, result))
+    assert problem.classes is not None
+    figure = Figure(figsize=(7, 4))
+    panel = figure.subplots()
+    edges = np.linspace(min(margins.min(), -1.5), max(margins.max(), 1.5), 60)
+    by_class = [margins[problem.y == label] for label in (-1, 1)]
+    labels = [f"class {name}" for name in problem.classes]
+    panel.hist(by_class, edges.tolist(), stacked=True, color=COLOURS[:2], label=labels)
+    panel.axvline(0, color="black", linewidth=1.5, label="boundary")
+    panel.axvline(1, color="black", linewidth=0.8, linestyle="--", label="margin met")
+    if problem.loss.capped:
+        panel.axvspan(edges[0], problem.loss.kink, color="0.9", zorder=0, label="given up")
+    panel.set(xlabel="margin", ylabel="rows", title=f"Margins under the {result.loss} loss")
+    panel.legend()
+    return figure
+
+
+@styled()
+def plot_progress(result: Result) -> Figure:
+    """The incumbent and the bound over time."""
+    if not result.trace:
+        raise InputError("the result has no trace")
+    seconds, objectives, bounds = np.array(result.trace, dtype=float).T
+    figure = Figure(figsize=(7, 4))
+    panel = figure.subplots()
+    panel.step(seconds, objectives, where="post", color=COLOURS[0], label="incumbent")
+    panel.step(seconds, bounds, where="post", color=COLOURS[1], label="lower bound")
+    panel.fill_between(seconds, bounds, objectives, step="post", color="0.93")
+    panel.set(xlabel="seconds", ylabel="objective", title=f"{result.solver}: {result.status}")
+    panel.set_ylim(bottom=0)
+    panel.legend()
+    return figure
