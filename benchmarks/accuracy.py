@@ -19,15 +19,14 @@ from sklearn.svm import SVC
 from rampsvm import ConvexSVC, RampSVC, RampSVCCV
 from rampsvm.data.generate import generate
 
-SETS = {
-    "australian.dat": {"label": "last"},
-    "banknote_authentication.csv": {},
-    "diabetes": {},
-    "heart_scale": {},
-    "ionosphere.arff": {},
-    "magic04.data": {},
-    "wdbc.data": {},
-}
+SETS = (
+    "banknote_authentication.csv",
+    "diabetes",
+    "heart_scale",
+    "ionosphere.arff",
+    "magic04.data",
+    "wdbc.data",
+)
 NOISES = ("clean", "random", "confident", "cluster")
 SEEDS = range(5)
 GRID = {"C": 10.0 ** np.arange(-2, 2)}
@@ -91,8 +90,10 @@ def trial(name, X, labels, noise, seed):
 
 
 def sets(given):
-    data = {name: load(given.data / name, **options) for name, options in SETS.items()}
-    data |= {name: load(given.brooks / name) for name in ("breast5f1i1.train", "heart5f1i1.train")}
+    data = {name: load(given.data / name) for name in SETS}
+    data |= {
+        name: load(given.brooks / name) for name in ("breast5f1i1.train", "australian5f1i1.train")
+    }
     jobs = (
         delayed(trial)(name, *data[name], noise, seed)
         for noise in NOISES

@@ -54,11 +54,11 @@ def geometric_mean(values: Iterable[float]) -> float:
 
 
 def peak_megabytes(*words: object) -> float:
-    """The peak memory of one rampsvm command, on Linux. Its table goes to stdout."""
+    """The peak memory of one rampsvm command, on Linux."""
     code = (
         "import atexit, sys; from rampsvm.cli import main;"
         "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); main()"
     )
     command = [sys.executable, "-c", code, *map(str, words)]
-    report = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     return int(report.split("VmHWM:")[1].split()[0]) / 1024

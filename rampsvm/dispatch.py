@@ -151,10 +151,15 @@ def load_general_route() -> Any:
         return import_module("rampsvm.mip.route")
 
 
+def tiny_problem(options: Mapping[str, Any]) -> Problem:
+    """A problem with these options, on data that suits every loss and kernel."""
+    tame = {"class_weight": None, "repair_kernel": True}
+    return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **tame})
+
+
 def check_request(options: Mapping[str, Any], settings: Settings) -> None:
     """Refuse, before any file is read, a problem and settings that no data could make valid."""
-    tame = {"class_weight": None, "repair_kernel": True}
-    solver = choose_solver(Problem(np.eye(2) / 2, [-1, 1], **{**options, **tame}), settings)
+    solver = choose_solver(tiny_problem(options), settings)
     if settings.solver_options:
         import_module(f"rampsvm.mip.{solver}").check_options(settings.solver_options)
 

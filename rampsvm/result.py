@@ -1,10 +1,14 @@
 """What is answered, and its form as a JSON record."""
 
+import functools
 import math
+import os
 import platform
+import re
 import sys
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -103,7 +107,13 @@ class Result:
         """The result as plain JSON values, as ``rampsvm solve --json`` prints it."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return plain(
-            {"format": RECORD_FORMAT, "instance": instance, **values, "versions": versions()}
+            {
+                "format": RECORD_FORMAT,
+                "instance": instance,
+                **values,
+                "versions": versions(),
+                "machine": machine(),
+            }
         )
 
 
@@ -135,3 +145,11 @@ def versions() -> dict[str, str]:
     loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in libraries}
     known = {name: version for name, version in loaded.items() if version}
     return {"rampsvm": VERSION, "python": platform.python_version(), **known}
+
+
+@functools.cache
+def machine() -> str:
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
+    processor = named[1] if named else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, {platform.system()} {platform.machine()}"

@@ -1,14 +1,15 @@
 """One solve of one file. Whatever goes wrong with it becomes an ``error`` record."""
 
 import hashlib
+import inspect
+import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from rampsvm import dispatch
 from rampsvm.choices import REGRESSION_LOSSES
 from rampsvm.control import Progress
-from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
@@ -21,6 +22,12 @@ from rampsvm.settings import Settings
 Record = dict[str, Any]
 
 
+_DEFAULTS = plain(
+    {name: each.default for name, each in inspect.signature(Problem).parameters.items()}
+    | {**asdict(ReadOptions()), **asdict(Settings()), "diagnostics": False}
+)
+
+
 @dataclass(frozen=True)
 class Job:
     path: str
@@ -30,6 +37,22 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     start: tuple[list[float], float] | None = None
     diagnostics: bool = False
+    warm_up: bool = False
+    """Whether to solve a tiny problem first, so that no first-call cost is timed."""
+
+    def key(self) -> str:
+        """A hash of all that is asked, but for the file.
+
+        Defaults are left out, so that the key survives a release that adds an option.
+        """
+        asked = {**asdict(self.reading), **asdict(self.settings), **self.options}
+        asked |= {"start": self.start, "diagnostics": self.diagnostics, "log": False}
+        changed = {
+            name: float(value) if isinstance(value, int) else value
+            for name, value in plain(asked).items()
+            if value != _DEFAULTS.get(name)
+        }
+        return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:20]
 
     def failure(self, message: str) -> Record:
         result = Result(
@@ -50,6 +73,7 @@ class Job:
 
 
 _latest: dict[tuple[Any, ...], Dataset] = {}
+_warm: set[str] = set()
 
 
 def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
@@ -63,19 +87,22 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
     return Problem(X, dataset.labels, sample_weight=dataset.weights, **job.options), dataset
 
 
+def _warm_up(job: Job) -> None:
+    if job.key() not in _warm:
+        _warm.add(job.key())
+        dispatch.run(dispatch.tiny_problem(job.options), replace(job.settings, log=False))
+
+
 def run_job(
-    job: Job,
-    data: bytes | None = None,
-    progress: Callable[[Progress], None] | None = None,
-    announce: Callable[[str], None] | None = None,
+    job: Job, data: bytes, progress: Callable[[Progress], None], announce: Callable[[str], object]
 ) -> Record:
-    """`data` is the file's contents, if they are at hand. `announce` is told how it was read."""
+    """`data` is the file's contents. `announce` is told how they were read, before the solve."""
     try:
         with blaming(job.path):
-            problem, dataset = load_problem(job, source.load(job.path) if data is None else data)
-            decided = dataset.describe(problem.classes)
-            if announce:
-                announce(decided)
+            if job.warm_up:
+                _warm_up(job)
+            problem, dataset = load_problem(job, data)
+            announce(decided := dataset.describe(problem.classes))
             result = dispatch.run(problem, job.settings, job.start, progress)
             record = job.record(result, decided)
             if job.diagnostics and result.b is not None:

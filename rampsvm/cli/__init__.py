@@ -5,12 +5,15 @@ from typing import Any
 import click
 
 from rampsvm.cli.audit import audit
+from rampsvm.cli.bench import bench
 from rampsvm.cli.export import export
 from rampsvm.cli.fit import fit
 from rampsvm.cli.generate import generate
 from rampsvm.cli.plot import plot
 from rampsvm.cli.predict import predict
+from rampsvm.cli.report import report
 from rampsvm.cli.solve import solve
+from rampsvm.cli.verify import verify
 from rampsvm.errors import InputError
 from rampsvm.version import VERSION
 
@@ -30,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, export, generate, fit, predict, audit, plot],
+    commands=[solve, export, generate, fit, predict, audit, plot, bench, report, verify],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="rampsvm")

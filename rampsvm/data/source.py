@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
@@ -13,7 +14,7 @@ from rampsvm.errors import InputError
 
 _CHUNK = 1 << 24
 _NOT_DATA = re.compile(
-    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$))"
+    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|(runs|summary)\.csv$)"
     r"|\.(md|json|jsonl|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|row|col|lock|names)$",
     re.IGNORECASE,
 )
@@ -32,6 +33,11 @@ def load(path: str) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}") from None
     limits.check_limit(len(data), limits.FILE_BYTES, "bytes in the file")
     return _gunzip(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def is_stream(path: str) -> bool:
+    """Whether reading uses the contents up, as with standard input or a pipe."""
+    return path == "-" or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def check_expansion(expanded: int, packed: int) -> None:

@@ -98,6 +98,7 @@ def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: _Plane
         cross = {"marker": "x", "s": 30, "color": "black", "linewidths": 0.8}
         panel.scatter(*points[np.intersect1d(result.outliers, shown)].T, label="outlier", **cross)
     given_up = f", {len(result.outliers)} rows given up" * bool(len(result.outliers))
+    given_up += ", constant" * bool(np.ptp(scores) <= 1e-6)
     panel.set(title=f"{result.loss} loss ({result.status}{given_up})", xlabel=plane.names[0])
 
 

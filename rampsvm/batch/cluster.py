@@ -1,0 +1,66 @@
+"""Runs jobs on a Dask cluster. A file's bytes travel with its job, so no disk need be shared."""
+
+import secrets
+import threading
+import time
+from typing import Any
+
+from rampsvm.batch.jobs import Job, Record
+from rampsvm.batch.sandbox import Listen, run_sandboxed
+from rampsvm.errors import InputError
+
+_CONNECT_SECONDS = 20
+_POLL_SECONDS = 0.5
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError(
+                '--scheduler needs Dask: pip install ".[cluster]" in the clone'
+            ) from None
+        try:
+            self.client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+            self.client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot use the Dask scheduler at {address}: {error}") from None
+        self._stop = distributed.Event(f"rampsvm-stop-{secrets.token_hex(8)}", self.client)
+
+    @property
+    def slots(self) -> int:
+        return sum(self.client.nthreads().values())
+
+    def run(self, job: Job, data: bytes, listen: Listen) -> Record | None:
+        """Dask itself sends the job elsewhere if its worker dies."""
+        try:
+            future = self.client.submit(_run_remotely, job, data, self._stop.name, pure=False)
+            finished = threading.Event()
+            future.add_done_callback(lambda _: finished.set())
+            while not finished.wait(_POLL_SECONDS):
+                if listen("waiting", None):
+                    self._stop.set()
+            return future.result()
+        except Exception as error:
+            return job.failure(f"{job.path}: the cluster failed the job: {error!r}")
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _run_remotely(job: Job, data: bytes, stop_name: str) -> Record | None:
+    import distributed
+
+    stop, asked = distributed.Event(stop_name), time.monotonic()
+
+    def listen(_kind: str, _value: Any) -> bool:
+        nonlocal asked
+        if time.monotonic() < asked + _POLL_SECONDS:
+            return False
+        asked = time.monotonic()
+        return bool(stop.is_set())
+
+    return None if stop.is_set() else run_sandboxed(job, data, listen)

@@ -1,0 +1,107 @@
+"""An experiment's plan: a TOML file whose lists are crossed into jobs."""
+
+import glob
+import inspect
+import itertools
+import tomllib
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rampsvm.batch.jobs import Job
+from rampsvm.data import source
+from rampsvm.data.reader import blaming
+from rampsvm.data.table import ReadOptions
+from rampsvm.dispatch import check_request
+from rampsvm.errors import InputError, check_format
+from rampsvm.problem import Problem
+from rampsvm.settings import Settings
+
+PLAN_FORMAT = 1
+
+_PLURALS = {"losses": "loss", "solvers": "solver", "formulations": "formulation", "seeds": "seed"}
+_SETTINGS = {each.name for each in fields(Settings)}
+_OPTIONS = set(inspect.signature(Problem).parameters) - {"X", "y", "sample_weight", "trusted"}
+_READING = {"label", "ignore", "weight", "header", "encoding"}
+_GENERAL_ONLY = ("formulation", "tighten", "big_m", "solver_options")
+_LISTS = ("disable", "ignore")
+
+
+class Plan(NamedTuple):
+    jobs: list[Job]
+    skipped: list[str]
+    """Why some combinations were left out."""
+    text: str
+
+
+def read_plan(path: str, data: str | None = None) -> Plan:
+    """Instances are looked for in `data`, or else beside the plan."""
+    with blaming(path):
+        text = source.decode(source.load(path), "utf-8")
+        try:
+            content = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"is not valid TOML: {error}") from None
+        check_format("plan", content.pop("format", PLAN_FORMAT), PLAN_FORMAT)
+        content = {_PLURALS.get(key, key): value for key, value in content.items()}
+        files = _find(_as_list(content.pop("instances", [])), Path(data or Path(path).parent))
+        if unknown := sorted(set(content) - _SETTINGS - _OPTIONS - _READING):
+            raise InputError(f"{unknown[0]!r} is not a key of a plan")
+        variants, skipped = _variants(content)
+        if not variants:
+            raise InputError(
+                skipped[0] if skipped else "a list is empty, so there is nothing to run"
+            )
+    return Plan(
+        [replace(Job(file, *variant), warm_up=True) for file in files for variant in variants],
+        skipped,
+        text,
+    )
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _find(patterns: list[Any], root: Path) -> list[str]:
+    if not patterns:
+        raise InputError('names no instances; add, for example, instances = ["data/*.txt"]')
+    files = []
+    for pattern in map(str, patterns):
+        if not (matches := sorted(glob.glob(pattern, root_dir=root))):
+            raise InputError(f"no instance matches {pattern!r} in {root}. --data names the folder")
+        files += [str(root / match) for match in matches]
+    return source.expand(files)
+
+
+def _combinations(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    axes = {
+        k: [tuple(map(str, _as_list(v)))] if k in _LISTS else _as_list(v)
+        for k, v in content.items()
+    }
+    for values in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, values, strict=True))
+        if chosen.get("solver") in ("native", "heuristic"):
+            chosen = {key: value for key, value in chosen.items() if key not in _GENERAL_ONLY}
+        yield chosen
+
+
+def _variants(content: dict[str, Any]) -> tuple[list[tuple[Any, ...]], list[str]]:
+    variants, skipped = {}, []
+    for chosen in _combinations(content):
+        reading, options, given = (
+            {k: chosen[k] for k in chosen if k in names}
+            for names in (_READING, _OPTIONS, _SETTINGS)
+        )
+        settings = Settings(**given)
+        check_request(options, Settings())  # a bad value is an error; a bad pairing is only skipped
+        try:
+            check_request(options, settings)
+        except InputError as error:
+            skipped.append(str(error))
+            continue
+        if "label" in reading:
+            reading["label"] = str(reading["label"])
+        variants[repr(chosen)] = ReadOptions(**reading), options, settings
+    return list(variants.values()), list(dict.fromkeys(skipped))

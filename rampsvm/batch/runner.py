@@ -1,0 +1,132 @@
+"""Runs many jobs. joblib's threads each see one job at a time through to the disk.
+
+The threads only wait: the solving is done in their sandboxes, or on a cluster.
+"""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rampsvm.batch.jobs import Job, Record, run_job
+from rampsvm.batch.sandbox import Listen, run_sandboxed
+from rampsvm.batch.store import Store
+from rampsvm.control import Progress, catching_interrupts
+from rampsvm.data import source
+from rampsvm.data.reader import blaming
+from rampsvm.errors import InputError
+
+
+@dataclass(frozen=True)
+class Placement:
+    workers: int = 1
+    """At most so many solves at once; 0 for as many as there are cores."""
+    out: str | None = None
+    scheduler: str | None = None
+
+
+class Finished(NamedTuple):
+    number: int
+    """The job's place in the batch."""
+    record: Record
+    resumed: bool
+
+
+def local_workers(wanted: int, threads: int) -> int:
+    """No more than the cores can run."""
+    if wanted == 1:
+        return 1
+    from joblib import cpu_count
+
+    most = max(1, cpu_count() // threads)
+    return min(wanted, most) if wanted > 0 else most
+
+
+class Batch:
+    """Iterate to run it. `watch` is given each running job and each message from it."""
+
+    def __init__(
+        self, jobs: Sequence[Job], placement: Placement, watch: Callable[[Job, str, Any], None]
+    ) -> None:
+        self.jobs, self.placement, self.watch = jobs, placement, watch
+        self.interrupted = False
+        self._abandoned = False
+        self._paths = {job.path for job in jobs}
+        self._piped = functools.cache(source.load)
+        self._reading = threading.Lock()
+        self._store: Store | None = None
+        self._execute: Callable[[Job, bytes, Listen], Record | None] = run_sandboxed
+
+    def __iter__(self) -> Iterator[Finished]:
+        placement = self.placement
+        workers = local_workers(placement.workers, max(job.settings.threads for job in self.jobs))
+        with ExitStack() as stack:
+            if placement.out is not None:
+                self._store = Store(placement.out)
+                stack.callback(self._store.close)
+            if placement.scheduler is not None:
+                from rampsvm.batch.cluster import Cluster
+
+                cluster = Cluster(placement.scheduler)
+                stack.callback(cluster.close)
+                self._execute, workers = cluster.run, max(2 * cluster.slots, placement.workers)
+            elif len(self.jobs) == 1 and placement.out is None:
+                self._execute = _run_here  # no other record is at stake, so spare a second start
+            stack.enter_context(catching_interrupts(self))
+            stack.callback(setattr, self, "_abandoned", True)
+            yield from filter(None, self._outcomes(min(workers, len(self.jobs))))
+
+    def _outcomes(self, workers: int) -> Iterator[Finished | None]:
+        numbers = range(len(self.jobs))
+        if workers == 1:
+            return map(self._see_through, numbers)
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(workers, backend="threading", return_as="generator_unordered")
+        return parallel(map(delayed(self._see_through), numbers))
+
+    def _see_through(self, number: int) -> Finished | None:
+        job = self.jobs[number]
+        if self.interrupted or self._abandoned:
+            return None
+
+        def listen(kind: str, value: Any) -> bool:
+            self.watch(job, kind, value)
+            return self.interrupted or self._abandoned
+
+        keys, record = {"job": job.key(), "file_hash": ""}, None
+        try:
+            data = self._load(job.path)
+        except InputError as error:
+            record = job.failure(str(error))
+        else:
+            keys["file_hash"] = hashlib.sha256(data).hexdigest()
+            if self._store and (
+                done := self._store.claim(keys["file_hash"], keys["job"], job.path, self._paths)
+            ):
+                return Finished(number, done | {"instance": job.path}, True)
+            record = self._execute(job, data, listen)
+        if record is None or self._abandoned:
+            return None
+        record |= keys
+        if self._store:
+            self._store.append(record)
+        return Finished(number, record, False)
+
+    def _load(self, path: str) -> bytes:
+        with blaming(path):
+            if not source.is_stream(path):
+                return source.load(path)
+            with self._reading:  # a stream can be read only once
+                return self._piped(path)
+
+
+def _run_here(job: Job, data: bytes, listen: Listen) -> Record:
+    def progress(now: Progress) -> None:
+        if listen("progress", now):
+            raise KeyboardInterrupt
+
+    return run_job(job, data, progress, lambda text: listen("read", text))

@@ -1,0 +1,147 @@
+"""A result folder: ``results.jsonl``, which only grows while a batch runs, and its lock."""
+
+import json
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock, Timeout
+
+from rampsvm.batch.jobs import Record
+from rampsvm.data.output import replacing
+from rampsvm.data.reader import blaming
+from rampsvm.errors import InputError, check_format
+from rampsvm.result import RECORD_FORMAT, Status
+
+RESULTS = "results.jsonl"
+_UNFINISHED = (Status.ERROR, Status.INTERRUPTED)
+_KEYS = ("instance", "status", "objective", "bound", "problem", "settings", "reading", "data_hash")
+
+
+def _scan(file: BinaryIO) -> Iterator[tuple[int, Record]]:
+    """Each record with its offset. A last line that a crash cut short is passed over."""
+    offset = file.seek(0)
+    for number, line in enumerate(file, 1):
+        try:
+            record = json.loads(line) if line.strip() else None
+        except ValueError:
+            if not line.endswith(b"\n") and line.lstrip(b"\0")[:1] in (b"{", b""):
+                return
+            raise InputError(f"line {number} is not a JSON record") from None
+        if record is not None:
+            if isinstance(record, dict) and "format" in record:
+                check_format("record", record["format"], RECORD_FORMAT)
+            if not isinstance(record, dict) or any(key not in record for key in _KEYS):
+                raise InputError(f"line {number} is not a record from `rampsvm solve`")
+            yield offset, record
+        offset += len(line)
+
+
+def _current(file: BinaryIO) -> list[int]:
+    """The offsets of all records but the unfinished ones that a later try has superseded."""
+    finished: list[int] = []
+    unfinished: dict[tuple[str, str], int] = {}
+    for offset, record in _scan(file):
+        job = record["instance"], record.get("job") or str(offset)
+        unfinished.pop(job, None)
+        if record["status"] in _UNFINISHED:
+            unfinished[job] = offset
+        else:
+            finished.append(offset)
+    return sorted([*finished, *unfinished.values()])
+
+
+def _line_at(file: BinaryIO, offset: int) -> bytes:
+    file.seek(offset)
+    return file.readline().rstrip() + b"\n"
+
+
+def read_results(path: str) -> Iterator[Record]:
+    """The records in a result folder, or in a file of JSON lines."""
+    target = Path(path) / RESULTS if Path(path).is_dir() else Path(path)
+    with blaming(str(target)):
+        try:
+            with open(target, "rb") as file:
+                if not (offsets := _current(file)):
+                    raise InputError("holds no records")
+                yield from (json.loads(_line_at(file, offset)) for offset in offsets)
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from None
+
+
+class Store:
+    """An open result folder. Threads may share it, but processes may not."""
+
+    def __init__(self, folder: str) -> None:
+        self.path = Path(folder) / RESULTS
+        self._mutex = threading.Lock()
+        self._lock = FileLock(Path(folder) / ".lock", blocking=False, thread_local=False)
+        self._done: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()  # the system frees it when this process ends, however it ends
+            self.path.touch()
+            self._tidy()
+            self._file = open(self.path, "ab", buffering=0)  # noqa: SIM115
+            self._reader = open(self.path, "rb")  # noqa: SIM115
+        except Timeout:
+            raise InputError(f"another run is using {folder}") from None
+        except OSError as error:
+            self._lock.release()
+            raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+        except InputError:
+            self._lock.release()
+            raise
+        for offset, record in _scan(self._reader):
+            if record["status"] not in _UNFINISHED:
+                self._done[record.get("file_hash", ""), record.get("job", "")][
+                    record["instance"]
+                ] = offset
+
+    def claim(self, file_hash: str, job: str, path: str, paths: Collection[str]) -> Record | None:
+        """The finished record of these contents and settings, if there is one.
+
+        It may be under another name, if the file has moved: a name that is not among `paths`.
+        """
+        with self._mutex:
+            names = self._done.get((file_hash, job), {})
+            name = path if path in names else next((n for n in names if n not in paths), None)
+            return None if name is None else json.loads(_line_at(self._reader, names.pop(name)))
+
+    def append(self, record: Record) -> None:
+        """Put a record on the disk, whole or not at all."""
+        line = memoryview(json.dumps(record).encode() + b"\n")
+        with self._mutex:
+            size = self._file.seek(0, os.SEEK_END)
+            try:
+                while line:
+                    line = line[self._file.write(line) :]
+                os.fsync(self._file.fileno())
+            except OSError as error:
+                self._file.truncate(size)
+                raise InputError(
+                    f"cannot write {self.path}: {error.strerror}. The records so far are kept; "
+                    "run the same command again to go on"
+                ) from None
+
+    def close(self) -> None:
+        with self._mutex:
+            self._file.close()
+            self._reader.close()
+            try:
+                self._tidy()
+            finally:
+                self._lock.release()
+
+    def _tidy(self) -> None:
+        """Rewrite the file without superseded records and a torn last line, if it has any."""
+        with open(self.path, "rb") as file:
+            with blaming(str(self.path)):
+                offsets = _current(file)
+            if sum(len(_line_at(file, offset)) for offset in offsets) == self.path.stat().st_size:
+                return
+            with replacing(self.path) as scratch, open(scratch, "wb") as tidy:
+                tidy.writelines(_line_at(file, offset) for offset in offsets)

@@ -1,0 +1,76 @@
+"""Rechecks a saved record against its data."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.batch.jobs import Job, Record, load_problem
+from rampsvm.data import source
+from rampsvm.data.table import ReadOptions
+from rampsvm.errors import InputError
+from rampsvm.problem import Model, Problem
+from rampsvm.result import relative_gap
+
+_ROUNDING = 1e-7
+
+
+class Finding(NamedTuple):
+    wrong: list[str]
+    unchecked: str | None = None
+    """Why the model could not be checked, if so."""
+
+
+def check_record(record: Record, data_folder: str | None = None) -> Finding:
+    """`data_folder` holds the instance, if it is not where the record says."""
+    if record["b"] is None:
+        claim = "it has no model" if record["status"] != "optimal" else None
+        return Finding([] if claim else ["is called optimal, but has no model"], claim)
+    path = str(record["instance"])
+    if data_folder is not None:
+        path = str(Path(data_folder) / Path(path).name)
+    wrong = _check_claims(record)
+    if not Path(path).is_file():
+        return Finding(wrong, "its data file is not there (--data names the folder)")
+    reading: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in record["reading"].items()
+    }
+    options = {**record["problem"], "class_weight": reading.pop("class_weight")}
+    try:
+        problem, _ = load_problem(Job(path, ReadOptions(**reading), options), source.load(path))
+    except InputError as error:
+        return Finding([*wrong, f"its data can no longer be read: {error}"])
+    if problem.data_hash() != record["data_hash"]:
+        return Finding([*wrong, "the data has changed: its hash differs"])
+    try:
+        return Finding(wrong + _check_model(record, problem))
+    except (ValueError, TypeError, IndexError):
+        return Finding([*wrong, "its model does not fit the data"])
+
+
+def _check_claims(record: Record) -> list[str]:
+    objective, bound = record["objective"], record["bound"]
+    if objective is None or bound is None:
+        return ["is called optimal without a bound"] if record["status"] == "optimal" else []
+    gap = relative_gap(objective, bound)
+    faults = {
+        f"its bound {bound} is above its objective {objective}": gap < 0,
+        f"its gap is {gap:.3g}, not {record['gap']}": abs(gap - (record["gap"] or 0)) > 1e-12,
+        f"is called optimal with a gap of {gap:.3g}": (
+            record["status"] == "optimal" and gap > record["settings"]["gap"]
+        ),
+    }
+    return [fault for fault, found in faults.items() if found]
+
+
+def _check_model(record: Record, problem: Problem) -> list[str]:
+    model = Model.from_parts(
+        problem.n, record["w"], record["b"], record["support"], record["dual_coef"]
+    )
+    scores = problem.scores(model)
+    objective, wrong = problem.objective(model, scores), []
+    if not np.isclose(objective, record["objective"], rtol=_ROUNDING, atol=1e-300):
+        wrong.append(f"its model's objective is {objective!r}, not {record['objective']!r}")
+    if differing := sorted(set(problem.outliers(scores).tolist()) ^ set(record["outliers"])):
+        wrong.append(f"its outliers differ in the rows {differing[:8]}")
+    return wrong

@@ -1,0 +1,128 @@
+"""What `solve` and `bench` share: running a batch, and showing it."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rampsvm.cli import options
+from rampsvm.cli.display import LiveLine, number, print_table, say
+
+if TYPE_CHECKING:
+    from rampsvm.batch.jobs import Job, Record
+    from rampsvm.batch.runner import Finished, Placement
+
+placement_options = options.together(
+    click.option("--jobs", "workers", default=1, help="Solves at once; 0 for one a core."),
+    click.option("--out", metavar="DIR", help="Keep the records here; run again to resume."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+)
+
+
+def run_batch(jobs: "Sequence[Job]", placement: "Placement", show: str) -> int:
+    """Show the records as ``json``, a ``table`` or a ``count``. Returns the exit code."""
+    from rampsvm.batch.runner import Batch, local_workers
+
+    workers = local_workers(placement.workers, max(job.settings.threads for job in jobs))
+    if workers < placement.workers and placement.scheduler is None:
+        say(f"running {workers} jobs at once, which is all that the cores can take")
+    with _Display(len(jobs), show) as display:
+        batch = Batch(jobs, placement, display.watch)
+        for finished in batch:
+            display.finish(finished)
+    return 130 if batch.interrupted else int(display.statuses["error"] > 0)
+
+
+class _Display(LiveLine):
+    def __init__(self, total: int, show: str) -> None:
+        super().__init__(total)
+        self.show, self.total = show, total
+        self.statuses: Counter[str] = Counter()
+        self._resumed = 0
+        self._rows: dict[int, dict[str, str]] = {}
+        self._diagnoses: dict[int, dict[str, str]] = {}
+        self._said: set[int] = set()
+        self._mutex = threading.Lock()
+
+    def _say_once(self, line: str) -> None:
+        with self._mutex:
+            if hash(line) not in self._said:
+                self._said.add(hash(line))
+                say(line)
+
+    def watch(self, job: "Job", kind: str, value: Any) -> None:
+        name = Path(job.path).name
+        if kind == "notice":
+            self._say_once(value)
+        elif kind == "read":
+            self.update(name)
+            if self.show != "count":
+                self._say_once(f"{job.path}: {value}")
+        elif kind == "progress":
+            seconds, objective, bound, gap, nodes = value
+            self.update(
+                f"{name}  incumbent {number(objective, '.6g')}  bound {bound:.6g}  "
+                f"gap {number(gap, '.2%')}  {nodes:,} nodes  {seconds:.0f} s"
+            )
+
+    def finish(self, finished: "Finished") -> None:
+        place, record, resumed = finished
+        self.statuses[record["status"]] += 1
+        self._resumed += resumed
+        self.update(advance=1)
+        name = record["instance"]
+        if record["status"] == "error":
+            self._say_once(f"Error: {record['message']}")
+        elif self.show != "count" and not resumed:
+            self._say_once(f"{name}: {record['decided']}")
+            for remark in filter(None, [record["message"], *record["warnings"]]):
+                say(f"Warning: {name}, C = {record['C']:g}: {remark}")
+        if self.show == "json":
+            print(json.dumps(record), flush=True)
+        elif self.show == "table":
+            self._rows[place] = _table_row(record)
+            if "diagnostics" in record:
+                self._diagnoses[place] = _diagnostics_row(record)
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        for rows in filter(None, (self._rows, self._diagnoses)):
+            print_table([rows[place] for place in sorted(rows)], left=("instance", "status"))
+        counts = [f"{count} {status}" for status, count in self.statuses.items()]
+        counts += [f"{left} not started" for left in [self.total - self.statuses.total()] if left]
+        if self.statuses and (self.total > 1 or self._resumed):
+            say(", ".join(counts) + f" ({self._resumed} from an earlier run)" * (self._resumed > 0))
+
+
+def _table_row(record: "Record") -> dict[str, str]:
+    return {
+        "instance": record["instance"],
+        "n": number(record["n"], "d"),
+        "d": number(record["d"], "d"),
+        "C": number(record["C"], "g"),
+        "status": record["status"],
+        "objective": number(record["objective"]),
+        "bound": number(record["bound"]),
+        "gap": number(record["gap"], ".3%"),
+        "outliers": str(len(record["outliers"])),
+        "nodes": str(record["nodes"]),
+        "seconds": number(record["seconds"], ".3f"),
+    }
+
+
+def _diagnostics_row(record: "Record") -> dict[str, str]:
+    found = record["diagnostics"]
+    return {
+        "instance": record["instance"],
+        "C": number(record["C"], "g"),
+        "free SVs": str(len(found["free_support"])),
+        "bounded SVs": str(len(found["bounded_support"])),
+        "margin": number(found["margin"], ".4g"),
+        "error bound": number(found["error_bound"], ".4g"),
+        "VC bound": number(found["vc_bound"], "d"),
+        "KKT residual": number(found["kkt"] and max(found["kkt"].values()), ".1e"),
+    }
