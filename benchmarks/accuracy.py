@@ -11,6 +11,7 @@ import pandas as pd
 from cleanlab.classification import CleanLearning
 from common import arguments, load, timed
 from joblib import Parallel, delayed
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.preprocessing import StandardScaler
@@ -57,7 +58,7 @@ def compete(X, y, X_test, y_test, bad=None):
     warnings.simplefilter("ignore")
     logistic = GridSearchCV(LogisticRegression(max_iter=1000), GRID).fit(X, y)
     cleaner = CleanLearning(
-        logistic.best_estimator_, seed=0, find_label_issues_kwargs={"n_jobs": 1}
+        clone(logistic.best_estimator_), seed=0, find_label_issues_kwargs={"n_jobs": 1}
     )
     models = {
         "RampSVCCV": RampSVCCV().fit(X, y),

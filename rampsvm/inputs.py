@@ -1,5 +1,6 @@
 """Checks the arrays that callers pass, and brings them to one form without changing theirs."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -120,12 +121,17 @@ def class_weights(class_weight: Any, classes: NDArray[Any], codes: Ints, weights
     return factors
 
 
+def fold(text: str) -> str:
+    """What names and labels are compared by."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
 def label_key(label: Any) -> float | str:
     """What a label typed by a user is compared by."""
     try:
         return float(label)
     except (TypeError, ValueError):
-        return " ".join(str(label).split()).casefold()
+        return fold(str(label))
 
 
 def _as_floats(name: str, values: Any) -> Floats:

@@ -97,7 +97,7 @@ def _cache_root() -> Path:
     package = Path(__file__).parent
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen) / "rampsvm"
-    if os.access(package, os.W_OK):
+    if os.access(package, os.W_OK) and package.stat().st_mode & 0o222:  # root can write anywhere
         return package / "__pycache__" / "compiled"
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rampsvm"
 

@@ -103,7 +103,7 @@ def solve_model(
     abilities.check_solver(solver, problem, layout.formulation)
     touched = restricted_variables(model, origin)
     with dispatch.controlled(problem, settings, progress) as control:
-        session = Session(solver, control)
+        session = Session(solver, control, layout)
         control.details["restricted"] = bool(touched)
         if touched:
             solve_restricted(session, model, layout, touched)

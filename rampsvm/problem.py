@@ -135,8 +135,8 @@ class Problem:
         classes, codes = inputs.encode_labels(y, self.n)
         if len(classes) > 2:
             raise InputError(
-                f"the labels have {len(classes)} classes, and solve takes two. Use `rampsvm fit` "
-                "or RampSVC for more, or a regression loss for numeric targets"
+                f"the labels have {len(classes)} classes, such as {classes[:4].tolist()}, and "
+                "solve takes two. Use `rampsvm fit` or RampSVC for more, or a regression loss"
             )
         factors = inputs.class_weights(class_weight, classes, codes, self.weights)
         self.weights = self.weights * factors[codes]

@@ -24,6 +24,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise  # Click ends quietly when the reader of a pipe has left
+            raise click.ClickException(str(error)) from None
         except MemoryError:
             raise click.ClickException("out of memory") from None
         except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """A table whose columns have their roles: features, label, weights and ids."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 from rampsvm import limits
 from rampsvm.arrays import Bools, Floats, Matrix
 from rampsvm.data import roles
-from rampsvm.data.table import Column, ReadOptions, Table, fold, listing
+from rampsvm.data.table import Column, ReadOptions, Table, listing
 from rampsvm.errors import InputError
+from rampsvm.inputs import fold
 
+_COMMON = 5
 _DENSE_ENOUGH = 0.25
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
@@ -66,6 +69,11 @@ class Dataset:
         if classes is not None:
             many = len(classes) != 2
             parts.append(f"{len(classes)} classes" if many else f"positive class {classes[1]!r}")
+        if classes is not None and len(classes) > 2:
+            names, first, counts = np.unique(self.labels, return_index=True, return_counts=True)
+            if counts.min() == 1:
+                rare, line = names[counts.argmin()].item(), self.table.lines[first[counts.argmin()]]
+                parts.append(f"class {rare!r} has one row, on line {line}")
         for what, columns in (("id", self.ids), ("ignored", self.dropped)):
             if columns:
                 parts.append(f"dropped {what} column {listing(columns)}")
@@ -98,10 +106,16 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
     ]
     free = [j for j in free if j not in ids]
     (label,) = given["--label"] or [roles.find_label(table, free, regression)]
-    free = [j for j in free if j not in (label, *empty)]
+    remarks = [
+        j
+        for j in free
+        if j != label and roles.is_remark(columns[j]) and not columns[j].missing.any()
+    ]
+    free = [j for j in free if j not in (label, *empty, *remarks)]
     if not free and (table.sparse is None or not table.sparse.nnz):
         raise InputError("has no features")
     notes = [f"dropped the empty column {columns[j].name!r}" for j in empty]
+    notes += [f"dropped the constant text column {columns[j].name!r}" for j in remarks]
     notes += [
         "column 1 may be an id: if so, add --ignore 1" for j in free if roles.may_be_id(table, j)
     ]
@@ -156,10 +170,23 @@ def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
     ):
         check_numbers(table, column, ", unlike the other labels")
     if column.is_text:
-        return column.levels().astype(str)
+        return _without_strays(table, column, column.levels().astype(str))
     check_numbers(table, column)
     whole = (column.values == np.round(column.values)).all() and np.abs(column.values).max() < 2**53
     return column.values.astype(np.int64) if whole else column.values
+
+
+def _without_strays(table: Table, column: Column, labels: NDArray[Any]) -> NDArray[Any]:
+    """Refuse a label that occurs once and holds a common one, as ``yes.`` holds ``yes``."""
+    names, first, counts = np.unique(labels, return_index=True, return_counts=True)
+    common = {fold(name): str(name) for name in names[counts >= _COMMON]}
+    for row in first[(counts == 1) & (len(names) > 2)]:
+        if meant := common.keys() & re.findall(r"[^\W\d_]{2,}", fold(labels[row])):
+            raise InputError(
+                f"{table.where(row, column)}: the label {column.values[row]!r} occurs only here. "
+                f"If it means {common[min(meant)]!r}, spell it so"
+            )
+    return labels
 
 
 def _read_weights(table: Table, column: Column) -> Floats:

@@ -14,9 +14,10 @@ import pandas as pd
 from rampsvm import limits
 from rampsvm.arrays import Ints
 from rampsvm.data.cells import MISSING, is_number, to_columns
-from rampsvm.data.roles import LABEL_NAMES, has_id_name
-from rampsvm.data.table import ReadOptions, Table, fold
+from rampsvm.data.roles import LABEL_NAMES, check_no_total, has_id_name
+from rampsvm.data.table import ReadOptions, Table
 from rampsvm.errors import InputError
+from rampsvm.inputs import fold
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins: a comma may be a decimal one
 _SAMPLE_LINES = 100
@@ -36,7 +37,7 @@ class _Row(NamedTuple):
 def read_delimited(text: str, options: ReadOptions, delimiter: str | None = None) -> Table:
     if "\0" in text:
         raise InputError("holds NUL characters. If it is UTF-16 text, add --encoding utf-16")
-    head = list(itertools.islice(io.StringIO(text), 10 * _SAMPLE_LINES))
+    head = [line[0] for line in itertools.islice(re.finditer(".*\n|.+", text), 10 * _SAMPLE_LINES)]
     delimiter = delimiter or max(_DELIMITERS, key=lambda each: _regularity(head, each))
     rows = _sample(head, delimiter)
     if not rows:
@@ -68,7 +69,9 @@ def read_delimited(text: str, options: ReadOptions, delimiter: str | None = None
         expected = max(j for j, name in enumerate(header) if name) + 1
     _check_widths(text, delimiter, lines, missing, used, min(expected, kept[-1] + 1))
     columns = [columns[j].only(used) for j in kept]
-    return Table("delimited", columns, lines[used], named, notes=notes)
+    table = Table("delimited", columns, lines[used], named, notes=notes)
+    check_no_total(table)
+    return table
 
 
 def _split(lines: list[str], delimiter: str) -> Any:

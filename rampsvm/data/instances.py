@@ -63,7 +63,7 @@ def read_libsvm(text: str) -> Table:
 
     def parse(part: list[str]) -> Any:
         try:
-            X, y = load_svmlight_file(io.BytesIO("\n".join(part).encode()), zero_based=True)
+            X, y = load_svmlight_file(_as_file(part), zero_based=True)
         except OverflowError:
             raise ValueError(f"an index is past the limit of {limits.FEATURES:,}") from None
         if X.shape[1] > limits.FEATURES + 1:
@@ -77,6 +77,13 @@ def read_libsvm(text: str) -> Table:
         raise InputError("has no data rows")
     X, y = _parse_or_blame(parse, numbers, lines)
     return Table("libsvm", [Column("label", y)], np.array(numbers), label=0, sparse=X)
+
+
+def _as_file(lines: list[str]) -> io.BytesIO:
+    file = io.BytesIO()
+    file.writelines(f"{line}\n".encode() for line in lines)
+    file.seek(0)
+    return file
 
 
 def _parse_or_blame(parse: Callable[[list[str]], Any], numbers: list[int], lines: list[str]) -> Any:

@@ -4,12 +4,14 @@ import re
 
 import numpy as np
 
-from rampsvm.data.table import Column, Table, fold, listing
+from rampsvm.data.table import Column, Table, listing
 from rampsvm.errors import InputError
+from rampsvm.inputs import fold
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 
 _ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#|unnamed: 0)$")
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_CLASSES = 30
 _FEW_CLASSES = 4
 _ROWS_TO_JUDGE = 10
@@ -28,6 +30,23 @@ def is_id(table: Table, position: int) -> bool:
     if column.is_text and column.flawed is None and not column.nominal:
         return rows >= _ROWS_TO_JUDGE and column.distinct() == rows
     return False
+
+
+def is_remark(column: Column) -> bool:
+    """Whether a column has the same text, or nothing, in every row."""
+    return column.is_text and column.distinct() == 1 and not column.nominal
+
+
+def check_no_total(table: Table) -> None:
+    """A spreadsheet's last row is often a sum of the others."""
+    for column in table.columns:
+        last = column.values[-1]
+        if (
+            column.is_text
+            and fold(last).rstrip(":") in _TOTALS
+            and (column.values == last).sum() == 1
+        ):
+            raise InputError(f"{table.where(-1, column)}: {last!r} marks a summary row; remove it")
 
 
 def may_be_id(table: Table, position: int) -> bool:
@@ -58,6 +77,9 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
         called = []  # x, y, colour
     if len(called) == 1:
         return called[0]
+    varied = [j for j in candidates if not is_remark(columns[j])]
+    if regression or any(_looks_like_classes(columns[j]) for j in varied):
+        candidates = varied or candidates
     first, last = candidates[0], candidates[-1]
     if not called and regression and not columns[last].is_text:
         return last
@@ -66,6 +88,8 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
     ]
     if not called and len(ends) == 2:
         ends = _likelier_end(columns, first, last)
+    if len(ends) == 1 and not _is_two_words(columns[ends[0]]) and columns[ends[0]].is_text:
+        ends += [j for j in candidates if _is_two_words(columns[j])]  # it may be a comment column
     if len(ends) == 1:
         return ends[0]
     possible = ends or [j for j in candidates if _looks_like_classes(columns[j]) and not regression]
@@ -93,6 +117,10 @@ def _looks_like_classes(column: Column) -> bool:
         return False
     count = column.distinct()
     return 0 < count <= min(_MOST_CLASSES, max(2, len(column.values) // 2))
+
+
+def _is_two_words(column: Column) -> bool:
+    return column.is_text and column.distinct() == 2 and not column.missing.any()
 
 
 def _is_whole(column: Column) -> bool:

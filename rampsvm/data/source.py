@@ -49,11 +49,11 @@ def check_expansion(expanded: int, packed: int) -> None:
 
 def _gunzip(data: bytes) -> bytes:
     try:
-        size = 0
-        with gzip.open(io.BytesIO(data)) as stream:  # measure before keeping any of it
+        size, packed = 0, io.BytesIO(data)
+        with gzip.open(packed) as stream:  # measure before keeping any of it
             while chunk := stream.read(_CHUNK):
                 size += len(chunk)
-                check_expansion(size, len(data))
+                check_expansion(size, packed.tell())
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"is a damaged gzip file: {error}") from None

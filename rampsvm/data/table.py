@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rampsvm.arrays import Bools, Ints, Matrix
 from rampsvm.errors import InputError
+from rampsvm.inputs import fold
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,6 @@ class Column:
     def distinct(self) -> int:
         present = self.values[~self.missing]
         return len({fold(text) for text in set(present)} if self.is_text else np.unique(present))
-
-
-def fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
 
 
 def number_text(value: float) -> str:

@@ -10,8 +10,9 @@ import numpy as np
 from rampsvm import limits
 from rampsvm.arrays import Floats, Matrix, is_sparse
 from rampsvm.data.dataset import check_numbers
-from rampsvm.data.table import Column, Table, fold
+from rampsvm.data.table import Column, Table
 from rampsvm.errors import InputError
+from rampsvm.inputs import fold
 
 _LEVELS = 1_000
 

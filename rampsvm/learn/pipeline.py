@@ -8,9 +8,9 @@ import numpy as np
 
 from rampsvm.arrays import Matrix
 from rampsvm.data.dataset import Dataset
-from rampsvm.data.table import Column, Table, fold, listing
+from rampsvm.data.table import Column, Table, listing
 from rampsvm.errors import InputError
-from rampsvm.inputs import label_key
+from rampsvm.inputs import fold, label_key
 from rampsvm.learn import selection
 from rampsvm.learn.encoding import Encoding, learn_encoding
 from rampsvm.learn.machine import Machine, Task, Training, train

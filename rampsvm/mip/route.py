@@ -13,7 +13,8 @@ from rampsvm.mip.session import Session
 def solve_problem(solver: str, control: Control) -> None:
     problem, settings = control.problem, control.settings
     formulation = choose_formulation(problem, settings.formulation, settings.big_m)
-    solve_laid_out(Session(solver, control), lay_out(problem, formulation, centred=True))
+    layout = lay_out(problem, formulation, centred=True)
+    solve_laid_out(Session(solver, control, layout), layout)
 
 
 def solve_laid_out(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:

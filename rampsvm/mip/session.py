@@ -6,20 +6,31 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from rampsvm.clock import CLOCK
 from rampsvm.control import Control
 from rampsvm.mip.adapter import Outcome, Request
 from rampsvm.mip.formulations import PyomoModel
+from rampsvm.mip.layout import Layout
 
 _CONTRADICTION = 1e-5
+_TAME_FEATURES = (1e-3, 1e5)
+_TAME_OBJECTIVE = 1e-3
+_ILL_SCALED = (
+    "the numbers are too badly scaled for the solver's tolerances, so its bound is not used. "
+    "Scale the features, or use the native solver"
+)
 
 
 class Session:
-    def __init__(self, solver: str, control: Control) -> None:
+    def __init__(self, solver: str, control: Control, layout: Layout) -> None:
         with CLOCK.paused():
             self.adapter: Any = import_module(f"rampsvm.mip.{solver}")
         self.adapter.check_options(control.settings.solver_options)
         self.control = control
+        largest = float(np.abs(layout.X).max()) or 1.0
+        self.tame = _TAME_FEATURES[0] <= largest <= _TAME_FEATURES[1]
         control.details["solver_version"] = self.adapter.version()
 
     def run(
@@ -39,6 +50,8 @@ class Session:
         # The solvers' tolerances are absolute, so a small objective is scaled up.
         scale = 1 / control.objective if 0 < control.objective < 1 else 1.0
         before = control.bound
+        if ceiling and not self.tame:
+            ceiling, control.message = 0.0, _ILL_SCALED
 
         def on_bound(bound: float) -> None:
             control.raise_bound(min(bound / scale, ceiling, control.objective))
@@ -59,6 +72,9 @@ class Session:
         outcome = Outcome(outcome.status, outcome.bound / scale, duals)
         control.details |= {"solver_status": outcome.status, "solver_bound": outcome.bound}
         claimed = min(outcome.bound, ceiling)
+        if ceiling and 0 < control.objective * scale < _TAME_OBJECTIVE:
+            control.retract_bound(before)  # the objective has fallen to the tolerances: rescale
+            return self.run(model, on_solution, ceiling=ceiling, gap=gap, nodes=nodes)
         if claimed > control.objective * (1 + _CONTRADICTION) + 1e-9 / scale:
             control.retract_bound(before)
             control.message = (

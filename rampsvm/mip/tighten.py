@@ -29,7 +29,6 @@ _WORK = 2e9
 _WORK_PER_SQUARED_ROW = 3e5  # the solver finishes a small model sooner than we tighten it
 _DIVE_OVERHEAD = 60_000
 _SHARE_OF_TIME = 0.3
-_CLOSE_ENOUGH = 1 - 1e-3
 _BOXES_A_BLOCK = 1 << 20
 
 
@@ -60,7 +59,7 @@ def tighten(
 
     bound = 0.0
     if problem.kernel.linear and reduced.X.shape[1] <= _COVER_FEATURES:
-        boxes = _cover(BoxSearch(reduced, control.settings), cutoff, is_spent)
+        boxes = _cover(BoxSearch(reduced, control.settings), cutoff, control.target_gap, is_spent)
         if boxes:  # else no model is as good as `objective`, and any ranges will do
             ranges = _read_ranges(layout, reduced, boxes, ranges, may_fix)
         bound = min([cutoff, *(box.bound for box in boxes)]) * objective / cutoff
@@ -69,13 +68,15 @@ def tighten(
     return ranges, bound
 
 
-def _cover(search: BoxSearch, cutoff: float, is_spent: Callable[[float], bool]) -> list[Node]:
+def _cover(
+    search: BoxSearch, cutoff: float, gap: float, is_spent: Callable[[float], bool]
+) -> list[Node]:
     """Boxes that hold every model below the cut-off, refined where the bound is lowest."""
     serial = itertools.count()
     heap = [(0.0, next(serial), search.root(cutoff))]
     stuck: list[Node] = []
     work = 0.0
-    while heap and heap[0][0] < cutoff * _CLOSE_ENOUGH and not is_spent(work):
+    while heap and heap[0][0] < cutoff * (1 - max(gap, 1e-5)) and not is_spent(work):
         node = heapq.heappop(heap)[2]
         nodes = 8 + int(work / 2e6)  # longer dives as the cover proves to be large
         dive = search.dive(node, Limits(cutoff, -math.inf, nodes, math.inf))
