@@ -78,7 +78,7 @@ class _Texts:
 
 def _decimal_mark(texts: list[_Texts], frame: pd.DataFrame, semicolons: bool) -> str:
     """The mark that the file's unambiguous numbers use. ``1,234`` alone could mean either."""
-    fractions = frame.select_dtypes("float").to_numpy() % 1
+    fractions = np.abs(np.modf(frame.select_dtypes("float").to_numpy())[0])
     votes, unclear = {".": int((fractions > 0).sum()), ",": 0}, None
     grouped = int(
         (np.abs(fractions * 1000 - np.round(fractions * 1000)) < 1e-6)[fractions > 0].sum()

@@ -49,7 +49,7 @@ def read_xlsx(data: bytes, options: ReadOptions) -> Table:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise InputError(f"has no sheet {options.sheet!r}, only {book.sheet_names}")
         names = visible if options.sheet is None else [options.sheet]
-        sheets = book.parse(names, header=None, dtype=object, keep_default_na=False)
+        sheets = pd.read_excel(book, names, header=None, dtype=object, keep_default_na=False)
     tables = {name: cells for name, cells in sheets.items() if min(cells.shape) > 1}
     if len(tables) != 1:
         found = f"tables on the sheets {list(tables)}. Choose one with --sheet"
