@@ -18,8 +18,8 @@ from rampsvm.convex.terms import Fit, Terms, primal_value
 _ROWS_WITHOUT_SCREENING = 8_000
 _SAMPLE_STRIDE = 6
 _BANDS = (16, 8, 4, 2, 1)
+_STALL = 0.01  # with this share of the gap left in complementarity, the rest is rounding
 _ROUNDED_GAP = 1e-6  # with every row on its right side, what is left of a gap is rounding
-_STALL = 1e-15
 
 
 def fit_dense(
@@ -68,7 +68,7 @@ def _follow_path(design: Design, terms: Terms, gap: float, should_stop: Callable
         if stopping or terms.hard or left < max(1e3 * gap, 1e-4) * best.primal:
             alpha = np.minimum(point.alpha, terms.upper)
             best = _better(best, _evaluate(design, terms, point.theta, alpha))
-            if stopping or best.within(gap) or left < _STALL * best.dual:
+            if stopping or best.within(gap) or left < _STALL * gap * best.dual:
                 break
     return best
 

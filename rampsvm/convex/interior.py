@@ -23,6 +23,7 @@ from rampsvm.convex.terms import Terms
 
 _STEPS = 200
 _TO_BOUNDARY = 0.995
+_NEGLIGIBLE = 0.01
 _BLOCK_CELLS = 1 << 16
 
 
@@ -78,6 +79,7 @@ class _Algebra:
 
     def __init__(self, design: Design) -> None:
         self.X, self.has_bias = design.X, design.bias != "none"
+        self.squared_norms = design.norms**2
         self.ridge = np.append(np.ones(design.d), float(design.bias != "free"))
 
     def scores(self, theta: Floats) -> Floats:
@@ -87,12 +89,17 @@ class _Algebra:
         return np.append(beta @ self.X, beta.sum() * self.has_bias)
 
     def normal_matrix(self, weight: Floats) -> Floats:
+        """Rows that together add less than a hundredth of the ridge are left out of ``AᵀDA``.
+
+        Late on the path that is most rows. The next step corrects the small error.
+        """
         n, d = self.X.shape
         matrix = np.diag(self.ridge)
-        root = np.sqrt(weight)
+        rows = np.flatnonzero(weight * self.squared_norms * n > _NEGLIGIBLE)
         block = max(4 * d, _BLOCK_CELLS // d)  # rows that stay in the cache while they are scaled
-        for first in range(0, n, block):
-            scaled = self.X[first : first + block] * root[first : first + block, None]
+        for first in range(0, len(rows), block):
+            scaled = self.X.take(part := rows[first : first + block], axis=0)
+            scaled *= np.sqrt(weight[part])[:, None]
             matrix[:d, :d] += scaled.T @ scaled
         if self.has_bias:
             matrix[d] += self.transposed(weight)

@@ -187,7 +187,7 @@ class RampSVCCV(_Classifier):
     Parameters
     ----------
     Cs : sequence of float, optional
-        By default seven values from 0.03 to 30, which suit standardised features.
+        By default eight values from 0.01 to 30, which suit standardised features.
     gammas : sequence of float, optional
         By default ``"scale"``, a quarter of it and four times it.
     cv : int, splitter or iterable of splits, default 5

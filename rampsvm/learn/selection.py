@@ -1,6 +1,6 @@
 """Chooses C and gamma by cross-validation, with a score that wrong labels do not mislead.
 
-A held-out row scores its margin, divided by a fraction of the typical margin and clipped to ±1.
+A held-out row scores its margin, divided by the median size of the margins and clipped to ±1.
 The score is bounded, so no far row dominates it. It is odd in the margin, so flipping a share of
 the labels at random only multiplies its expectation by a constant, which keeps every ranking
 (Ghosh, Manwani and Sastry, Neurocomputing 160, 2015). And it is smoother than the accuracy.
@@ -21,7 +21,6 @@ Folds = Sequence[tuple[Ints, Ints]]
 
 _ROWS = 3_000
 _EFFORT = 0.02
-_SOFTNESS = 0.2
 
 
 class Selection(NamedTuple):
@@ -33,8 +32,8 @@ class Selection(NamedTuple):
 
 
 def default_costs(task: Task) -> Floats:
-    """Seven values of C. A regression's are in the units of its targets."""
-    grid = 10.0 ** np.arange(-1.5, 2, 0.5)
+    """Eight values of C. A regression's are in the units of its targets."""
+    grid = 10.0 ** np.arange(-2, 2, 0.5)
     if task.classes is None and task.options["loss"] != "gaussian":
         return grid * (float(np.abs(task.y - np.median(task.y)).mean()) or 1.0)
     return grid
@@ -90,7 +89,7 @@ def _score(machine: Machine, X: Floats, task: Task, held: Ints) -> float:
         each = -np.abs(machine.decide(X) - task.y[held])
     else:
         margins = machine.margins(X, task.y[held])
-        width = _SOFTNESS * np.median(np.abs(margins)) + 1e-12
+        width = np.median(np.abs(margins)) + 1e-12
         each = (1 + np.clip(margins / width, -1, 1)) / 2
     return float(np.average(each, weights=task.weights[held]))
 
