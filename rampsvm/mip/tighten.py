@@ -73,7 +73,7 @@ def _cover(
 ) -> list[Node]:
     """Boxes that hold every model below the cut-off, refined where the bound is lowest."""
     serial = itertools.count()
-    heap = [(0.0, next(serial), search.root(cutoff))]
+    heap = [(0.0, next(serial), root) for root in search.roots(cutoff)]
     stuck: list[Node] = []
     work = 0.0
     while heap and heap[0][0] < cutoff * (1 - max(gap, 1e-5)) and not is_spent(work):

@@ -31,6 +31,7 @@ from rampsvm.search.box_rows import (
     relax,
 )
 from rampsvm.search.box_solver import Path, lowest_point, new_path, solve
+from rampsvm.search.cone_penalty import add_penalty, cut_small_tau, penalty_error, true_penalty
 from rampsvm.search.dive import Dive, Limits, Node, new_dive
 from rampsvm.settings import Settings
 
@@ -44,6 +45,8 @@ class Workspace(NamedTuple):
     relaxation: Relaxation
     path: Path
     G: Floats
+    stiffness: Floats
+    """Only for cones; see `cone_penalty`."""
     stack: Floats
     """The memory of each box that is still to come."""
     found: Floats
@@ -59,15 +62,15 @@ class BoxSearch:
         self.reduced = reduced
         table = new_table(reduced)
         self.size = size = len(table.A)
-        box, dive = new_box(size), new_dive(shrinking=bool)
+        box, dive = new_box(size), new_dive(shrinking=bool, cone=bool)
         dive.shrinking = settings.uses("shrinking")
         stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
         relaxation, path = new_relaxation(table), new_path(table)
-        self.space = Workspace(table, box, relaxation, path, np.zeros(size), stack, found, dive)
+        self.space = Workspace(table, box, relaxation, path, np.zeros(size), np.zeros(size), stack, found, dive)
 
-    def root(self, objective: float) -> Node:
+    def roots(self, objective: float) -> list[Node]:
         reach = self.reduced.reach(objective)[: self.size]
-        return Node(0.0, np.concatenate([-reach, reach, np.zeros(self.size)]))
+        return [Node(0.0, np.concatenate([-reach, reach, np.zeros(self.size)]))]
 
     def dive(self, node: Node, limits: Limits) -> Dive:
         space, box, used = self.space, self.space.box, 3 * self.size
@@ -110,7 +113,14 @@ def _visit(space: Workspace) -> bool:
     Closing is always safe, because the caller then counts the box's bound in the floor.
     """
     table, box, relaxation, dive = space.table, space.box, space.relaxation, space.dive
+    if dive.cone:
+        dive.floor = min(dive.floor, dive.cutoff)
+        if not cut_small_tau(box, space.stiffness, dive.cutoff):
+            box.scalars[BOUND] = max(box.scalars[BOUND], dive.cutoff)
+            return False
     relax(table, box, relaxation)
+    if dive.cone:
+        add_penalty(box, space.stiffness, relaxation)
     solve(table, box, relaxation, space.path, dive.cutoff)
     bound, doubt = _certify(table, box, relaxation, space.path.alpha, space.G)
     if bound > box.scalars[BOUND]:
@@ -119,14 +129,18 @@ def _visit(space: Workspace) -> bool:
         return False
     margins = space.path.change
     fill_scores(margins, table.A, box.theta, 0.0, int(box.scalars[UNSETTLED]))
-    _try_point(space, margins)
+    if dive.cone:
+        _try_ray(space, margins)
+    else:
+        _try_point(space, margins)
     if bound + 3 * doubt >= dive.cutoff and not dive.improved:
         return False  # only rounding keeps the box open, and would keep all its parts open
+    error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
     if dive.shrinking and bound < dive.cutoff:
         dive.floor = min(dive.floor, dive.cutoff)
         if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
             return True
-    return _halve(space, _widest_by_error(table, box, relaxation, margins, space.path.scratch))
+    return _halve(space, _widest_by_error(space, margins, error_in_tau))
 
 
 @compiled
@@ -191,6 +205,22 @@ def _try_point(space: Workspace, margins: Floats) -> None:
 
 
 @vectorised
+def _try_ray(space: Workspace, products: Floats) -> None:
+    """As `_try_point`, in a cone's coordinates."""
+    table, box, dive = space.table, space.box, space.dive
+    theta, count, margins = box.theta, int(box.scalars[UNSETTLED]), space.path.scratch
+    last, settled = len(theta) - 1, box.scalars[CONSTANT]
+    for i in range(count):
+        margins[i] = 1 + (products[i] + table.offset[i] - 1) / theta[last]
+    penalty = true_penalty(theta, space.stiffness)
+    scale, loss = _meet_near_margins(table.price, margins, count, penalty, dive.wanted - settled)
+    if loss < math.inf:
+        dive.wanted, dive.improved = penalty * scale * scale + settled + loss, True
+        copy(space.found, theta, last)
+        space.found[last] = theta[last] / scale
+
+
+@vectorised
 def _meet_near_margins(
     price: Floats, margins: Floats, count: int, penalty: float, wanted: float
 ) -> tuple[float, float]:
@@ -210,17 +240,17 @@ def _meet_near_margins(
 
 
 @vectorised
-def _widest_by_error(
-    table: Table, box: Box, relaxation: Relaxation, margins: Floats, blame: Floats
-) -> int:
-    """The coordinate whose width causes most of the envelopes' error at the relaxed θ."""
+def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> int:
+    """The coordinate whose width causes most of the relaxation's error at the relaxed θ."""
+    table, box, relaxation, blame = space.table, space.box, space.relaxation, space.path.scratch
     hinges, count = relaxation.state.hinges, int(box.scalars[UNSETTLED])
     for i in range(count):
         price, short = table.price[i], relaxation.target[i] - margins[i]
         envelope = relaxation.slope[i] * max(short, 0.0)
         if i >= hinges:
             envelope = price + relaxation.slope[i] * short
-        share = min((1 - margins[i]) * table.facts.slope_per_price, 1.0) if margins[i] < 1 else 0.0
+        missing = 1 - table.offset[i] - margins[i]
+        share = min(missing * table.facts.slope_per_price, 1.0) if missing > 0 else 0.0
         error = max(price * share - envelope, 0.0) + 1e-3 * price
         blame[i] = error / (table.high[i] - table.low[i])
     widest, highest = 0, -1.0
@@ -229,6 +259,7 @@ def _widest_by_error(
         for i in range(count):
             score += blame[i] * abs(line[i])
         score *= box.upper[j] - box.lower[j]
+        score += error_in_last if j == len(box.theta) - 1 else 0.0
         if score > highest:
             widest, highest = j, score
     relaxation.state.work += 200 + count * (4 + 0.4 * len(box.theta))

@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats, squared_norms
-from rampsvm.convex.factor import copy, fill
+from rampsvm.convex.factor import copy
 from rampsvm.jit import compiled, record
 from rampsvm.presolve import Reduced
 
@@ -35,6 +35,8 @@ class Table(NamedTuple):
     lines: Floats
     A: Floats
     """``y·(x, 1)``, so that the margins are ``θ @ A``. Without a free bias, ``y·x``."""
+    offset: Floats
+    """Added to the margins. 0, but in a cone's coordinates."""
     price: Floats
     norm: Floats
     low: Floats
@@ -74,15 +76,15 @@ def new_table(reduced: Reduced) -> Table:
     loss, d = reduced.problem.loss, reduced.X.shape[1]
     costs, cancelled = _cancel_contradictions(reduced)
     X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
-    lines = np.zeros((size + 5, len(y)))
+    lines = np.zeros((size + 6, len(y)))
     facts = record(kink=float, slope_per_price=float, rounding=float, features=int, paid=float)
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
     facts.slope_per_price = math.inf if loss.name == "step" else 1 / loss.cap
     facts.paid = cancelled
-    price, norm, low, high, blur = lines[size:]
+    offset, price, norm, low, high, blur = lines[size:]
     lines[:d], lines[d:size] = X.T * y, y
     price[:], norm[:] = loss.height * costs[costs > 0], np.sqrt(squared_norms(X))
-    return Table(lines, lines[:size], price, norm, low, high, blur, facts)
+    return Table(lines, lines[:size], offset, price, norm, low, high, blur, facts)
 
 
 def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
@@ -124,7 +126,7 @@ def relax(table: Table, box: Box, relaxation: Relaxation) -> None:
     steepest = table.facts.slope_per_price
     for i in range(hinges):
         relaxation.slope[i] = table.price[i] * min(steepest, 1 / (1 - table.low[i]))
-        relaxation.target[i] = 1 - table.blur[i]
+        relaxation.target[i] = 1 - table.offset[i] - table.blur[i]
     for i in range(hinges, count):
         price, low, high = table.price[i], table.low[i], table.high[i]
         slope = max(price - price * steepest * (1 - high), 0.0) / (high - low)
@@ -139,8 +141,8 @@ def relax(table: Table, box: Box, relaxation: Relaxation) -> None:
 @compiled
 def _find_ranges(table: Table, box: Box, count: int) -> None:
     low, high = table.low, table.high
-    fill(low, 0.0, count)
-    fill(high, 0.0, count)
+    copy(low, table.offset, count)
+    copy(high, table.offset, count)
     squares, offset = 0.0, 2.0
     for j in range(len(box.lower)):
         line, lower, upper = table.A[j], box.lower[j], box.upper[j]
@@ -155,7 +157,7 @@ def _find_ranges(table: Table, box: Box, count: int) -> None:
             offset += size
     length, rounding = math.sqrt(squares), table.facts.rounding
     for i in range(count):
-        table.blur[i] = rounding * (table.norm[i] * length + offset)
+        table.blur[i] = rounding * (table.norm[i] * length + offset + abs(table.offset[i]))
         high[i] += 2 * table.blur[i]  # once for the shift, once for this sum's own error
 
 

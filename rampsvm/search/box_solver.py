@@ -119,9 +119,9 @@ def _values(box: Box, relaxation: Relaxation, path: Path) -> tuple[float, float,
 
 @vectorised
 def lowest_point(ridge: float, G: float, lower: float, upper: float) -> float:
-    """Where ``½ ridge·θ² − G·θ`` is least on an interval, for a ridge of 0 or 1."""
+    """Where ``½ ridge·θ² − G·θ`` is least on an interval, for a ridge ≥ 0."""
     if ridge > 0:
-        return min(max(G, lower), upper)
+        return min(max(G / ridge, lower), upper)
     return upper if G > 0 else lower
 
 

@@ -47,8 +47,8 @@ class Dive(NamedTuple):
 class Search(Protocol):
     name: str
 
-    def root(self, objective: float) -> Node:
-        """A node that holds some optimum, given any model's objective."""
+    def roots(self, objective: float) -> list[Node]:
+        """Nodes that between them hold some optimum, given any model's objective."""
 
     def dive(self, node: Node, limits: Limits) -> Dive: ...
 

@@ -20,7 +20,8 @@ def estimate_work(tree: Tree, width: int, enough: float, rng: np.random.Generato
     """The work to exhaust the tree from its root. Stops counting beyond `enough`."""
     search, control = tree.searches[0], tree.control
     limits = tree.limits(1, math.inf)._replace(wanted=-math.inf)
-    level, weights = [search.root(tree.improver.value)], np.ones(1)
+    level = search.roots(tree.improver.value)
+    weights = np.ones(len(level))
     total = 0.0
     for _ in range(_LEVELS):
         children: list[Node] = []

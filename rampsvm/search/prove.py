@@ -1,7 +1,8 @@
 """Runs the searches and the heuristic in rounds of growing length, until one search is done.
 
 Neither search wins everywhere, and n and d do not tell which will. So each gets a short try. After
-that, every round estimates the size of both trees and spends its work on the smaller.
+that, every round estimates the size of both trees and spends its work on the smaller. If
+neither can be finished in time, the work goes into raising the bound; see `ladder`.
 """
 
 import math
@@ -10,7 +11,9 @@ from functools import partial
 from rampsvm.errors import InputError
 from rampsvm.heuristics.improver import Improver
 from rampsvm.search.box import BoxSearch
+from rampsvm.search.cone import ConeSearch
 from rampsvm.search.estimate import estimate_work
+from rampsvm.search.ladder import Ladder
 from rampsvm.search.sample import SampleSearch
 from rampsvm.search.tree import RESTART_WORK_PER_CELL, Tree
 
@@ -21,6 +24,11 @@ _FIRST_TRY = 5e6
 _FIRST_ROUND = 1e8
 _GROWTH = 3
 _HEURISTIC_SHARE = 0.1
+_HEURISTIC_SHARE_WITHOUT_PROOF = 0.4
+_RUNNER_UP_SHARE = 0.15
+_SLICE = 1e8
+_WORK_A_SECOND = 8e8
+_PATIENCE = 3
 _HOPELESS = 1e14
 
 
@@ -29,28 +37,71 @@ def prove(improver: Improver) -> None:
     control = improver.control
     if RESTART_WORK_PER_CELL * improver.reduced.X.size > control.work_limit:
         control.work = control.work_limit  # not even one dive
-        return
-    trees = _plant(improver)
+    else:
+        _Rounds(improver).run()
 
-    def finished() -> bool:
-        return control.proved or any(t.exhausted for t in trees) or bool(control.limit_reached())
 
-    def grow(tree: Tree, work: float, threads: int) -> None:
-        control.details["search"] = tree.name
-        with control.phase("search"):
-            tree.grow(work, threads)
+class _Rounds:
+    def __init__(self, improver: Improver) -> None:
+        self.improver, self.control = improver, improver.control
+        self.threads = self.control.settings.threads
+        self.trees = _plant(improver)
+        self.ladders: list[Ladder] = []
 
-    for tree in trees:
-        if not finished():
-            grow(tree, _FIRST_TRY, 1)
-    work = _FIRST_ROUND
-    while not finished():
-        with control.phase("heuristic"):
-            improver.walk(moves=10**9, work=_HEURISTIC_SHARE * work)
-        with control.phase("estimate"):
-            chosen = _choose(trees, work)
-        grow(chosen, work * control.settings.threads, control.settings.threads)
-        work *= _GROWTH
+    @property
+    def finished(self) -> bool:
+        exhausted = any(t.exhausted for t in self.trees) or any(x.finished for x in self.ladders)
+        return exhausted or self.control.proved or bool(self.control.limit_reached())
+
+    def run(self) -> None:
+        for tree in self.trees:
+            self._grow(tree, _FIRST_TRY, 1)
+        work, share = _FIRST_ROUND, _HEURISTIC_SHARE
+        while not self.finished:
+            with self.control.phase("heuristic"):
+                self.improver.walk(moves=10**9, work=share * work)
+            with self.control.phase("estimate"):
+                chosen = self._choose(work)
+            if chosen:
+                self._grow(chosen, work * self.threads, self.threads)
+            else:
+                self._climb(work * self.threads)
+            share = _HEURISTIC_SHARE if chosen else _HEURISTIC_SHARE_WITHOUT_PROOF
+            work *= _GROWTH
+
+    def _grow(self, tree: Tree, work: float, threads: int) -> None:
+        if not self.finished:
+            self.control.details["search"] = tree.name
+            with self.control.phase("search"):
+                tree.grow(work, threads)
+
+    def _choose(self, work: float) -> Tree | None:
+        """The tree with the least work left, or None if none is likely to be finished in time.
+
+        The time limit is read as an amount of work, so that the choice never depends on the clock.
+        """
+        limit = self.control.settings.time_limit or math.inf
+        least = min(_PATIENCE * limit * _WORK_A_SECOND * self.threads, _HOPELESS)
+        if len(self.trees) == 1 and self.improver.reduced.X.shape[1] <= _FEW_FEATURES:
+            return self.trees[0]
+        width, chosen = round(6 * math.sqrt(work / _FIRST_ROUND)), None
+        for tree in sorted(self.trees, key=lambda tree: -tree.work):
+            total = estimate_work(tree, width, least + tree.work, self.improver.rng)
+            left = max(total - tree.work, tree.work / 2)  # a tree that outlives its estimate
+            if left < least:
+                least, chosen = left, tree
+        return chosen
+
+    def _climb(self, work: float) -> None:
+        """Raise the bound, mostly by the search that has got highest."""
+        self.ladders = self.ladders or [Ladder(tree) for tree in self.trees]
+        until = self.control.work + work
+        while self.control.work < until and not self.finished:
+            leader, *others = sorted(self.ladders, key=lambda ladder: -ladder.height)
+            ladder = next((x for x in others if x.work < _RUNNER_UP_SHARE * leader.work), leader)
+            self.control.details["search"] = leader.tree.name
+            with self.control.phase("search"):
+                ladder.climb(min(_SLICE, work / 8), self.threads)
 
 
 def _plant(improver: Improver) -> list[Tree]:
@@ -64,20 +115,10 @@ def _plant(improver: Improver) -> list[Tree]:
     sample = not box or d > _FEW_FEATURES or len(reduced.y) <= _FEW_ROWS
     if settings.search != "auto":
         box, sample = settings.search == "box", settings.search == "sample"
-    kinds = [kind for kind, used in ((SampleSearch, sample), (BoxSearch, box)) if used]
+    cones = reduced.problem.loss.name == "step" and settings.uses("cones")
+    boxes = ConeSearch if cones else BoxSearch
+    kinds = [kind for kind, used in ((SampleSearch, sample), (boxes, box)) if used]
     kinds = kinds[::-1] if d <= _FEW_FEATURES else kinds
     return [Tree(partial(kind, reduced, settings), improver) for kind in kinds]
 
 
-def _choose(trees: list[Tree], work: float) -> Tree:
-    """The tree with the least work left; if all are hopeless, the one with the best bound."""
-    if len(trees) == 1:
-        return trees[0]
-    width = round(6 * math.sqrt(work / _FIRST_ROUND))
-    least, chosen = _HOPELESS, None
-    for tree in sorted(trees, key=lambda tree: -tree.work):
-        total = estimate_work(tree, width, least + tree.work, tree.improver.rng)
-        left = max(total - tree.work, tree.work / 2)  # a tree that outlives its estimate
-        if left < least:
-            least, chosen = left, tree
-    return chosen or max(trees, key=lambda tree: tree.bound)

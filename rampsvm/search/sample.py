@@ -38,6 +38,7 @@ from rampsvm.search.sample_bound import (
 )
 from rampsvm.settings import Settings
 
+_AGAIN = -2  # rows were fixed, so the node is worth another visit
 _LOOKAHEAD = 4
 _STACK_BYTES = 64 << 20
 
@@ -64,12 +65,12 @@ class SampleSearch:
         whole = np.zeros(depth, dtype=np.int64)
         self.stack = Stack(new_snapshots(self.qp, depth), whole, np.zeros(depth), np.zeros(depth))
         shortlist = np.zeros(_LOOKAHEAD if settings.uses("lookahead") else 1, dtype=np.int64)
-        dive = new_dive(cores=bool)
-        dive.cores = settings.uses("cores")
+        dive = new_dive(cores=bool, fixing=bool, spare=float)
+        dive.cores, dive.fixing = settings.uses("cores"), settings.uses("fixing")
         self.scratch = Scratch._make([*np.zeros((3, n)), shortlist, np.zeros(d + 1), dive])
 
-    def root(self, objective: float) -> Node:
-        return Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))  # the trusted rows are kept
+    def roots(self, objective: float) -> list[Node]:
+        return [Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))]  # the trusted rows are kept
 
     def dive(self, node: Node, limits: Limits) -> Dive:
         state, stack, demands = self.scratch.dive, self.stack, self.qp.demands
@@ -100,6 +101,8 @@ def _dive(qp: ActiveSet, rows: Rows, stack: Stack, scratch: Scratch, decisions: 
         dive.nodes += 1
         dive.work = qp.state.work
         k = dive.depth
+        if row == _AGAIN:
+            continue
         if row >= 0:
             stack.row[k], stack.bound[k], stack.paid[k] = row, dive.bound, paid + rows.prices[row]
             dive.depth = k + 1
@@ -155,8 +158,21 @@ def _visit(qp: ActiveSet, rows: Rows, saved: Snapshots, scratch: Scratch, paid: 
         restore(qp, saved, dive.depth)
         if dive.bound >= dive.cutoff:
             return -1
+        if dive.fixing and _keep_unaffordable(qp, rows, scratch):
+            dive.floor = min(dive.floor, dive.cutoff)
+            return _AGAIN
         hide_decided(qp, scratch.taken)
     return _dearest_row(qp, rows, saved, scratch, room)
+
+
+@compiled
+def _keep_unaffordable(qp: ActiveSet, rows: Rows, scratch: Scratch) -> bool:
+    """Keep each row outside the cores whose price, added to their bound, reaches the cut-off."""
+    height = qp.state.height
+    for row in range(len(rows.y)):
+        if scratch.taken[row] == 0 and rows.prices[row] >= scratch.dive.spare:
+            keep(qp, rows, row)
+    return qp.state.height > height
 
 
 @compiled

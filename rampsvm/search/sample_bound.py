@@ -90,18 +90,24 @@ def core_bound(
     bound: float,
     room: float,
 ) -> float:
-    """Raise the convex `bound` of the node saved in `slot` by cores, up to `room` at most."""
-    first = saved.size[slot]
-    until = qp.state.work + _NODE_WORK
+    """Raise the convex `bound` of the node saved in `slot` by cores, up to `room` at most.
+
+    Leaves the cores' rows taken, and in ``dive.spare`` the room above the bound that they prove.
+    """
+    first, until = saved.size[slot], qp.state.work + _NODE_WORK
     while bound < room and qp.state.work < until:
         restore(qp, saved, slot)
         target = _grow_core(qp, rows, scratch, bound, room, until)
         price = _take_core(qp, rows, scratch.taken, first)
-        if price == math.inf:
-            break
-        bound = max(bound, min(bound + price, certified_value(qp, rows)))
-        if qp.state.value < target:
-            break
+        raised = max(bound, min(bound + price, certified_value(qp, rows))) if price < math.inf else bound
+        if qp.state.value < target or price == math.inf:
+            # A last, short core counts for the bound. But its rows are worth more if they are fixed.
+            scratch.dive.spare = room - (bound if bound + price >= room else raised)
+            for p in range(first, qp.state.height if bound + price >= room else first):
+                scratch.taken[qp.demands.row[p]] = 0.0
+            return raised
+        bound = raised
+    scratch.dive.spare = room - bound
     return bound
 
 

@@ -21,10 +21,12 @@ RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start
 
 
 class Tree:
-    def __init__(self, new_search: Callable[[], Search], improver: Improver) -> None:
+    def __init__(self, new_search: Callable[[], Search], improver: Improver, ceiling: float = math.inf, searches: list[Search] | None = None) -> None:
+        """The tree cuts off at `ceiling` if that is below the incumbent."""
         self.new_search, self.improver = new_search, improver
         self.control: Control = improver.control
-        self.searches = [new_search()]
+        self.ceiling = ceiling
+        self.searches = searches or [new_search()]
         self.work = 0.0
         self._floor = math.inf
         self._heap: list[tuple[float, int, Node]] = []
@@ -35,7 +37,12 @@ class Tree:
         self._changed = threading.Condition()
         self._failed = False
         self._dive_work = max(_DIVE_WORK, RESTART_WORK_PER_CELL * improver.reduced.X.size)
-        self._push(self.searches[0].root(improver.value))
+        for root in self.searches[0].roots(min(improver.value, ceiling)):
+            self._push(root)
+
+    def below(self, ceiling: float) -> "Tree":
+        """A new tree that shares this one's workspaces."""
+        return Tree(self.new_search, self.improver, ceiling, self.searches)
 
     @property
     def name(self) -> str:
@@ -49,11 +56,11 @@ class Tree:
     def bound(self) -> float:
         """Every model lies in a node that is closed, waiting or being searched."""
         waiting = [entry[0] for entry in self._heap[:1] + self._overflow[-1:]]
-        return min([self._floor, *waiting, *self._running.values()])
+        return min([self._floor, self.ceiling, *waiting, *self._running.values()])
 
     def limits(self, nodes: int, work: float) -> Limits:
         value, gap = self.improver.value, self.control.target_gap
-        return Limits(value * (1 - gap), value * (1 - min(gap / 20, 1e-6)), nodes, work)
+        return Limits(min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work)
 
     def grow(self, work: float, threads: int = 1) -> None:
         """Search until so much work is done, the tree is exhausted or a limit is reached."""

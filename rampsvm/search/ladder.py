@@ -1,0 +1,40 @@
+"""Raises the bound on a problem that is too hard to prove, by proving ever higher ceilings.
+
+A search that cuts off at a ceiling below the incumbent has a far smaller tree, and exhausting it
+proves the ceiling. Each rung is set to cost a few times the last, so the repeated work is a
+fraction of the whole, and no memory is spent on open nodes (Korf, Artificial Intelligence 27, 1985).
+"""
+
+import math
+
+from rampsvm.search.tree import Tree
+
+_GROWTH = 2.2
+_FIRST_STEP = 0.04
+
+
+class Ladder:
+    def __init__(self, full: Tree) -> None:
+        self.full = full
+        self.height = 0.0
+        """The highest ceiling proved."""
+        self.work = 0.0
+        self._last_work = 0.0
+        self._step = _FIRST_STEP * full.improver.value
+        self.tree = full.below(max(full.bound, 0.0) + self._step)
+
+    def climb(self, work: float, threads: int) -> None:
+        """Spend so much work, or as much as finishes the present rung."""
+        before = self.tree.work
+        self.tree.grow(work, threads)
+        self.work += self.tree.work - before + 1e5
+        if self.tree.exhausted and not self.finished:
+            ratio = (self.tree.work + 1e5) / (self._last_work + 1e5)
+            self._step *= min(max(math.log(_GROWTH) / math.log(max(ratio, 1.01)), 0.6), 1.5)
+            self.height, self._last_work = self.tree.ceiling, self.tree.work
+            self.tree = self.full.below(self.height + self._step)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the last rung was the whole problem."""
+        return self.tree.exhausted and self.tree.ceiling >= self.full.improver.value
