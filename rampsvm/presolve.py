@@ -21,6 +21,7 @@ _ROTATED_COLUMNS = 16
 _GRAM_ROWS = 1_000
 _CELLS = 50_000_000
 _RANK = 1_000
+_ROWS = 30_000_000  # `lanes.key` has 25 bits for a row
 
 
 def is_reducible(problem: Problem) -> bool:
@@ -29,7 +30,7 @@ def is_reducible(problem: Problem) -> bool:
         return problem.n <= _GRAM_ROWS and problem.definite
     d = len(np.unique(problem.X.indices)) if is_sparse(problem.X) else problem.d
     fits = problem.n * d <= _CELLS or not is_sparse(problem.X)
-    return fits and min(problem.n, d) <= _RANK
+    return fits and min(problem.n, d) <= _RANK and problem.n <= _ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +148,21 @@ def contradicts(problem: Problem) -> bool:
     live = problem.weights > 0
     X, y = densify(problem.X[live]), problem.y[live]
     return len(_merge(X, y)[0]) > len(_merge(X, np.zeros_like(y))[0])
+
+
+def can_be_inseparable(problem: Problem) -> bool:
+    """Whether a finding that the features allow no separation also holds for the kernel.
+
+    The RBF kernel separates any distinct points, though by margins that rounding may hide. Another
+    kernel's features are believed if their rank is clear, and no row dwarfs the others.
+    """
+    if problem.kernel.linear or contradicts(problem):
+        return True
+    if problem.kernel.name == "rbf":
+        return False
+    diagonal, values = problem.gram.diagonal(), _positive_spectrum(problem)[0]
+    even = diagonal.max() <= 1e6 * np.min(diagonal, where=diagonal > 0, initial=np.inf)
+    return bool(even and values.min() >= 1e6 * eigenvalue_noise(problem.spectrum[0]))
 
 
 def _merge(X: Floats, y: Floats) -> tuple[Ints, Ints]:

@@ -18,7 +18,7 @@ from rampsvm.kernels import Kernel, KernelFunction, negative_eigenvalue, resolve
 from rampsvm.losses import MET, Loss
 
 _SAMPLED_GRAM_ROWS = 600
-_BUDGET_SLIP = 1e-8  # a row's share of what solvers' tolerances let the slacks exceed a budget by
+_BUDGET_SLIP = 1e-8  # of each slack, and of the budget, is forgiven as solvers' tolerance
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,11 +257,10 @@ class Problem:
         else:
             penalty = (self.squared_norm(model, scores) + b * b) / 2
         losses = np.where(self.weights > 0, self.loss.values(self.y, scores, self.trusted), 0.0)
-        total = float(self.weights @ losses)
         if self.loss.budget is None:
-            return penalty + self.C * total
-        allowed = self.loss.budget + _BUDGET_SLIP * (self.loss.budget + self.weights.sum())
-        return penalty if total <= allowed else np.inf
+            return penalty + self.C * float(self.weights @ losses)
+        spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
+        return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else np.inf
 
     def outliers(self, scores: Floats) -> Ints:
         """The rows of positive weight that pay the full ramp or step loss."""

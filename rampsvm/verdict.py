@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rampsvm.control import Control
-from rampsvm.presolve import contradicts
+from rampsvm.presolve import can_be_inseparable
 from rampsvm.problem import Problem
 from rampsvm.result import Result, Status
 
@@ -17,12 +17,17 @@ _UNPROVED = (
 )
 
 
+_HIDDEN = (
+    "the classes cannot be told apart within rounding. Scale the features, or soften the margin"
+)
+
+
 def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
     """`without_proof` is the status of a solver that was not trying to prove anything."""
     problem, settings = control.problem, control.settings
-    # The RBF kernel separates any distinct points, though by margins that rounding may hide.
-    if math.isinf(control.bound) and problem.kernel.name == "rbf" and not contradicts(problem):
+    if math.isinf(control.bound) and (control.model is not None or not can_be_inseparable(problem)):
         control.retract_bound(0.0)
+        control.message = _HIDDEN
     status = _status(control, without_proof if problem.definite else Status.HEURISTIC)
     message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
     bounded = problem.definite and status is not Status.INFEASIBLE

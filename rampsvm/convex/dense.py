@@ -68,7 +68,8 @@ def _follow_path(design: Design, terms: Terms, gap: float, should_stop: Callable
         if stopping or terms.hard or left < max(1e3 * gap, 1e-4) * best.primal:
             alpha = np.minimum(point.alpha, terms.upper)
             best = _better(best, _evaluate(design, terms, point.theta, alpha))
-            if stopping or best.within(gap) or left < _STALL * gap * best.dual:
+            stalled = best.primal < np.inf and left < _STALL * gap * best.dual
+            if stopping or stalled or best.within(gap):
                 break
     return best
 

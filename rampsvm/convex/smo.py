@@ -36,16 +36,21 @@ class Smo:
         self, terms: Terms, gap: float, should_stop: Callable[[], bool], start: Fit | None = None
     ) -> Fit:
         at, scores = self._begin(terms, start)
-        tolerance = math.inf
+        tolerance, peak = math.inf, 0.0 if start is None else float(start.alpha.sum())
         while True:
+            size = float(np.abs(at.beta).sum())
+            if peak > 4 * size:  # the scores carry the rounding of multipliers far above these
+                scores[:-1] = self.gram.times(at.beta[:-1], np.arange(self.gram.n))
+                tolerance, peak = math.inf, size
+            peak = max(peak, size)
             fit = self._evaluate(terms, at.beta[:-1], scores[:-1])
             noise = 64 * EPSILON * (1 + float(np.abs(scores).max()))
             if fit.within(gap) or should_stop() or tolerance <= noise:
                 return fit
             rounds = _Stages(self, terms, at, scores, should_stop)
             tolerance = rounds.run(tolerance, noise, gap, max(fit.dual, 0.0))
-            if rounds.unbounded:
-                return fit._replace(dual=math.inf)
+            if rounds.unbounded:  # two rows that must be separated look alike to the kernel
+                return fit
 
     def _begin(self, terms: Terms, start: Fit | None) -> tuple[Coordinates, Floats]:
         """A feasible β near the start's, with the bias row last, and its scores."""

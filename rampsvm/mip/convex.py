@@ -53,7 +53,7 @@ def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Te
 
 def _solve_dual(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:
     control = session.control
-    if terms.hard and _has_ray(session, layout, model):
+    if terms.hard and session.tame and _has_ray(session, layout, model):
         control.raise_bound(math.inf)
         return
 

@@ -13,9 +13,10 @@ from rampsvm.control import Control
 from rampsvm.mip.adapter import Outcome, Request
 from rampsvm.mip.formulations import PyomoModel
 from rampsvm.mip.layout import Layout
+from rampsvm.presolve import kernel_remainder
 
 _CONTRADICTION = 1e-5
-_TAME_FEATURES = (1e-3, 1e5)
+_TAME_FEATURES = (1e-4, 1e5)
 _TAME_OBJECTIVE = 1e-3
 _ILL_SCALED = (
     "the numbers are too badly scaled for the solver's tolerances, so its bound is not used. "
@@ -29,9 +30,26 @@ class Session:
             self.adapter: Any = import_module(f"rampsvm.mip.{solver}")
         self.adapter.check_options(control.settings.solver_options)
         self.control = control
-        largest = float(np.abs(layout.X).max()) or 1.0
-        self.tame = _TAME_FEATURES[0] <= largest <= _TAME_FEATURES[1]
         control.details["solver_version"] = self.adapter.version()
+        sizes = np.abs(layout.X).max(
+            axis=0 if layout.problem.kernel.linear else None, keepdims=True
+        )
+        self.tame = bool(((sizes == 0) | (sizes == sizes.clip(*_TAME_FEATURES))).all())
+        self._remainder = kernel_remainder(layout.problem)
+
+    def _for_the_kernel(self, bound: float) -> float:
+        """A bound for a kernel's features, less what their rounding can hide: ``½δ‖α‖²``.
+
+        A classifier has ``Σα ≤ max(2, p) × objective``. A regression has ``α ≤ C``, or else
+        ``‖α‖² ≤ 2 max C × objective``.
+        """
+        problem = self.control.problem
+        if not self._remainder or math.isinf(bound):
+            return bound
+        squares = (max(2, problem.loss.exponent) * bound) ** 2
+        if problem.loss.regression:
+            squares = float(max(problem.costs @ problem.costs, 2 * problem.costs.max() * bound))
+        return bound - self._remainder * squares / 2
 
     def run(
         self,
@@ -54,7 +72,9 @@ class Session:
             ceiling, control.message = 0.0, _ILL_SCALED
 
         def on_bound(bound: float) -> None:
-            control.raise_bound(min(bound / scale, ceiling, control.objective))
+            control.raise_bound(
+                min(self._for_the_kernel(bound / scale), ceiling, control.objective)
+            )
 
         def unscaled_solution() -> None:
             with _objective_times(model, 1 / scale):
@@ -71,7 +91,7 @@ class Session:
             duals[constraint] /= scale
         outcome = Outcome(outcome.status, outcome.bound / scale, duals)
         control.details |= {"solver_status": outcome.status, "solver_bound": outcome.bound}
-        claimed = min(outcome.bound, ceiling)
+        claimed = min(self._for_the_kernel(outcome.bound), ceiling)
         if ceiling and 0 < control.objective * scale < _TAME_OBJECTIVE:
             control.retract_bound(before)  # the objective has fallen to the tolerances: rescale
             return self.run(model, on_solution, ceiling=ceiling, gap=gap, nodes=nodes)

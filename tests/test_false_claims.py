@@ -1,0 +1,67 @@
+"""Inputs on which a plausible shortcut would claim too much."""
+
+import numpy as np
+import pytest
+from samples import A, blobs
+from scipy.sparse import csr_array
+
+from rampsvm import Problem, build_model, solve, solve_model
+
+CUBIC = {"kernel": "poly", "gamma": 1, "coef0": 1}
+GENERAL = [{"solver": s, "formulation": f} for s in ("scip", "highs") for f in ("primal", "dual")]
+
+
+def test_an_addition_may_need_a_column_that_the_data_leaves_empty():
+    """w = (2/3, 2) and b = 1/3 meet rows 0, 2 and 3, and row 1 is made to pay 2."""
+    model = build_model(Problem(csr_array(np.column_stack([A[0], np.zeros(4)])), A[1]))
+    model.w[1].fix(2)
+    model.z[1].fix(1)
+    assert solve_model(model).objective == pytest.approx(4 + 2 / 9, rel=1e-4)
+
+
+def test_a_heavy_row_does_not_widen_the_budget():
+    result = solve(Problem(*A, loss="hinge", budget=0.5, sample_weight=[1, 1, 1, 1e9]))
+    assert result.objective == pytest.approx(0.75**2 / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("route", [{}, *GENERAL], ids=str)
+@pytest.mark.parametrize(
+    ("X", "y", "options"),
+    [
+        ([[-1], [0], [1], [1000]], [1, -1, 1, 1], CUBIC),
+        ([[-1e-10], [1e-10]], [-1, 1], {}),
+        ([[1, 1e-10], [1, -1e-10], [0, 1e-10], [0, -1e-10]], [1, -1, 1, -1], {}),
+    ],
+)
+def test_separable_data_is_never_infeasible(X, y, options, route):
+    result = solve(Problem(X, y, loss="hard-margin", **options), time_limit=2, **route)
+    assert result.status in ("optimal", "inaccurate", "time_limit")
+
+
+def test_rows_that_look_alike_to_smo_are_not_infeasible():
+    X = np.r_[1e4, 1e4 + 1e-4, np.linspace(1e4 + 1, 1e4 + 2, 1000)][:, None]
+    problem = Problem(X, np.arange(1002) > 0, loss="hard-margin", kernel="poly", degree=1, gamma=1)
+    assert solve(problem, time_limit=2).status in ("inaccurate", "time_limit")
+
+
+def test_a_kernel_of_clear_rank_can_be_infeasible():
+    problem = Problem(*blobs(40, flips=10), loss="hard-margin", degree=2, **CUBIC)
+    assert {solve(problem, **route).status for route in [{}, *GENERAL]} == {"infeasible"}
+
+
+def test_a_feasible_model_refutes_an_infinite_bound():
+    X = [[0], [1e-6], [1e6], [1e6 + 1], [1e6 + 2]]
+    assert solve(Problem(X, [-1, 1, 1, 1, 1], loss="hard-margin")).bound <= 2e12
+
+
+def test_a_solvers_bound_allows_for_the_kernels_rounding():
+    problem = Problem([[-0.03], [0], [0.03], [40]], [1, -1, 1, 1], loss="hinge", C=1e5, **CUBIC)
+    assert solve(problem, "scip").bound <= solve(problem).objective
+
+
+def test_a_huge_start_does_not_spoil_the_bound():
+    X, y = [[0], [0], [1], [2], [3]], [1, -1, 1, -1, 1]
+    options = {"loss": "squared-hinge", "kernel": "rbf"}
+    start = solve(Problem(X, y, C=1e13, **options), time_limit=0.3)
+    problem = Problem(X, y, **options)
+    assert solve(problem, start=start).bound <= solve(problem, gap=0).objective
