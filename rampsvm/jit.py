@@ -25,6 +25,8 @@ from rampsvm.clock import CLOCK
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_REORDERED = {"reassoc", "contract", "nsz"}
+
 
 def entry_point(function: Function) -> Function:
     """Compile as `compiled` does, and let Python call the function.
@@ -44,7 +46,15 @@ def vectorised(function: Function) -> Function:
 
     For code that only proposes points and multipliers, which strict code then values.
     """
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_REORDERED)
+
+
+def inlined(function: Function) -> Function:
+    """As `vectorised`, and pasted into its callers.
+
+    For hot helpers with few callers: passing a tuple of many arrays costs more than their work.
+    """
+    return _compile(function, fastmath=_REORDERED, inline=True)
 
 
 def record(**fields: type) -> Any:
@@ -72,11 +82,15 @@ def _record_type(fields: tuple[tuple[str, type], ...]) -> np.dtype:
 
 
 def _compile(
-    function: Function, fastmath: bool | set[str], callable_from_python: bool = False
+    function: Function,
+    fastmath: bool | set[str],
+    callable_from_python: bool = False,
+    inline: bool = False,
 ) -> Function:
     options: dict[str, Any] = {
         "cache": True,
         "nogil": True,
+        "forceinline": inline,
         "fastmath": fastmath,
         "error_model": "numpy",
         "no_cpython_wrapper": not callable_from_python,

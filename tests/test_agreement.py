@@ -86,7 +86,7 @@ def test_an_acceleration_leaves_the_optimum_alone(acceleration, search, loss):
 @pytest.mark.parametrize("search", ["box", "sample"])
 @pytest.mark.parametrize("loss", ["ramp", "step"])
 def test_a_stopped_search_has_a_valid_and_rising_bound(loss, search):
-    problem = Problem(*hard(50), loss=loss, C=10)
+    problem = Problem(*hard(80), loss=loss, C=10)
     optimum = solve(problem).objective
     results = [solve(problem, search=search, node_limit=nodes) for nodes in (0, 1, 10, 100, 1000)]
     assert all(result.status == "node_limit" for result in results)
@@ -122,3 +122,16 @@ def test_multipliers_rebuild_the_model():
     np.testing.assert_allclose(result.dual_coef @ X[result.support], result.w, atol=1e-8)
     assert result.dual_coef.sum() == pytest.approx(0, abs=1e-8)
     assert not set(result.support) & set(result.outliers)
+
+
+@pytest.mark.parametrize("loss", ["ramp", "step"])
+@pytest.mark.parametrize("search", ["box", "sample"])
+def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, loss, monkeypatch):
+    problem = Problem(*blobs(45, 4, flips=6), loss=loss, C=3)
+    optimum = solve(problem, gap=1e-6).objective
+    monkeypatch.setattr("rampsvm.search.prove._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.search.prove._FIRST_TRY", 1)
+    control = search_without_heuristic(problem, search=search)
+    assert control.proved and control.objective == pytest.approx(optimum, rel=2e-6)
+    assert len({bound for _, _, bound in control.trace}) > 3
+    assert max(bound for _, _, bound in control.trace) <= optimum * (1 + 1e-9)

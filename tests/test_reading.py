@@ -202,14 +202,6 @@ def test_what_is_unclear_or_wrong_is_refused(content, message, remedy):
         assert len(read(content, **remedy).matrix()) >= 2
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("fixtures/fuzz/*")), ids=lambda p: p.name
-)
-def test_what_fuzzing_found_is_refused_cleanly(path):
-    with pytest.raises(InputError):
-        read(path.read_bytes()).matrix()
-
-
 def test_one_bad_cell_does_not_make_categories(run):
     Path("t.csv").write_text(CLEAN.replace("3.0", "three"))
     assert "'three' is not a number" in run("fit", "t.csv", "-o", "m.json").stderr

@@ -33,7 +33,8 @@ from rampsvm.convex.factor import (
     remove,
     subtract_first,
 )
-from rampsvm.jit import compiled, record, vectorised
+from rampsvm.jit import compiled, inlined, record, vectorised
+from rampsvm.lanes import index_of, key
 from rampsvm.presolve import Reduced, kernel_remainder
 
 _TOLERANCE = 1e-10
@@ -201,7 +202,7 @@ def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
         _enter(qp, rows, entering, limit)
 
 
-@vectorised
+@inlined
 def _most_violated(qp: ActiveSet, tolerance: float) -> int:
     demands, size = qp.demands, qp.state.height
     violation = demands.violation
@@ -214,15 +215,15 @@ def _most_violated(qp: ActiveSet, tolerance: float) -> int:
         violation[p] = max(least - g, g - most)
     for slot in range(qp.state.active):
         violation[qp.active[slot]] = 0.0
-    worst, largest = -1, tolerance
+    best = key(0.0, 0)
     for p in range(size):
-        if violation[p] > largest:
-            worst, largest = p, violation[p]
+        best = max(best, key(violation[p], p))
+    worst = index_of(best) if size and violation[index_of(best)] > tolerance else -1
     qp.state.work += 60 + size * (1.5 + 0.12 * len(qp.w))
     return worst
 
 
-@vectorised
+@inlined
 def _enter(qp: ActiveSet, rows: Rows, p: int, limit: float) -> None:
     """Move the α of demand p until it is met or at the end of its range."""
     demands, state, d = qp.demands, qp.state, len(qp.w)
@@ -258,7 +259,7 @@ def _enter(qp: ActiveSet, rows: Rows, p: int, limit: float) -> None:
     _activate(qp, p, low, high)
 
 
-@vectorised
+@inlined
 def _stretch(qp: ActiveSet, p: int, g: float) -> tuple[float, float, float]:
     """The value that demand p's g must move to, and the range of α that holds it there."""
     alpha, slope, level = qp.demands.alpha[p], qp.demands.slope[p], qp.demands.level[p]
@@ -267,7 +268,7 @@ def _stretch(qp: ActiveSet, p: int, g: float) -> tuple[float, float, float]:
     return qp.demands.wall[p], slope, math.inf
 
 
-@vectorised
+@inlined
 def _find_direction(qp: ActiveSet, rows: Rows, x: Floats) -> float:
     """Project the entering row off the active ones. Returns the dual's curvature along it."""
     d, k = len(x), qp.state.active - rows.facts.anchors
@@ -278,7 +279,7 @@ def _find_direction(qp: ActiveSet, rows: Rows, x: Floats) -> float:
     return project(qp.factor, k)
 
 
-@vectorised
+@inlined
 def _rate(qp: ActiveSet, rows: Rows, slot: int) -> float:
     """How fast an active α changes with the entering row's signed multiplier."""
     mix, anchors = qp.factor.mix, rows.facts.anchors
@@ -291,7 +292,7 @@ def _rate(qp: ActiveSet, rows: Rows, slot: int) -> float:
     return -share * qp.demands.sign[qp.active[slot]]
 
 
-@vectorised
+@inlined
 def _ratio_test(qp: ActiveSet, rows: Rows, way: float) -> tuple[float, int]:
     """The step at which the first active α leaves its range, and that one's slot."""
     shortest, blocker = math.inf, -1
@@ -305,7 +306,7 @@ def _ratio_test(qp: ActiveSet, rows: Rows, way: float) -> tuple[float, int]:
     return shortest, blocker
 
 
-@vectorised
+@inlined
 def _step(qp: ActiveSet, rows: Rows, change: float, curvature: float) -> None:
     """Follow a change of the entering row's signed multiplier with the active ones, w and b."""
     alpha, d = qp.demands.alpha, len(qp.w)
@@ -320,14 +321,14 @@ def _step(qp: ActiveSet, rows: Rows, change: float, curvature: float) -> None:
             qp.state.b -= change * dot(qp.factor.remainder, anchor, d)
 
 
-@vectorised
+@inlined
 def _activate(qp: ActiveSet, p: int, low: float, high: float) -> None:
     slot = qp.state.active
     qp.active[slot], qp.low[slot], qp.high[slot] = p, low, high
     qp.state.active = slot + 1
 
 
-@vectorised
+@inlined
 def _release(qp: ActiveSet, rows: Rows, slot: int, way: float) -> None:
     """Fix an active α at the end of its range. If it is the anchor's, the next takes over."""
     rising = way * _rate(qp, rows, slot) > 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats
-from rampsvm.jit import vectorised
+from rampsvm.jit import inlined, vectorised
 
 _DEPENDENT = 1e-22  # of squared lengths
 
@@ -62,7 +62,7 @@ def fill(target: Floats, value: float, count: int) -> None:
         target[i] = value
 
 
-@vectorised
+@inlined
 def project(factor: Factor, k: int) -> float:
     """Split `remainder` along the k columns. Returns its squared length, or 0 if dependent."""
     z, d = factor.remainder, len(factor.remainder)
@@ -84,7 +84,7 @@ def project(factor: Factor, k: int) -> float:
     return left if left > _DEPENDENT * whole else 0.0
 
 
-@vectorised
+@inlined
 def append(factor: Factor, k: int, squared_length: float) -> None:
     """Make the vector just projected column k."""
     length = math.sqrt(squared_length)
@@ -94,14 +94,14 @@ def append(factor: Factor, k: int, squared_length: float) -> None:
     factor.triangle[k, k] = length
 
 
-@vectorised
+@inlined
 def subtract_first(factor: Factor, k: int) -> None:
     """Subtract column 0 from each of the others."""
     for j in range(1, k):
         factor.triangle[j, 0] -= factor.triangle[0, 0]
 
 
-@vectorised
+@inlined
 def remove(factor: Factor, k: int, column: int) -> None:
     """Delete one of the k columns, and restore the triangle by Givens rotations."""
     triangle, basis = factor.triangle, factor.basis

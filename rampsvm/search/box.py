@@ -66,7 +66,9 @@ class BoxSearch:
         dive.shrinking = settings.uses("shrinking")
         stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
         relaxation, path = new_relaxation(table), new_path(table)
-        self.space = Workspace(table, box, relaxation, path, np.zeros(size), np.zeros(size), stack, found, dive)
+        self.space = Workspace(
+            table, box, relaxation, path, np.zeros(size), np.zeros(size), stack, found, dive
+        )
 
     def roots(self, objective: float) -> list[Node]:
         reach = self.reduced.reach(objective)[: self.size]

@@ -23,7 +23,9 @@ class ConeSearch(BoxSearch):
         super().__init__(reduced, settings)
         table, d = self.space.table, reduced.X.shape[1]
         # No useful |w_j| exceeds √(2ΣC), which limits the scale of a column that is nearly 0.
-        self.scales = np.maximum(1.5 * np.median(np.abs(table.A), axis=1), (2 * table.price.sum()) ** -0.5)
+        self.scales = np.maximum(
+            1.5 * np.median(np.abs(table.A), axis=1), (2 * table.price.sum()) ** -0.5
+        )
         self.scales[d:] = 1.0
         self.rows = table.A / self.scales[:, None]
         self.prices, self.norms = table.price.copy(), table.norm / self.scales.min() + 1

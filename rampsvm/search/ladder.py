@@ -2,7 +2,7 @@
 
 A search that cuts off at a ceiling below the incumbent has a far smaller tree, and exhausting it
 proves the ceiling. Each rung is set to cost a few times the last, so the repeated work is a
-fraction of the whole, and no memory is spent on open nodes (Korf, Artificial Intelligence 27, 1985).
+fraction of the whole, and no memory goes on open nodes (Korf, Artificial Intelligence 27, 1985).
 """
 
 import math

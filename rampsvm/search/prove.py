@@ -120,5 +120,3 @@ def _plant(improver: Improver) -> list[Tree]:
     kinds = [kind for kind, used in ((SampleSearch, sample), (boxes, box)) if used]
     kinds = kinds[::-1] if d <= _FEW_FEATURES else kinds
     return [Tree(partial(kind, reduced, settings), improver) for kind in kinds]
-
-

@@ -22,7 +22,8 @@ from rampsvm.convex.active_set import (
 from rampsvm.convex.factor import copy, fill
 from rampsvm.convex.snapshots import Snapshots, restore
 from rampsvm.heuristics.insertion import objective_at
-from rampsvm.jit import compiled, vectorised
+from rampsvm.jit import compiled, inlined
+from rampsvm.lanes import NO_KEY, index_of, key
 from rampsvm.losses import MET
 
 _NODE_WORK = 3e7  # with very many rows, a node must end before all its cores are found
@@ -60,14 +61,14 @@ def hide_decided(qp: ActiveSet, taken: Floats) -> None:
         taken[qp.demands.row[p]] = math.inf
 
 
-@vectorised
+@inlined
 def most_violated(margins: Floats, taken: Floats) -> int:
     """The row with the lowest margin that is not taken, or −1 if all those meet the margin."""
-    worst, lowest = -1, MET
+    best = NO_KEY
     for i in range(len(margins)):
-        if margins[i] + taken[i] < lowest:
-            worst, lowest = i, margins[i]
-    return worst
+        best = max(best, key(MET - margins[i] - taken[i], i))
+    row = index_of(best)
+    return row if margins[row] + taken[row] < MET else -1
 
 
 @compiled
@@ -99,9 +100,11 @@ def core_bound(
         restore(qp, saved, slot)
         target = _grow_core(qp, rows, scratch, bound, room, until)
         price = _take_core(qp, rows, scratch.taken, first)
-        raised = max(bound, min(bound + price, certified_value(qp, rows))) if price < math.inf else bound
+        raised = (
+            max(bound, min(bound + price, certified_value(qp, rows))) if price < math.inf else bound
+        )
         if qp.state.value < target or price == math.inf:
-            # A last, short core counts for the bound. But its rows are worth more if they are fixed.
+            # A last, short core counts for the bound. Its rows may be worth more if fixed.
             scratch.dive.spare = room - (bound if bound + price >= room else raised)
             for p in range(first, qp.state.height if bound + price >= room else first):
                 scratch.taken[qp.demands.row[p]] = 0.0

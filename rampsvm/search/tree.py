@@ -21,7 +21,13 @@ RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start
 
 
 class Tree:
-    def __init__(self, new_search: Callable[[], Search], improver: Improver, ceiling: float = math.inf, searches: list[Search] | None = None) -> None:
+    def __init__(
+        self,
+        new_search: Callable[[], Search],
+        improver: Improver,
+        ceiling: float = math.inf,
+        searches: list[Search] | None = None,
+    ) -> None:
         """The tree cuts off at `ceiling` if that is below the incumbent."""
         self.new_search, self.improver = new_search, improver
         self.control: Control = improver.control
@@ -60,7 +66,9 @@ class Tree:
 
     def limits(self, nodes: int, work: float) -> Limits:
         value, gap = self.improver.value, self.control.target_gap
-        return Limits(min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work)
+        return Limits(
+            min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work
+        )
 
     def grow(self, work: float, threads: int = 1) -> None:
         """Search until so much work is done, the tree is exhausted or a limit is reached."""
