@@ -262,3 +262,17 @@ def test_the_tutorial_runs(run):
     ]
     assert scores[0] > 81 and scores[1] < 60
     exec(text.split("```python")[1].split("```")[0], {})
+
+
+def test_no_output_takes_the_place_of_an_input_or_another_output(run):
+    path = write_csv(Path("d.sol"), *A)
+    assert "it is an input" in run("export", path, "-o", "d.lp").stderr
+    assert run("fit", path, "-o", "m", "--libsvm-model", "m").exit_code == 2
+    assert run("audit", path, "-o", "rows.xlsx").exit_code == 2
+    assert list(Path().iterdir()) == [path]
+
+
+def test_labels_in_another_coding_are_not_scored(run):
+    run("fit", write_csv(Path("a.csv"), A[0], ["no", "no", "yes", "yes"]), "-o", "m.json", "-C", 1)
+    said = run("predict", "m.json", write_csv(Path("b.csv"), A[0], [0, 0, 1, 1])).stderr
+    assert "not scored: the labels ['0', '1']" in said and "accuracy" not in said

@@ -122,6 +122,8 @@ def test_rows_know_their_lines():
 
 
 REFUSED = [
+    ("u;label\n950;a\n1.200;b\n", "'1.200' may be a decimal mark", {"decimal": ","}),
+    ("1:2 2:2\n1:-2 2:-2\n", "line 1: a LIBSVM row starts with a label", None),
     (
         "1,2.5,0\n0,3.5,1\n1,4.5,1\n0,0.5,0\n",
         "could be column '1', '3'.*--label",

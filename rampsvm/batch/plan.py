@@ -3,6 +3,7 @@
 import glob
 import inspect
 import itertools
+import os
 import tomllib
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -71,7 +72,7 @@ def _find(patterns: list[Any], root: Path) -> list[str]:
     for pattern in map(str, patterns):
         if not (matches := sorted(glob.glob(pattern, root_dir=root))):
             raise InputError(f"no instance matches {pattern!r} in {root}. --data names the folder")
-        files += [str(root / match) for match in matches]
+        files += [os.path.normpath(root / match) for match in matches]
     return source.expand(files)
 
 

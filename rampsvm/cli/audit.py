@@ -7,12 +7,17 @@ import click
 from rampsvm.choices import CAPPED_LOSSES
 from rampsvm.cli.display import print_table, say
 from rampsvm.cli.fitting import fit_and_report, fitting_options, read_for_fit
+from rampsvm.cli.options import csv_path
 
 
 @click.command()
 @click.argument("path", metavar="FILE")
 @click.option(
-    "-o", "--output", metavar="CSV", help="Write CSV in place of the table; - for stdout."
+    "-o",
+    "--output",
+    metavar="CSV",
+    callback=csv_path,
+    help="Write CSV in place of the table; - for stdout.",
 )
 @click.option(
     "--threshold", type=float, help="List all rows with a lower margin, not the outliers."

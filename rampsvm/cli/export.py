@@ -1,5 +1,6 @@
 """``rampsvm export``."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,6 +31,8 @@ def export(path: str, output: str, **given: Any) -> None:
     with options.as_usage():
         check_request(given, settings)
         check_writable(output, [path])
+        for suffix in (".sol", ".row", ".col"):
+            check_writable(Path(output).with_suffix(suffix), [path])
     with blaming(path):
         problem, dataset = load_problem(Job(path, reading, given), source.load(path))
         say(f"{path}: {dataset.describe(problem.classes)}")

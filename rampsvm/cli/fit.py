@@ -1,5 +1,6 @@
 """``rampsvm fit``."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +21,8 @@ def fit(path: str, output: str, libsvm_model: str | None, **given: Any) -> None:
     from rampsvm.learn import libsvm_model as libsvm
     from rampsvm.learn.model_file import save
 
+    if libsvm_model and Path(libsvm_model).resolve() == Path(output).resolve():
+        raise click.UsageError("-o and --libsvm-model must be different files")
     for target in filter(None, (output, libsvm_model)):
         check_writable(target, [path])
     dataset, recipe = read_for_fit(path, given)

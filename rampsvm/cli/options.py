@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rampsvm import choices
+from rampsvm.cli.display import say
 from rampsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +47,12 @@ def _pairs(texts: list[str], option: str) -> dict[str, Any]:
     if not all(name for name, _, _ in pairs):
         raise click.UsageError(f"{option} takes NAME=VALUE")
     return {name.strip(): number_or_word(value) for name, _, value in pairs}
+
+
+def csv_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
+    if path and path.lower().endswith((".xlsx", ".xls", ".parquet")):
+        raise click.BadParameter("the output is CSV, which spreadsheets open; name it .csv")
+    return path
 
 
 def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
@@ -161,5 +168,7 @@ def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
     """Remove the settings from a command's keywords."""
     from rampsvm.settings import Settings
 
+    if given.get("kernel") == "linear" and given.get("gamma") != "scale":
+        say("Warning: --gamma does nothing with the linear kernel; did you mean --kernel rbf?")
     with as_usage():
         return Settings(**_take(given, Settings), **fixed)

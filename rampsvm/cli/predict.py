@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", metavar="MODEL")
 @click.argument("path", metavar="FILE")
-@click.option("-o", "--output", metavar="CSV", help="Where to write, if not to stdout.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="CSV",
+    callback=options.csv_path,
+    help="Where to write, if not to stdout.",
+)
 @options.file_options
 def predict(model: str, path: str, output: str | None, **given: Any) -> None:
     """Apply a model to a file, and write CSV. If the file has labels, score against them."""

@@ -41,7 +41,10 @@ def to_columns(
 ) -> list[Column]:
     """`frame` has the parser's own types, and `as_text` gives the same cells unconverted."""
     texts = {j: _Texts(cells) for j, cells in frame.items() if cells.dtype.kind not in "iuf"}
-    decimal = decimal or _decimal_mark(list(texts.values()), frame, semicolons)
+    if decimal is None:
+        decimal = _decimal_mark(list(texts.values()), frame, semicolons)
+        if decimal == "." and semicolons:
+            _check_points(as_text())
     if decimal == ",":  # then the parser has misread 1.234
         texts = {j: _Texts(cells) for j, cells in as_text().items()}
     return [
@@ -76,6 +79,25 @@ class _Texts:
         return Column(name, texts[self.codes], flawed=flawed if flawed.any() else None)
 
 
+def _check_points(cells: pd.DataFrame) -> None:
+    """Between semicolons, ``1.200`` may well be twelve hundred, unless another number says not."""
+    unclear = None
+    for cell in (str(cell).strip() for _, column in cells.items() for cell in column):
+        if "." in cell and _NUMBER["."].fullmatch(cell):
+            if not _NUMBER[","].fullmatch(cell):
+                return
+            unclear = unclear or cell
+    if unclear:
+        raise _ambiguous(unclear)
+
+
+def _ambiguous(cell: str) -> InputError:
+    return InputError(
+        f"the mark in {cell!r} may be a decimal mark or may group thousands. "
+        "Name the decimal mark with --decimal , or --decimal ."
+    )
+
+
 def _decimal_mark(texts: list[_Texts], frame: pd.DataFrame, semicolons: bool) -> str:
     """The mark that the file's unambiguous numbers use. ``1,234`` alone could mean either."""
     fractions = np.abs(np.modf(frame.select_dtypes("float").to_numpy())[0])
@@ -99,8 +121,5 @@ def _decimal_mark(texts: list[_Texts], frame: pd.DataFrame, semicolons: bool) ->
     if unclear and not votes["."]:
         if semicolons:  # spreadsheets use semicolons because the comma is taken
             return ","
-        raise InputError(
-            f"the comma in {unclear!r} may be a decimal mark or may group thousands. "
-            "Say which with --decimal , or --decimal ."
-        )
+        raise _ambiguous(unclear)
     return "."

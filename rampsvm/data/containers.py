@@ -59,6 +59,8 @@ def read_xlsx(data: bytes, options: ReadOptions) -> Table:
     cells = cells.map(lambda cell: " ".join(cell.split()) if isinstance(cell, str) else cell)
     table = read_delimited(cells.to_csv(sep="\t", header=False, index=False), options, "\t")
     notes = [f"read the sheet {name!r}"] * (len(sheets) > 1)
+    if any(column.missing.all() for column in table.columns):
+        notes.append("a column is empty: if it holds formulas, open and save the workbook first")
     return replace(table, format="xlsx", notes=notes + table.notes)
 
 

@@ -90,13 +90,13 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
         "--trusted": [options.trusted],
         "--categorical": options.categorical,
     }
+    if table.sparse is not None and any(any(names) for names in named.values()):
+        raise InputError("LIBSVM text has no columns to ignore, weigh by or otherwise name")
     given = {
         option: list(dict.fromkeys(table.find(name, option) for name in names if name is not None))
         for option, names in named.items()
     }
     taken = [j for option, found in given.items() for j in found if option != "--categorical"]
-    if table.sparse is not None and any(given.values()):
-        raise InputError("LIBSVM text has no columns to name in options")
     if twice := [columns[j] for j in set(taken) if taken.count(j) > 1]:
         raise InputError(f"column {listing(twice)} is given two roles")
     free = [j for j in range(len(columns)) if j not in taken]

@@ -13,6 +13,7 @@ from rampsvm.data.table import Column, Table
 from rampsvm.errors import InputError
 
 _SIZE = re.compile(r"\s*(\d{1,18})\s*", re.ASCII)
+_UNLABELLED = re.compile(r"\d+:[-+.\deE]+(\s+\d+:[-+.\deE]+)+", re.ASCII)
 _PAIR = re.compile(r"\s*[^\s,;:]+\s+(qid:\S+\s+)?\d+:\S*(\s+\S+:\S*)*\s*", re.ASCII)
 
 
@@ -30,7 +31,8 @@ def has_size_lines(lines: list[str]) -> bool:
 
 def looks_like_libsvm(lines: list[str]) -> bool:
     """A row may be a bare label, so this judges by the first that is more."""
-    return bool(_PAIR.fullmatch(next((line for line in lines if len(line.split()) > 1), "")))
+    line = next((line for line in lines if len(line.split()) > 1), "")
+    return bool(_PAIR.fullmatch(line) or _UNLABELLED.fullmatch(line))
 
 
 def read_brooks(text: str) -> Table:
@@ -75,6 +77,8 @@ def read_libsvm(text: str) -> Table:
     numbers, lines = content_lines(text)
     if not lines:
         raise InputError("has no data rows")
+    if ":" in lines[0].split()[0]:
+        raise InputError(f"line {numbers[0]}: a LIBSVM row starts with a label; use 0 if unknown")
     X, y = _parse_or_blame(parse, numbers, lines)
     return Table("libsvm", [Column("label", y)], np.array(numbers), label=0, sparse=X)
 

@@ -128,9 +128,12 @@ class Predictor:
             [label_key(x) for x in prediction.labels[known].tolist()], dtype=object
         )
         words = [f"accuracy {right.mean():.2%} ({right.sum():,} of {len(right):,})"]
-        if strangers := set(truth) - set(map(label_key, classes.tolist())):
-            words.append(f"the model has no class {sorted(strangers, key=str)[0]!r}")
-        return words
+        own = set(map(label_key, classes.tolist()))
+        strangers = sorted({text for text in given.texts()[known] if label_key(text) not in own})
+        if not strangers:
+            return words
+        unknown = f"the labels {strangers[:4]} are not among the model's {classes[:8].tolist()}"
+        return [*words, unknown] if own & set(truth) else [f"not scored: {unknown}"]
 
     def _align_sparse(self, table: Table, notes: list[str]) -> Matrix:
         X, base, width = table.sparse, self.schema.index_base, self.encoding.width

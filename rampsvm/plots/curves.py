@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from rampsvm.arrays import Floats
 from rampsvm.plots.style import COLOURS, styled
@@ -29,6 +29,8 @@ def step_chart(curves: Mapping[str, tuple[Floats, Floats]], x_name: str, y_name:
     panel.xaxis.set(
         major_formatter=FuncFormatter(lambda x, _: f"{x:g}"), minor_formatter=NullFormatter()
     )
+    if last < 1000 * first:
+        panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panel.set_ylim(bottom=0)
     figure.legend(loc="outside lower center", ncols=2, fontsize="small")
     text = io.StringIO()
