@@ -77,7 +77,9 @@ def new_table(reduced: Reduced) -> Table:
     costs, cancelled = _cancel_contradictions(reduced)
     X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
     lines = np.zeros((size + 6, len(y)))
-    facts = record(kink=float, slope_per_price=float, rounding=float, features=int, paid=float)
+    facts = record(
+        kink=float, slope_per_price=float, rounding=float, features=int, paid=float, face=float
+    )
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
     facts.slope_per_price = math.inf if loss.name == "step" else 1 / loss.cap
     facts.paid = cancelled
@@ -143,7 +145,7 @@ def _find_ranges(table: Table, box: Box, count: int) -> None:
     low, high = table.low, table.high
     copy(low, table.offset, count)
     copy(high, table.offset, count)
-    squares, offset = 0.0, 2.0
+    squares, offset = table.facts.face, 2.0  # a cone has one more coordinate, fixed at ±1
     for j in range(len(box.lower)):
         line, lower, upper = table.A[j], box.lower[j], box.upper[j]
         for i in range(count):

@@ -28,9 +28,9 @@ class ConeSearch(BoxSearch):
         )
         self.scales[d:] = 1.0
         self.rows = table.A / self.scales[:, None]
-        self.prices, self.norms = table.price.copy(), table.norm / self.scales.min() + 1
+        self.prices, self.norms = table.price.copy(), table.norm / self.scales[:d].min() + 1
         self.stiffness = (np.arange(self.size) < d) / self.scales**2
-        table.facts.features = self.size - 1
+        table.facts.features, table.facts.face = self.size - 1, 1.0
         self.space.dive.cone = True
         self.face = 0
 
