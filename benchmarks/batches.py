@@ -38,10 +38,16 @@ def overhead(home: Path) -> None:
 
 
 def speedup(home: Path) -> None:
-    folder = make(home / "heavy", 16, 300, 10)
-    words = [folder, "--search", "box", "--node-limit", 40_000]
-    one, two = (timed(lambda j=jobs: launch(*words, "--jobs", j).wait())[1] for jobs in (1, 2))
-    print(f"one job {one:.1f} s, two jobs {two:.1f} s: {one / two:.2f} times faster")
+    """Two separate commands on half the files each show what the machine itself allows."""
+    files = sorted(make(home / "heavy", 8, 100, 10).iterdir())
+    words = ["--search", "box", "--node-limit", 100_000, "--time-limit", "inf"]
+
+    def halves() -> list[int]:
+        return [run.wait() for run in [launch(*files[k::2], *words) for k in (0, 1)]]
+
+    one, two = (timed(lambda j=j: launch(*files, *words, "--jobs", j).wait())[1] for j in (1, 2))
+    print(f"one job {one:.1f} s; two jobs {one / two:.2f} times faster", end="; ")
+    print(f"two commands {one / timed(halves)[1]:.2f} times faster")
 
 
 def kills(home: Path) -> None:

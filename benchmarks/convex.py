@@ -51,7 +51,14 @@ def linear(given):
     for name in ("magic04.data", "spambase.data"):
         X, y = load(given.data / name)
         peers = SVC(kernel="linear"), LinearSVC(loss="hinge")
-        race(f"linear hinge, {name}", standardised(X), y, {"loss": "hinge"}, *peers)
+        race(
+            f"linear hinge, {name}",
+            standardised(X),
+            y,
+            {"loss": "hinge"},
+            *peers,
+            repeats=3 if len(y) > 5000 else 15,
+        )
     race(
         "linear hinge, unscaled wdbc",
         *load(given.data / "wdbc.data"),

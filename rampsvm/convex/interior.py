@@ -118,7 +118,7 @@ class _Method(_Algebra):
         terms = self.terms
         size = np.full(terms.target.shape, max(float(np.abs(terms.target).mean()), 1e-9))
         if self.limited:
-            alpha = room = terms.upper / 2
+            alpha, room = 0.1 * terms.upper, 0.9 * terms.upper  # most rows end at 0
         else:
             alpha = np.ones_like(size) if terms.knee is None else terms.knee / 2
             room = np.ones_like(size)

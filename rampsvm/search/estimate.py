@@ -27,7 +27,7 @@ def estimate_work(tree: Tree, width: int, enough: float, rng: np.random.Generato
         children: list[Node] = []
         inherited: list[float] = []
         for node, weight in zip(level, weights, strict=True):
-            if control.should_stop():
+            if control.limit_reached():
                 return math.inf
             dive = search.dive(node, limits)
             control.work += dive.work + _PYTHON_WORK
