@@ -39,13 +39,16 @@ class LiveLine:
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+            from rich.table import Column
 
-            status = TextColumn("{task.description}", markup=False)
-            columns = [BarColumn(12), MofNCompleteColumn(), status] if total > 1 else [status]
+            rest = Column(ratio=1, no_wrap=True)  # on a narrow terminal, the status is cut short
+            status = TextColumn("{task.description}", markup=False, table_column=rest)
+            columns = [BarColumn(8), MofNCompleteColumn(), status] if total > 1 else [status]
             self._bar = Progress(
                 *columns,
                 console=Console(stderr=True),
                 transient=True,
+                expand=True,
                 redirect_stdout=sys.stdout.isatty(),
             )
             self._task = self._bar.add_task("", total=total)
