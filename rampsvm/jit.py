@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import codegen, compiler, event
 
 from rampsvm.clock import CLOCK
 
@@ -31,7 +31,7 @@ _REORDERED = {"reassoc", "contract", "nsz"}
 def entry_point(function: Function) -> Function:
     """Compile as `compiled` does, and let Python call the function.
 
-    The others are for compiled callers only, which spares a third of the compilation.
+    The others are for compiled callers only, and become machine code only as parts of these.
     """
     return _compile(function, fastmath=False, callable_from_python=True)
 
@@ -88,7 +88,8 @@ def _compile(
     inline: bool = False,
 ) -> Function:
     options: dict[str, Any] = {
-        "cache": True,
+        "cache": callable_from_python,
+        "pipeline_class": compiler.Compiler if callable_from_python else _PartCompiler,
         "nogil": True,
         "forceinline": inline,
         "fastmath": fastmath,
@@ -104,6 +105,31 @@ def _compile(
         return numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = shared
+
+
+class _Part(codegen.JITCodeLibrary):
+    """LLVM code that is only linked into its callers.
+
+    Numba would optimise and assemble each function together with all its callees, and so the
+    innermost loops once for every function above them.
+    """
+
+    def _optimize_final_module(self) -> None:
+        """The entry point's turn comes later."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(compiler.Compiler):
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        context = self.state.targetctx
+        self.state.library = _Part(context.codegen(), func.__qualname__)
+        self.state.flags.no_compile = True
+        result = super().compile_extra(func)
+        name: Any = [].copy  # Numba files the code under a built-in method, which must be unique
+        context.insert_user_function(name, result.fndesc, [result.library])
+        return result._replace(entry_point=name)
 
 
 @functools.cache

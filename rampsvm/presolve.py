@@ -21,7 +21,7 @@ _ROTATED_COLUMNS = 16
 _GRAM_ROWS = 1_000
 _CELLS = 50_000_000
 _RANK = 1_000
-_ROWS = 30_000_000  # `lanes.key` has 25 bits for a row
+_ROWS = 16_000_000  # the sample search counts rows in single precision
 
 
 def is_reducible(problem: Problem) -> bool:

@@ -86,7 +86,7 @@ def test_an_acceleration_leaves_the_optimum_alone(acceleration, search, loss):
 @pytest.mark.parametrize("search", ["box", "sample"])
 @pytest.mark.parametrize("loss", ["ramp", "step"])
 def test_a_stopped_search_has_a_valid_and_rising_bound(loss, search):
-    problem = Problem(*hard(80), loss=loss, C=10)
+    problem = Problem(*hard(160), loss=loss, C=10)
     optimum = solve(problem).objective
     results = [solve(problem, search=search, node_limit=nodes) for nodes in (0, 1, 10, 100, 1000)]
     assert all(result.status == "node_limit" for result in results)

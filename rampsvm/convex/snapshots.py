@@ -10,76 +10,76 @@ import numpy as np
 
 from rampsvm.arrays import Floats, Ints
 from rampsvm.convex.active_set import ActiveSet
-from rampsvm.convex.factor import copy
-from rampsvm.jit import vectorised
+from rampsvm.jit import inlined, vectorised
+from rampsvm.vectors import block_copy
 
 
 class Snapshots(NamedTuple):
-    """Each array has one entry a slot."""
+    """Each array has one entry a snapshot."""
 
-    size: Ints
-    active_count: Ints
-    b: Floats
-    value: Floats
+    counts: Ints
+    scalars: Floats
     w: Floats
-    alpha: Floats
-    active: Ints
-    low: Floats
-    high: Floats
-    basis: Floats
-    triangle: Floats
+    by_demand: Floats
+    by_slot: Floats
+    indices: Ints
 
 
 def snapshot_bytes(qp: ActiveSet) -> int:
-    return qp.demands.alpha.nbytes + qp.factor.basis.nbytes + qp.factor.triangle.nbytes
+    return 3 * qp.demands.alpha.nbytes + qp.hull.gradients.nbytes
 
 
-def new_snapshots(qp: ActiveSet, slots: int) -> Snapshots:
-    def like(array: np.ndarray) -> np.ndarray:
-        return np.empty((slots, *array.shape), dtype=array.dtype)
-
+def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
+    d, slots = qp.hull.gradients.shape
     return Snapshots(
-        np.zeros(slots, dtype=np.int64),
-        np.zeros(slots, dtype=np.int64),
-        np.zeros(slots),
-        np.zeros(slots),
-        like(qp.w),
-        like(qp.demands.alpha),
-        like(qp.active),
-        like(qp.low),
-        like(qp.high),
-        like(qp.factor.basis),
-        like(qp.factor.triangle),
+        np.zeros((number, 4), np.int64),
+        np.zeros((number, 4)),
+        np.zeros((number, len(qp.w))),
+        np.zeros((number, 3, len(qp.demands.alpha))),
+        np.zeros((number, d + 3, slots)),
+        np.zeros((number, 2, slots), np.int64),
     )
 
 
 @vectorised
-def save(qp: ActiveSet, saved: Snapshots, slot: int) -> None:
-    state, d = qp.state, len(qp.w)
-    saved.size[slot], saved.active_count[slot] = state.height, state.active
-    saved.b[slot], saved.value[slot] = state.b, state.value
-    copy(saved.w[slot], qp.w, d)
-    copy(saved.alpha[slot], qp.demands.alpha, state.height)
-    for j in range(state.active):
-        saved.active[slot, j] = qp.active[j]
-        saved.low[slot, j], saved.high[slot, j] = qp.low[j], qp.high[j]
-    for j in range(min(state.active, len(qp.factor.basis))):
-        copy(saved.basis[slot, j], qp.factor.basis[j], d)
-        copy(saved.triangle[slot, j], qp.factor.triangle[j], j + 1)
-    state.work += 30 + 0.2 * (state.height + state.active * (d + 40))
+def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
+    state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
+    counts[0], counts[1], counts[2], counts[3] = state.height, hull.slots, hull.count, hull.anchor
+    scalars[0], scalars[1], scalars[2], scalars[3] = state.b, state.value, hull.norm, hull.peak_norm
+    _move_arrays(qp, saved, k, True)
 
 
 @vectorised
-def restore(qp: ActiveSet, saved: Snapshots, slot: int) -> None:
-    state, d = qp.state, len(qp.w)
-    state.height, state.active = saved.size[slot], saved.active_count[slot]
-    state.b, state.value = saved.b[slot], saved.value[slot]
-    copy(qp.w, saved.w[slot], d)
-    copy(qp.demands.alpha, saved.alpha[slot], state.height)
-    for j in range(state.active):
-        qp.active[j] = saved.active[slot, j]
-        qp.low[j], qp.high[j] = saved.low[slot, j], saved.high[slot, j]
-    for j in range(min(state.active, len(qp.factor.basis))):
-        copy(qp.factor.basis[j], saved.basis[slot, j], d)
-        copy(qp.factor.triangle[j], saved.triangle[slot, j], j + 1)
-    state.work += 30 + 0.2 * (state.height + state.active * (d + 40))
+def restore(qp: ActiveSet, saved: Snapshots, k: int) -> None:
+    state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
+    state.height, hull.slots, hull.count, hull.anchor = counts[0], counts[1], counts[2], counts[3]
+    state.b, state.value, hull.norm, hull.peak_norm = scalars[0], scalars[1], scalars[2], scalars[3]
+    _move_arrays(qp, saved, k, False)
+
+
+def saved_height(saved: Snapshots, k: int) -> int:
+    return int(saved.counts[k, 0])
+
+
+@inlined
+def _move_arrays(qp: ActiveSet, saved: Snapshots, k: int, saving: bool) -> None:
+    height, slots, d = qp.state.height, qp.hull.state.slots, len(qp.hull.gradients)
+    _move(qp.w, saved.w[k], d, saving)
+    for j, line in enumerate((qp.demands.alpha, qp.demands.least, qp.demands.most)):
+        _move(line, saved.by_demand[k, j], height, saving)
+    for j in range(d):
+        _move(qp.hull.gradients[j], saved.by_slot[k, j], slots, saving)
+    for j, line in enumerate((qp.signed, qp.low, qp.high)):
+        _move(line, saved.by_slot[k, d + j], slots, saving)
+    for j, indices in enumerate((qp.position, qp.hull.row)):
+        _move(indices, saved.indices[k, j], slots, saving)
+    qp.state.work += 60 + 0.3 * height + 0.1 * slots * d
+
+
+@inlined
+def _move(live: np.ndarray, kept: np.ndarray, count: int, saving: bool) -> None:
+    """Blocks move bits unchanged, so they carry 64-bit integers as well."""
+    if saving:
+        block_copy(kept, live, count)
+    else:
+        block_copy(live, kept, count)

@@ -3,10 +3,11 @@
 import math
 
 from rampsvm.arrays import Bools, Floats, Ints
-from rampsvm.convex.active_set import ActiveSet, Rows, clear, fill_margins, keep, optimise
-from rampsvm.convex.factor import dot
+from rampsvm.convex.active_set import ActiveSet, clear, keep, optimise
+from rampsvm.convex.demands import Rows, fill_margins
 from rampsvm.convex.snapshots import Snapshots, restore, save
 from rampsvm.jit import entry_point, vectorised
+from rampsvm.vectors import block_dot
 
 _NEARLY_MET = 1 - 1e-7  # within the solver's tolerance; restoring a model scales it to meet these
 
@@ -14,7 +15,7 @@ _NEARLY_MET = 1 - 1e-7  # within the solver's tolerance; restoring a model scale
 @vectorised
 def objective_at(qp: ActiveSet, rows: Rows, margins: Floats) -> float:
     """The ramp or step objective of the solver's present model, whose margins are given."""
-    total = dot(qp.w, qp.w, len(qp.w)) / 2
+    total = block_dot(qp.w, qp.w) / 2
     for i in range(len(margins)):
         charge = min(rows.prices[i], rows.slopes[i] * (1 - margins[i]))
         total += charge if margins[i] < (_NEARLY_MET if rows.facts.kink == 1 else 1) else 0.0
@@ -32,7 +33,7 @@ def insert_in_order(
     clear(qp)
     paid = 0.0
     for row in order:
-        margin = rows.y[row] * (dot(rows.X[row], qp.w, len(qp.w)) + qp.state.b)
+        margin = rows.y[row] * (block_dot(rows.X[row], qp.w) + qp.state.b)
         qp.state.work += 15 + len(qp.w)
         if margin >= 1:
             keep(qp, rows, row)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Bools, Floats, Ints
-from rampsvm.convex.active_set import new_active_set, rows_of
+from rampsvm.convex.active_set import new_active_set
+from rampsvm.convex.demands import rows_of
 from rampsvm.convex.snapshots import new_snapshots
 from rampsvm.heuristics.cccp import best_scale
 from rampsvm.heuristics.insertion import fit_kept, insert_in_order
@@ -100,7 +101,7 @@ class LocalSearch:
 
     def restart(self) -> None:
         """Walk on from a model that a few random rows define, which may all be clean."""
-        n, d = self.rows.X.shape
+        n, d = self.reduced.X.shape
         kept = np.zeros(n, dtype=bool)
         for label in (-1, 1):
             members = np.flatnonzero(self.rows.y == label)
@@ -130,7 +131,9 @@ class LocalSearch:
 
     def _candidate(self, value: float, margins: Floats) -> Candidate:
         self.qp.state.work += _PYTHON_WORK + 30 * len(margins)
-        return Candidate(value, np.append(self.qp.w, self.qp.state.b), margins)
+        return Candidate(
+            value, np.append(self.qp.w[: len(self.rows.columns)], self.qp.state.b), margins
+        )
 
     def _multipliers(self) -> Floats:
         demands, size = self.qp.demands, self.qp.state.height

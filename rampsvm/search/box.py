@@ -14,8 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import EPSILON, Floats
-from rampsvm.convex.active_set import fill_scores
-from rampsvm.convex.factor import copy, dot
 from rampsvm.jit import compiled, entry_point, vectorised
 from rampsvm.presolve import Reduced
 from rampsvm.search.box_rows import (
@@ -34,6 +32,7 @@ from rampsvm.search.box_solver import Path, lowest_point, new_path, solve
 from rampsvm.search.cone_penalty import add_penalty, cut_small_tau, penalty_error, true_penalty
 from rampsvm.search.dive import Dive, Limits, Node, new_dive
 from rampsvm.settings import Settings
+from rampsvm.vectors import copy, dot, fill_scores
 
 _DEPTH = 512
 _RESOLVE_BELOW = 0.4

@@ -24,9 +24,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats, squared_norms
-from rampsvm.convex.factor import copy
 from rampsvm.jit import compiled, record
 from rampsvm.presolve import Reduced
+from rampsvm.vectors import copy
 
 
 class Table(NamedTuple):

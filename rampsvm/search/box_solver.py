@@ -16,10 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats
-from rampsvm.convex.active_set import fill_scores
-from rampsvm.convex.factor import dot
 from rampsvm.jit import vectorised
 from rampsvm.search.box_rows import Box, Relaxation, Table
+from rampsvm.vectors import dot, fill_scores
 
 _STEPS = 60
 _TO_BOUNDARY = 0.95

@@ -46,7 +46,7 @@ class ConeSearch(BoxSearch):
         if face != self.face:
             self._turn_to(face)
         dive = super().dive(Node(node.bound, node.content[:-1]), limits)
-        left = [Node(bound, np.append(content, face)) for bound, content in dive.left]
+        left = [Node(child.bound, np.append(child.content, face)) for child in dive.left]
         if dive.found is None:
             return dive._replace(left=left)
         v, tau = dive.found[: self.size - 1], dive.found[self.size - 1]

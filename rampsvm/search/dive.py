@@ -13,6 +13,8 @@ class Node(NamedTuple):
     bound: float
     content: np.ndarray
     """All that a search needs to take the node up again."""
+    legacy: Any = None
+    """What the search has learnt at the node's ancestors."""
 
 
 class Limits(NamedTuple):

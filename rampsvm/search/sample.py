@@ -2,45 +2,46 @@
 
 A node has decided some rows. A *kept* row pays its hinge and stays above the kink (under the step
 loss, it meets the margin). A row *given up* pays its price and stays below the kink. The others pay
-nothing, so the node's convex value is a lower bound, and no big-M is needed.
+nothing, so the node's convex value is a lower bound, and no big-M is needed. `cores` raises it.
 
 A node is written as its decisions in order: ``row`` if kept, ``~row`` if given up.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rampsvm.arrays import Floats, Ints
-from rampsvm.convex.active_set import (
-    ActiveSet,
-    Rows,
-    clear,
-    fill_margins,
-    give_up,
-    keep,
-    new_active_set,
-    optimise,
-    rows_of,
+from rampsvm.convex.active_set import ActiveSet, clear, give_up, keep, new_active_set, optimise
+from rampsvm.convex.certificate import solve_up_to
+from rampsvm.convex.demands import Rows, fill_margins, rows_of
+from rampsvm.convex.snapshots import (
+    Snapshots,
+    new_snapshots,
+    restore,
+    save,
+    saved_height,
+    snapshot_bytes,
 )
-from rampsvm.convex.snapshots import Snapshots, new_snapshots, restore, save, snapshot_bytes
+from rampsvm.heuristics.insertion import objective_at
 from rampsvm.jit import compiled, entry_point
 from rampsvm.presolve import Reduced
+from rampsvm.search.branching import best_row, dearest_row, weigh_rows
+from rampsvm.search.cores import Cores, bound_from_cores, new_cores, raise_level
 from rampsvm.search.dive import Dive, Limits, Node, new_dive
-from rampsvm.search.sample_bound import (
-    Scratch,
-    core_bound,
-    hide_decided,
-    most_violated,
-    solve_up_to,
-    try_model,
-)
+from rampsvm.search.scarcity import Singles, learn
 from rampsvm.settings import Settings
+from rampsvm.vectors import copy
 
-_AGAIN = -2  # rows were fixed, so the node is worth another visit
-_LOOKAHEAD = 4
+_LOOKAHEAD = 3
 _STACK_BYTES = 64 << 20
+
+
+class Legacy(NamedTuple):
+    """What a node inherits besides its decisions; see `cores` and `scarcity`."""
+
+    level: float
+    scarcity: Singles
 
 
 class Stack(NamedTuple):
@@ -50,6 +51,18 @@ class Stack(NamedTuple):
     row: Ints
     bound: Floats
     paid: Floats
+    level: Floats
+    scarcity: Singles
+
+
+class Scratch(NamedTuple):
+    margins: Floats
+    """Under the node's own model."""
+    trial: Floats
+    weights: Floats
+    found: Floats
+    """The best point seen."""
+    dive: Any
 
 
 class SampleSearch:
@@ -59,15 +72,18 @@ class SampleSearch:
 
     def __init__(self, reduced: Reduced, settings: Settings) -> None:
         self.rows = rows_of(reduced)
-        n, d = self.rows.X.shape
+        n, d = reduced.X.shape
         self.qp = new_active_set(self.rows, wall=self.rows.facts.kink)
+        self.cores = new_cores(self.rows)
+        self.scarcity = self.cores.chooser.scarcity[:n]
         depth = max(2, min(n + 2, _STACK_BYTES // snapshot_bytes(self.qp)))
-        whole = np.zeros(depth, dtype=np.int64)
-        self.stack = Stack(new_snapshots(self.qp, depth), whole, np.zeros(depth), np.zeros(depth))
-        shortlist = np.zeros(_LOOKAHEAD if settings.uses("lookahead") else 1, dtype=np.int64)
-        dive = new_dive(cores=bool, fixing=bool, spare=float)
-        dive.cores, dive.fixing = settings.uses("cores"), settings.uses("fixing")
-        self.scratch = Scratch._make([*np.zeros((3, n)), shortlist, np.zeros(d + 1), dive])
+        saved, row = new_snapshots(self.qp, depth), np.zeros(depth, np.int64)
+        scarcity = np.zeros((depth, n), np.float32)
+        self.stack = Stack._make([saved, row, *np.zeros((3, depth)), scarcity])
+        dive = new_dive(cores=bool, learning=bool, tries=int)
+        dive.cores, dive.learning = settings.uses("cores"), settings.uses("learning")
+        dive.tries = _LOOKAHEAD if settings.uses("lookahead") else 1
+        self.scratch = Scratch._make([*np.zeros((3, n)), np.zeros(d + 1), dive])
 
     def roots(self, objective: float) -> list[Node]:
         return [Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))]  # the trusted rows are kept
@@ -75,37 +91,42 @@ class SampleSearch:
     def dive(self, node: Node, limits: Limits) -> Dive:
         state, stack, demands = self.scratch.dive, self.stack, self.qp.demands
         limits.write(state, node)
-        _dive(self.qp, self.rows, stack, self.scratch, node.content)
-        size = self.qp.state.height
-        rows = demands.row[:size]
-        path = np.where(demands.sign[:size] == self.rows.y[rows], rows, ~rows)
-        left = [
-            Node(stack.bound[k], np.append(path[: stack.saved.size[k]], ~stack.row[k]))
-            for k in range(state.depth)
-        ]
+        self.cores.state.level, self.scarcity[:] = node.legacy or (0.0, 0.0)
+        _dive(self.qp, self.rows, stack, self.cores, self.scratch, node.content)
+        rows = demands.row[: self.qp.state.height]
+        path = np.where(demands.sign[: len(rows)] == self.rows.y[rows], rows, ~rows)
+        left = [self._second_child(k, path) for k in range(state.depth)]
         if state.open:
-            left.append(Node(state.bound, path))
+            legacy = Legacy(self.cores.state.level, self.scarcity.copy())
+            left.append(Node(state.bound, path, legacy))
         return Dive.read(state, left, self.scratch.found)
+
+    def _second_child(self, k: int, path: Ints) -> Node:
+        stack = self.stack
+        decisions = path[: saved_height(stack.saved, k) + 1].copy()
+        decisions[-1] = ~stack.row[k]
+        return Node(stack.bound[k], decisions, Legacy(stack.level[k], stack.scarcity[k].copy()))
 
 
 @entry_point
-def _dive(qp: ActiveSet, rows: Rows, stack: Stack, scratch: Scratch, decisions: Ints) -> None:
+def _dive(
+    qp: ActiveSet, rows: Rows, stack: Stack, cores: Cores, scratch: Scratch, decisions: Ints
+) -> None:
     """Search depth first below a node, until it is done or a limit is reached."""
-    dive = scratch.dive
+    dive, scarcity, n = scratch.dive, cores.chooser.scarcity, len(rows.y)
     paid = _replay(qp, rows, decisions, dive.cutoff)
     qp.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
-        if dive.depth == len(stack.row):
+        k = dive.depth
+        if k == len(stack.row):
             return
-        row = _visit(qp, rows, stack.saved, scratch, paid)
+        row = _visit(qp, rows, stack.saved, cores, scratch, paid)
         dive.nodes += 1
         dive.work = qp.state.work
-        k = dive.depth
-        if row == _AGAIN:
-            continue
         if row >= 0:
             stack.row[k], stack.bound[k], stack.paid[k] = row, dive.bound, paid + rows.prices[row]
-            dive.depth = k + 1
+            stack.level[k], dive.depth = cores.state.level, k + 1
+            copy(stack.scarcity[k], scarcity, n)
             keep(qp, rows, row)
             continue
         dive.floor = min(dive.floor, dive.bound)
@@ -114,8 +135,9 @@ def _dive(qp: ActiveSet, rows: Rows, stack: Stack, scratch: Scratch, decisions: 
             return
         dive.depth = k = k - 1
         restore(qp, stack.saved, k)
+        copy(scarcity, stack.scarcity[k], n)
         give_up(qp, rows, stack.row[k])
-        dive.bound, paid = stack.bound[k], stack.paid[k]
+        dive.bound, paid, cores.state.level = stack.bound[k], stack.paid[k], stack.level[k]
 
 
 @compiled
@@ -134,59 +156,48 @@ def _replay(qp: ActiveSet, rows: Rows, decisions: Ints, cutoff: float) -> float:
 
 
 @compiled
-def _visit(qp: ActiveSet, rows: Rows, saved: Snapshots, scratch: Scratch, paid: float) -> int:
+def _visit(
+    qp: ActiveSet, rows: Rows, saved: Snapshots, cores: Cores, scratch: Scratch, paid: float
+) -> int:
     """Raise ``dive.bound`` for the solver's node. Returns the row to branch on, or −1 to close it.
 
     Closing is always safe, because the caller then counts the node's bound in the floor.
     """
-    dive, shrink = scratch.dive, 1 - rows.facts.rounding
-    room = dive.cutoff / shrink**2 - paid
-    convex = solve_up_to(qp, rows, room)
-    dive.bound = max(dive.bound, (paid + convex) * shrink)
-    if dive.bound >= dive.cutoff or qp.state.value >= room:
+    dive, state, rounding = scratch.dive, cores.state, rows.facts.rounding
+    # One rounding is the cores' slack. The others cover the sums of prices here and there.
+    state.room, state.slack = dive.cutoff * (1 + 5 * rounding) - paid, dive.cutoff * rounding
+    state.level, state.count = max(state.level, solve_up_to(qp, rows, state.room)), 0
+    dive.bound = max(dive.bound, (paid + state.level) * (1 - rounding))
+    if dive.bound >= dive.cutoff or qp.state.value >= state.room:
         return -1
-    fill_margins(scratch.margins, rows, qp.w, qp.state.b)
-    qp.state.work += 200 + len(scratch.margins) * (3 + 0.12 * len(qp.w))
-    try_model(qp, rows, scratch, scratch.margins)
-    hide_decided(qp, scratch.taken)
-    if most_violated(scratch.margins, scratch.taken) < 0:
+    _try_model(qp, rows, scratch, scratch.margins)
+    weigh_rows(qp, cores, scratch.weights)
+    if best_row(scratch.margins, scratch.weights) < 0:
         return -1
     save(qp, saved, dive.depth)
     if dive.cores:
-        raised = core_bound(qp, rows, saved, dive.depth, scratch, convex, room)
-        dive.bound = max(dive.bound, (paid + raised) * shrink)
-        restore(qp, saved, dive.depth)
-        if dive.bound >= dive.cutoff:
+        dive.floor = min(dive.floor, dive.cutoff)  # for the models below the level
+        if raise_level(qp, rows, saved, dive.depth, cores):
+            dive.bound = dive.cutoff
             return -1
-        if dive.fixing and _keep_unaffordable(qp, rows, scratch):
-            dive.floor = min(dive.floor, dive.cutoff)
-            return _AGAIN
-        hide_decided(qp, scratch.taken)
-    return _dearest_row(qp, rows, saved, scratch, room)
+        dive.bound = max(dive.bound, (paid + bound_from_cores(cores)) * (1 - 3 * rounding))
+        _try_model(qp, rows, scratch, scratch.trial)
+        if dive.learning:
+            learn(cores.chooser, scratch.trial)
+        restore(qp, saved, dive.depth)
+        weigh_rows(qp, cores, scratch.weights)
+    margins, weights = scratch.margins, scratch.weights
+    return dearest_row(qp, rows, saved, dive.depth, margins, weights, dive.tries, state.room)
 
 
 @compiled
-def _keep_unaffordable(qp: ActiveSet, rows: Rows, scratch: Scratch) -> bool:
-    """Keep each row outside the cores whose price, added to their bound, reaches the cut-off."""
-    height = qp.state.height
-    for row in range(len(rows.y)):
-        if scratch.taken[row] == 0 and rows.prices[row] >= scratch.dive.spare:
-            keep(qp, rows, row)
-    return qp.state.height > height
-
-
-@compiled
-def _dearest_row(qp: ActiveSet, rows: Rows, saved: Snapshots, scratch: Scratch, room: float) -> int:
-    """Of the few most violated rows, the one that is dearest to keep."""
-    dearest, highest = -1, -math.inf
-    for _ in range(len(scratch.shortlist)):
-        row = most_violated(scratch.margins, scratch.taken)
-        if row < 0 or highest >= room:
-            break
-        scratch.taken[row] = math.inf
-        keep(qp, rows, row)
-        optimise(qp, rows, room)
-        if dearest < 0 or qp.state.value > highest:
-            dearest, highest = row, qp.state.value
-        restore(qp, saved, scratch.dive.depth)
-    return dearest
+def _try_model(qp: ActiveSet, rows: Rows, scratch: Scratch, margins: Floats) -> None:
+    """Fill in the margins of the solver's model, and note it if it beats the best one seen."""
+    d = len(rows.columns)
+    fill_margins(margins, rows, qp.w, qp.state.b)
+    qp.state.work += 300 + len(margins) * (4 + 0.12 * d)
+    value = objective_at(qp, rows, margins)
+    if value < scratch.dive.wanted:
+        scratch.dive.wanted, scratch.dive.improved = value, True
+        copy(scratch.found, qp.w, d)
+        scratch.found[d] = qp.state.b

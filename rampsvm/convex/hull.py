@@ -1,0 +1,178 @@
+"""Projects onto the affine hull of a few rows, which come and go.
+
+The projection of x is ``Σ mix_s x_s`` over the rows in the *slots*. Each mix_s is an affine
+function of x, and its gradient is kept: together they are the pseudo-inverse of the rows. A row
+comes or goes by one rank-one update (Greville, SIAM Review 2, 1960), which has none of the
+triangular loops that make a small QR factorisation slow.
+
+Differences are taken from one of the rows, the *anchor*. A hull that is not `affine` is the rows'
+linear span, and its origin is X's last row, which is zero.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.arrays import Floats, Ints
+from rampsvm.blocks import DOUBLES, load, padded, spread, store, total
+from rampsvm.jit import inlined, record, vectorised
+from rampsvm.vectors import combine
+
+EMPTY = -1
+
+_DEPENDENT = 1e-22  # these three compare squared lengths
+_CANCELLED = 1e-4
+_ILL_CONDITIONED = 1e7
+
+
+class Hull(NamedTuple):
+    gradients: Floats
+    """One column a slot; zero for an empty one."""
+    row: Ints
+    """Each slot's row of X, or EMPTY, which also names X's last row."""
+    mix: Floats
+    remainder: Floats
+    """The row last projected, less its projection."""
+    scratch: Floats
+    state: Any
+    """`slots` have been used and `count` are filled. `norm` is the gradients' sum of squares."""
+
+
+def new_hull(features: int, affine: bool) -> Hull:
+    slots = padded(features + 1)
+    state = record(affine=int, slots=int, count=int, anchor=int, norm=float, peak_norm=float)
+    state.affine = affine
+    gradients, row = np.zeros((features, slots)), np.full(slots, EMPTY)
+    return Hull(gradients, row, np.zeros(slots), np.zeros(padded(features)), np.zeros(slots), state)
+
+
+@inlined
+def origin_row(hull: Hull) -> int:
+    return hull.row[hull.state.anchor] if hull.state.affine else EMPTY
+
+
+@inlined
+def project(hull: Hull, X: Floats, x: Floats) -> float:
+    """Fill `mix` and `remainder`. Returns the latter's squared length, or 0 if x is in the hull."""
+    state, origin, squares = hull.state, X[origin_row(hull)], spread(0.0)
+    for start in range(0, len(x), DOUBLES):
+        difference = load(x, start) - load(origin, start)
+        store(hull.remainder, start, difference)
+        squares = squares + difference * difference
+    whole = left = total(squares)
+    fills_space = state.count - state.affine == len(hull.gradients)
+    weight = 0.0
+    for again in range(2):  # a second pass repairs heavy cancellation
+        weight = _mix_remainder(hull, again > 0)
+        if fills_space and (again or whole * state.norm < _ILL_CONDITIONED):
+            break
+        left = _subtract_mix(hull, X, origin)
+        if left > _CANCELLED * whole and not fills_space:
+            break
+    if state.affine:
+        hull.mix[state.anchor] += 1 - weight
+    return left if left > _DEPENDENT * whole and not fills_space else 0.0
+
+
+@inlined
+def _mix_remainder(hull: Hull, add: bool) -> float:
+    """Put the remainder's mix in `scratch`, and in or on `mix`. Returns the sum of `mix`."""
+    weights = spread(0.0)
+    for start in range(0, hull.state.slots, DOUBLES):
+        part = combine(spread(0.0), hull.remainder, hull.gradients, start)
+        store(hull.scratch, start, part)
+        mix = part + load(hull.mix, start) if add else part
+        store(hull.mix, start, mix)
+        weights = weights + mix
+    return total(weights)
+
+
+@inlined
+def _subtract_mix(hull: Hull, X: Floats, origin: Floats) -> float:
+    """Take the mix in `scratch` off the remainder. Returns the squared length that is left."""
+    squares = spread(0.0)
+    for start in range(0, len(origin), DOUBLES):
+        left, base = load(hull.remainder, start), load(origin, start)
+        for slot in range(hull.state.slots):
+            left = left - spread(hull.scratch[slot]) * (load(X[hull.row[slot]], start) - base)
+        store(hull.remainder, start, left)
+        squares = squares + left * left
+    return total(squares)
+
+
+@inlined
+def free_slot(hull: Hull) -> int:
+    state = hull.state
+    if state.count < state.slots:
+        for slot in range(state.slots):
+            if hull.row[slot] == EMPTY:
+                return slot
+    if state.slots % DOUBLES == 0:
+        store(hull.mix, state.slots, spread(0.0))
+        for j in range(len(hull.gradients)):
+            store(hull.gradients[j], state.slots, spread(0.0))
+    state.slots += 1
+    return state.slots - 1
+
+
+@inlined
+def append(hull: Hull, slot: int, row: int, squared_length: float) -> None:
+    """Put the row just projected into a free slot. An affine hull's first needs no projection."""
+    state = hull.state
+    hull.row[slot] = row
+    state.count += 1
+    if state.count == state.affine:
+        state.anchor = slot
+    elif squared_length > 0:
+        hull.mix[slot] = -1.0
+        _subtract_outer(hull, 1 / squared_length)
+        state.peak_norm = max(state.peak_norm, state.norm)
+
+
+@inlined
+def remove(hull: Hull, X: Floats, slot: int) -> None:
+    """Empty a slot: make the other gradients orthogonal to its own."""
+    state = hull.state
+    hull.row[slot] = EMPTY
+    state.count -= 1
+    if slot == state.anchor and state.count:
+        state.anchor = 0
+        while hull.row[state.anchor] == EMPTY:
+            state.anchor += 1
+    for j in range(len(hull.gradients)):
+        hull.remainder[j] = hull.gradients[j, slot]
+    _mix_remainder(hull, False)
+    own = hull.mix[slot]
+    if own > 0:
+        for start in range(0, state.slots, DOUBLES):
+            store(hull.mix, start, load(hull.mix, start) / spread(own))
+        _subtract_outer(hull, 1.0)
+    if state.norm * _ILL_CONDITIONED < state.peak_norm or state.count <= state.affine:
+        _rebuild(hull, X)  # the errors of the long gradients would swamp those that are left
+
+
+@inlined
+def _subtract_outer(hull: Hull, factor: float) -> None:
+    """Take ``factor · remainder ⊗ mix`` off the gradients."""
+    squares = spread(0.0)
+    for start in range(0, hull.state.slots, DOUBLES):
+        mix = spread(factor) * load(hull.mix, start)
+        for j in range(len(hull.gradients)):
+            updated = load(hull.gradients[j], start) - spread(hull.remainder[j]) * mix
+            store(hull.gradients[j], start, updated)
+            squares = squares + updated * updated
+    hull.state.norm = total(squares)
+
+
+@vectorised
+def _rebuild(hull: Hull, X: Floats) -> None:
+    state = hull.state
+    state.count, state.norm, state.peak_norm = 0, 0.0, 0.0
+    for start in range(0, state.slots, DOUBLES):
+        for j in range(len(hull.gradients)):
+            store(hull.gradients[j], start, spread(0.0))
+    for slot in range(state.slots):
+        row = hull.row[slot]
+        if row != EMPTY:
+            is_first = state.count < state.affine
+            append(hull, slot, row, 0.0 if is_first else project(hull, X, X[row]))

@@ -1,0 +1,74 @@
+"""Chooses the row that the sample search branches on.
+
+Keeping the row should hurt the models that the cores could not rule out. So a row scores by its
+violation, its scarcity and the smallness of its core. The best few are then tried.
+"""
+
+import math
+
+from rampsvm.arrays import Floats
+from rampsvm.convex.active_set import ActiveSet, keep, optimise
+from rampsvm.convex.demands import Rows
+from rampsvm.convex.snapshots import Snapshots, restore
+from rampsvm.jit import compiled, vectorised
+from rampsvm.losses import MET
+from rampsvm.search.cores import Cores
+
+_PER_SCARCITY = 20.0
+_PER_CORE_SHARE = 4.0
+_RISE_POWER = 0.3
+
+
+@vectorised
+def weigh_rows(qp: ActiveSet, cores: Cores, weights: Floats) -> None:
+    """What each row's violation is worth; 0 if the row is decided."""
+    for i in range(len(weights)):
+        weights[i] = 1 + _PER_SCARCITY * cores.chooser.scarcity[i]
+    for k in range(cores.state.count):
+        first, end = cores.first[k], cores.first[k + 1]
+        for member in range(first, end):
+            weights[cores.members[member]] *= 1 + _PER_CORE_SHARE / (end - first)
+    for p in range(qp.state.height):
+        weights[qp.demands.row[p]] = 0.0
+
+
+@compiled
+def best_row(margins: Floats, weights: Floats) -> int:
+    """The row with the highest weighted violation, or −1 if none is violated."""
+    row, best = -1, 0.0
+    for i in range(len(margins)):
+        score = (MET - margins[i]) * weights[i]
+        if score > best:
+            row, best = i, score
+    return row
+
+
+@compiled
+def dearest_row(
+    qp: ActiveSet,
+    rows: Rows,
+    saved: Snapshots,
+    slot: int,
+    margins: Floats,
+    weights: Floats,
+    tries: int,
+    room: float,
+) -> int:
+    """Of the best few rows, the one that is dearest to keep, for its weight."""
+    dearest, highest, convex = -1, -math.inf, qp.state.value
+    for _ in range(tries):
+        row = best_row(margins, weights)
+        if row < 0:
+            break
+        keep(qp, rows, row)
+        optimise(qp, rows, room)
+        value = qp.state.value
+        restore(qp, saved, slot)
+        qp.state.work += len(margins)
+        if value >= room:
+            return row
+        score = weights[row] * max(value - convex, 0.0) ** _RISE_POWER
+        if dearest < 0 or score > highest:
+            dearest, highest = row, score
+        weights[row] = 0.0
+    return dearest
