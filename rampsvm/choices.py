@@ -9,6 +9,15 @@ KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 SOLVERS = ("auto", "native", "scip", "highs", "heuristic")
 SEARCHES = ("auto", "box", "sample")
 FORMULATIONS = ("big-m", "indicator", "primal", "dual")
-ACCELERATIONS = ("insertion", "shrinking", "cores", "learning", "lookahead", "cones", "ladder")
+ACCELERATIONS = (
+    "insertion",
+    "shrinking",
+    "cores",
+    "learning",
+    "lookahead",
+    "cones",
+    "clusters",
+    "ladder",
+)
 FORMATS = ("brooks", "libsvm", "delimited", "arff", "xlsx", "parquet", "npz")
 RECIPES = ("diffuse", "cluster", "clean")

@@ -27,8 +27,10 @@ from rampsvm.search.box_rows import (
     new_relaxation,
     new_table,
     relax,
+    settle,
 )
 from rampsvm.search.box_solver import Path, lowest_point, new_path, solve
+from rampsvm.search.clusters import Clusters, gather, loss_at, new_clusters
 from rampsvm.search.cone_penalty import add_penalty, cut_small_tau, penalty_error, true_penalty
 from rampsvm.search.dive import Dive, Limits, Node, new_dive
 from rampsvm.settings import Settings
@@ -40,6 +42,7 @@ _RESOLVE_BELOW = 0.4
 
 class Workspace(NamedTuple):
     table: Table
+    clusters: Clusters
     box: Box
     relaxation: Relaxation
     path: Path
@@ -57,16 +60,20 @@ class BoxSearch:
 
     name = "box"
 
-    def __init__(self, reduced: Reduced, settings: Settings) -> None:
+    def __init__(self, reduced: Reduced, settings: Settings, twin: Any = None) -> None:
+        """A `twin` is another thread's search of the same problem, whose clusters are shared."""
         self.reduced = reduced
+        clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
+        self.restart_work = 0 if len(clusters.rows) else reduced.X.size
         table = new_table(reduced)
         self.size = size = len(table.A)
         box, dive = new_box(size), new_dive(shrinking=bool, cone=bool)
         dive.shrinking = settings.uses("shrinking")
         stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
         relaxation, path = new_relaxation(table), new_path(table)
+        G, stiffness = np.zeros((2, size))
         self.space = Workspace(
-            table, box, relaxation, path, np.zeros(size), np.zeros(size), stack, found, dive
+            table, clusters, box, relaxation, path, G, stiffness, stack, found, dive
         )
 
     def roots(self, objective: float) -> list[Node]:
@@ -89,7 +96,8 @@ class BoxSearch:
 def _dive(space: Workspace) -> None:
     """Search depth first below the box, until it is done or a limit is reached."""
     dive, box = space.dive, space.box
-    relax(space.table, box, space.relaxation)  # settles the rows that its ancestors had settled
+    if len(space.clusters.rows) == 0:
+        settle(space.table, box)  # what its ancestors had settled, which is not counted again
     space.relaxation.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         if dive.depth == len(space.stack):
@@ -119,6 +127,8 @@ def _visit(space: Workspace) -> bool:
         if not cut_small_tau(box, space.stiffness, dive.cutoff):
             box.scalars[BOUND] = max(box.scalars[BOUND], dive.cutoff)
             return False
+    clustered = len(space.clusters.rows) > 0
+    relaxation.state.work += gather(space.clusters, table, box) if clustered else settle(table, box)
     relax(table, box, relaxation)
     if dive.cone:
         add_penalty(box, space.stiffness, relaxation)
@@ -199,6 +209,8 @@ def _try_point(space: Workspace, margins: Floats) -> None:
             table.price, margins, count, penalty, dive.wanted - settled
         )
     value = penalty * scale * scale + settled + loss
+    if value < dive.wanted and len(space.clusters.rows):  # the clusters' centres only estimate it
+        value = penalty + loss_at(space.clusters, table, theta)
     if value < dive.wanted:
         dive.wanted, dive.improved = value, True
         for j in range(len(theta)):

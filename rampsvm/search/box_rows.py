@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats, squared_norms
-from rampsvm.jit import compiled, record
+from rampsvm.jit import compiled, inlined, record
 from rampsvm.presolve import Reduced
 from rampsvm.vectors import copy
 
@@ -117,11 +117,8 @@ def new_relaxation(table: Table) -> Relaxation:
 
 @compiled
 def relax(table: Table, box: Box, relaxation: Relaxation) -> None:
-    """Settle what the box settles, and state the relaxation of the rest."""
-    before = int(box.scalars[UNSETTLED])
-    _find_ranges(table, box, before)
-    count = _settle(table, box, before)
-    state = relaxation.state
+    """State the relaxation of the unsettled rows, whose ranges have been found."""
+    state, count = relaxation.state, int(box.scalars[UNSETTLED])
     state.hinges = hinges = _hinges_first(table, count)
     state.constant, state.doubt = box.scalars[CONSTANT], box.scalars[DOUBT]
     copy(relaxation.pull, box.pull, len(box.pull))
@@ -137,7 +134,24 @@ def relax(table: Table, box: Box, relaxation: Relaxation) -> None:
         state.doubt += slope * table.blur[i]
         for j in range(len(box.pull)):
             relaxation.pull[j] += slope * table.A[j, i]
-    state.work += 100 + before * (4 + 0.3 * len(box.pull)) + (count - hinges) * (3 + len(box.pull))
+    state.work += 100 + 4 * count + (count - hinges) * (3 + len(box.pull))
+
+
+@compiled
+def settle(table: Table, box: Box) -> float:
+    """Find the ranges of the rows left by a larger box, and settle more. Returns the work done."""
+    before = count = int(box.scalars[UNSETTLED])
+    _find_ranges(table, box, count)
+    i = 0
+    while i < count:
+        row, low, high = table.A[:, i], table.low[i], table.high[i]
+        if settle_row(table, box, row, table.price[i], low, high, table.blur[i]):
+            count -= 1
+            _swap(table.lines, i, count)
+        else:
+            i += 1
+    box.scalars[UNSETTLED] = count
+    return before * (4 + 0.3 * len(box.pull)) + (before - count) * len(table.lines)
 
 
 @compiled
@@ -145,44 +159,48 @@ def _find_ranges(table: Table, box: Box, count: int) -> None:
     low, high = table.low, table.high
     copy(low, table.offset, count)
     copy(high, table.offset, count)
-    squares, offset = table.facts.face, 2.0  # a cone has one more coordinate, fixed at ±1
     for j in range(len(box.lower)):
         line, lower, upper = table.A[j], box.lower[j], box.upper[j]
         for i in range(count):
             a, b = line[i] * lower, line[i] * upper
             low[i] += a if a < b else b
             high[i] += b if a < b else a
-        size = max(abs(lower), abs(upper))
-        if j < table.facts.features:
-            squares += size * size
-        else:
-            offset += size
-    length, rounding = math.sqrt(squares), table.facts.rounding
+    (length, offset), rounding = blur_terms(table, box), table.facts.rounding
     for i in range(count):
         table.blur[i] = rounding * (table.norm[i] * length + offset + abs(table.offset[i]))
         high[i] += 2 * table.blur[i]  # once for the shift, once for this sum's own error
 
 
 @compiled
-def _settle(table: Table, box: Box, count: int) -> int:
-    kink, i = table.facts.kink, 0
-    while i < count:
-        low, high = table.low[i], table.high[i]
-        if high < kink:
-            box.scalars[CONSTANT] += table.price[i]
-        elif low >= kink and high <= 1 and kink < 1:
-            slope = table.price[i] * table.facts.slope_per_price
-            box.scalars[CONSTANT] += slope * (1 - table.blur[i])
-            box.scalars[DOUBT] += slope * table.blur[i]
-            for j in range(len(box.pull)):
-                box.pull[j] += slope * table.A[j, i]
-        elif low < 1:
-            i += 1
-            continue
-        count -= 1
-        _swap(table.lines, i, count)
-    box.scalars[UNSETTLED] = count
-    return count
+def blur_terms(table: Table, box: Box) -> tuple[float, float]:
+    """Over the box, a margin's terms sum to at most ``‖x‖`` times the first, plus the second."""
+    squares, offset = table.facts.face, 2.0  # a cone has one more coordinate, fixed at ±1
+    for j in range(len(box.lower)):
+        size = max(abs(box.lower[j]), abs(box.upper[j]))
+        if j < table.facts.features:
+            squares += size * size
+        else:
+            offset += size
+    return math.sqrt(squares), offset
+
+
+@inlined
+def settle_row(
+    table: Table, box: Box, row: Floats, price: float, low: float, high: float, blur: float
+) -> bool:
+    """Fold the row into the box's constant and pull, if its loss is linear on its range."""
+    kink = table.facts.kink
+    if high < kink:
+        box.scalars[CONSTANT] += price
+    elif low >= kink and high <= 1 and kink < 1:
+        slope = price * table.facts.slope_per_price
+        box.scalars[CONSTANT] += slope * (1 - blur)
+        box.scalars[DOUBT] += slope * blur
+        for j in range(len(box.pull)):
+            box.pull[j] += slope * row[j]
+    else:
+        return low >= 1
+    return True
 
 
 @compiled

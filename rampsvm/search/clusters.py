@@ -1,0 +1,162 @@
+"""Lets the box search treat a cluster of nearby rows as one, when there are very many rows.
+
+Over a box, take the range of all the margins in a cluster. The loss's envelope on that range is
+convex, so by Jensen's inequality the cluster costs at least as much as one row at its centre of
+price. If the loss is linear there, it costs exactly that.
+
+The clusters are the nodes of a k-d tree. Each box takes the largest that widen its own ranges only
+a little, so it sees a few thousand of them, and single rows once it is small enough.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rampsvm.arrays import Floats, Ints
+from rampsvm.jit import compiled, entry_point, inlined
+from rampsvm.presolve import Reduced
+from rampsvm.search.box_rows import (
+    CONSTANT,
+    DOUBT,
+    UNSETTLED,
+    Box,
+    Table,
+    blur_terms,
+    new_table,
+    settle_row,
+)
+from rampsvm.settings import Settings
+from rampsvm.vectors import fill
+
+_WIDENING = 0.3
+_LEAST_ROWS = 100  # times 4 for each feature
+
+
+class Clusters(NamedTuple):
+    """The tree in preorder: cluster k of m rows is followed by its 2m − 2 descendants."""
+
+    centre: Floats
+    radius: Floats
+    """How far the rows lie from the centre, in each coordinate."""
+    price: Floats
+    norm: Floats
+    """The rows' largest, for the rounding allowance."""
+    rows: Ints
+
+
+def new_clusters(reduced: Reduced, settings: Settings) -> Clusters:
+    """The tree of the rows of `new_table`, or an empty one if it would not pay."""
+    n, d = reduced.X.shape
+    pays = n >= _LEAST_ROWS * 4**d and reduced.problem.loss.name == "ramp"
+    if not (pays and settings.uses("clusters")):
+        return _allocate(0, 1)
+    table = new_table(reduced)
+    clusters = _allocate(max(2 * len(table.price) - 1, 0), len(table.A))
+    members = np.ascontiguousarray(np.vstack([table.A, table.price, table.norm]).T)
+    _build(clusters, members, np.zeros_like(clusters.rows), d)
+    return clusters
+
+
+def _allocate(count: int, size: int) -> Clusters:
+    return Clusters._make(
+        [*np.zeros((2, count, size)), *np.zeros((2, count)), np.zeros(count, np.int64)]
+    )
+
+
+@entry_point
+def _build(clusters: Clusters, members: Floats, first: Ints, features: int) -> None:
+    """Each member is a row, its price and its norm. Cluster k's start at ``first[k]``."""
+    for k in range(len(first)):
+        clusters.rows[k] = count = clusters.rows[k] if k else len(members)
+        own = members[first[k] : first[k] + count]
+        j, middle = _describe(clusters, k, own, features)
+        if count > 1:
+            left = _partition(own, j, middle)
+            left = left if 0 < left < count else count // 2
+            first[k + 1], clusters.rows[k + 1] = first[k], left
+            first[k + 2 * left], clusters.rows[k + 2 * left] = first[k] + left, count - left
+
+
+@compiled
+def _describe(clusters: Clusters, k: int, members: Floats, features: int) -> tuple[int, float]:
+    """Fill in cluster k. Returns where to cut it: between the labels, or across its widest side."""
+    size = clusters.centre.shape[1]
+    for i in range(len(members)):
+        clusters.price[k] += members[i, size]
+        clusters.norm[k] = max(clusters.norm[k], members[i, size + 1])
+    side, widest, middle = 0, -1.0, 0.0
+    for j in range(size):
+        least, most, moment = math.inf, -math.inf, 0.0
+        for i in range(len(members)):
+            least, most = min(least, members[i, j]), max(most, members[i, j])
+            moment += members[i, size] * members[i, j]
+        clusters.centre[k, j] = centre = moment / clusters.price[k]
+        clusters.radius[k, j] = max(most - centre, centre - least)
+        if most - least > widest or (j == features and most > least):
+            side, widest, middle = j, most - least, (least + most) / 2
+    return side, middle
+
+
+@compiled
+def _partition(members: Floats, j: int, middle: float) -> int:
+    left = 0
+    for i in range(len(members)):
+        if members[i, j] < middle:
+            for column in range(members.shape[1]):
+                moved = members[i, column]
+                members[i, column], members[left, column] = members[left, column], moved
+            left += 1
+    return left
+
+
+@compiled
+def gather(clusters: Clusters, table: Table, box: Box) -> float:
+    """Settle what the box settles, and fill the table with the rest. Returns the work done."""
+    length, offset = blur_terms(table, box)
+    box.scalars[CONSTANT], box.scalars[DOUBT] = table.facts.paid, 0.0
+    fill(box.pull, 0.0, len(box.pull))
+    k = count = visits = 0
+    while k < len(clusters.rows):
+        low, high, widening = _ranges(clusters, k, box.lower, box.upper)
+        blur = table.facts.rounding * (clusters.norm[k] * length + offset)
+        is_narrow = 2 * widening <= _WIDENING * (high - low) or clusters.rows[k] == 1
+        low, high, price = low - widening, high + widening + 2 * blur, clusters.price[k]
+        visits += 1
+        if not settle_row(table, box, clusters.centre[k], price, low, high, blur):
+            if not is_narrow:
+                k += 1
+                continue
+            for j in range(len(box.pull)):
+                table.A[j, count] = clusters.centre[k, j]
+            table.price[count], table.blur[count] = price, blur
+            table.low[count], table.high[count] = low, high
+            count += 1
+        k += 2 * clusters.rows[k] - 1
+    box.scalars[UNSETTLED] = count
+    return visits * (15 + 3 * len(box.pull))
+
+
+@inlined
+def _ranges(clusters: Clusters, k: int, lower: Floats, upper: Floats) -> tuple[float, float, float]:
+    """The range of the centre's margin over a box, and how far the rows' margins may differ."""
+    low = high = widening = 0.0
+    for j in range(len(lower)):
+        a, b = clusters.centre[k, j] * lower[j], clusters.centre[k, j] * upper[j]
+        low, high = low + min(a, b), high + max(a, b)
+        widening += clusters.radius[k, j] * max(-lower[j], upper[j])
+    return low, high, widening
+
+
+@compiled
+def loss_at(clusters: Clusters, table: Table, theta: Floats) -> float:
+    """The ramp loss of all the rows."""
+    k, loss, kink = 0, table.facts.paid, table.facts.kink
+    while k < len(clusters.rows):
+        margin, _, widening = _ranges(clusters, k, theta, theta)
+        if clusters.rows[k] > 1 and min(abs(margin - 1), abs(margin - kink)) < widening:
+            k += 1
+            continue
+        loss += clusters.price[k] * min(max((1 - margin) * table.facts.slope_per_price, 0.0), 1.0)
+        k += 2 * clusters.rows[k] - 1
+    return loss
