@@ -127,7 +127,7 @@ def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
         if max(demands.least[entering] - score, score - demands.most[entering]) > tolerance / 2:
             _enter(qp, rows, entering, demands.sign[entering] * score, limit)
         entering = most_violated(demands, state.height, qp.w, state.b, tolerance)
-        state.work += 30 + state.height * (0.3 + 0.06 * len(demands.columns))
+        state.work += 45 + state.height * (0.4 + 0.09 * len(demands.columns))
     for slot in range(qp.hull.state.slots):
         if qp.hull.row[slot] != EMPTY:
             demands.alpha[qp.position[slot]] = abs(qp.signed[slot])
@@ -143,7 +143,7 @@ def _enter(qp: ActiveSet, rows: Rows, p: int, g: float, limit: float) -> None:
     missing, curvature = up * (level - g), 0.0
     while hull.state.count >= hull.state.affine:
         curvature = project(hull, rows.X, rows.X[demands.row[p]])
-        state.work += 90 + hull.state.slots * len(qp.w) * 0.45
+        state.work += 130 + hull.state.slots * len(qp.w) * 0.7
         to_level, to_end = missing / curvature if curvature > 0 else math.inf, up * (end - alpha)
         to_block, blocker = _ratio_test(qp, way)
         length = min(to_level, to_end, to_block)

@@ -73,7 +73,7 @@ def _move_arrays(qp: ActiveSet, saved: Snapshots, k: int, saving: bool) -> None:
         _move(line, saved.by_slot[k, d + j], slots, saving)
     for j, indices in enumerate((qp.position, qp.hull.row)):
         _move(indices, saved.indices[k, j], slots, saving)
-    qp.state.work += 60 + 0.3 * height + 0.1 * slots * d
+    qp.state.work += 90 + 0.4 * height + 0.15 * slots * d
 
 
 @inlined

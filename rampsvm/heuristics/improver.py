@@ -37,7 +37,7 @@ class Improver:
             self._exact = LocalSearch(reduced, self.rng)  # its hard margin has few active rows
         assert control.model is not None
         self.best = self._at(reduced.locate(control.model))
-        self._carried = np.inf
+        self._seen = self._carried = np.inf
 
     @property
     def value(self) -> float:
@@ -103,11 +103,16 @@ class Improver:
     def _collect(self) -> None:
         """Take up what the local search has found."""
         found = self.local.best
-        if found.value < (self._carried if self.sampled else self.best.value) * (1 - 1e-9):
-            self._carried = found.value
-            if self.sampled and self.loss.name == "step":
+        if found.value >= (self._seen if self.sampled else self.best.value) * (1 - 1e-9):
+            return
+        if self.sampled:  # a gain on the sample alone is not worth a descent on all the rows
+            self._seen, value = found.value, self.reduced.value(found.point)
+            if value >= self._carried:
+                return
+            self._carried = value
+            if self.loss.name == "step":
                 self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
-            self.submit(found.point)
+        self.submit(found.point)
 
     def _descend(self, point: Floats, rounds: int, gap: float, progress: float) -> None:
         def refit(terms: Terms, start: Fit) -> Fit:

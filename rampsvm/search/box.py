@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rampsvm.arrays import EPSILON, Floats
+from rampsvm.arrays import EPSILON, Floats, Ints
 from rampsvm.jit import compiled, entry_point, vectorised
 from rampsvm.presolve import Reduced
 from rampsvm.search.box_rows import (
@@ -30,9 +30,9 @@ from rampsvm.search.box_rows import (
     settle,
 )
 from rampsvm.search.box_solver import Path, lowest_point, new_path, solve
-from rampsvm.search.clusters import Clusters, gather, loss_at, new_clusters
+from rampsvm.search.clusters import Clusters, gather, is_full, loss_at, new_clusters, new_trail
 from rampsvm.search.cone_penalty import add_penalty, cut_small_tau, penalty_error, true_penalty
-from rampsvm.search.dive import Dive, Limits, Node, new_dive
+from rampsvm.search.dive import NODE_BYTES, RESTART_WORK_PER_CELL, Dive, Limits, Node, new_dive
 from rampsvm.settings import Settings
 from rampsvm.vectors import copy, dot, fill_scores
 
@@ -43,6 +43,7 @@ _RESOLVE_BELOW = 0.4
 class Workspace(NamedTuple):
     table: Table
     clusters: Clusters
+    trail: Ints
     box: Box
     relaxation: Relaxation
     path: Path
@@ -59,21 +60,24 @@ class BoxSearch:
     """One thread's workspace. A node's content is its box's lower corner, upper corner and θ."""
 
     name = "box"
+    node_bytes = NODE_BYTES
 
     def __init__(self, reduced: Reduced, settings: Settings, twin: Any = None) -> None:
         """A `twin` is another thread's search of the same problem, whose clusters are shared."""
         self.reduced = reduced
         clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
-        self.restart_work = 0 if len(clusters.rows) else reduced.X.size
+        self.restart_work: float = (
+            0 if len(clusters.rows) else RESTART_WORK_PER_CELL * reduced.X.size
+        )
         table = new_table(reduced)
         self.size = size = len(table.A)
         box, dive = new_box(size), new_dive(shrinking=bool, cone=bool)
         dive.shrinking = settings.uses("shrinking")
         stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
         relaxation, path = new_relaxation(table), new_path(table)
-        G, stiffness = np.zeros((2, size))
+        trail, (G, stiffness) = new_trail(clusters), np.zeros((2, size))
         self.space = Workspace(
-            table, clusters, box, relaxation, path, G, stiffness, stack, found, dive
+            table, clusters, trail, box, relaxation, path, G, stiffness, stack, found, dive
         )
 
     def roots(self, objective: float) -> list[Node]:
@@ -100,7 +104,7 @@ def _dive(space: Workspace) -> None:
         settle(space.table, box)  # what its ancestors had settled, which is not counted again
     space.relaxation.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
-        if dive.depth == len(space.stack):
+        if dive.depth == len(space.stack) or is_full(space.trail, space.table, box):
             return
         is_open = _visit(space)
         dive.nodes += 1
@@ -127,8 +131,10 @@ def _visit(space: Workspace) -> bool:
         if not cut_small_tau(box, space.stiffness, dive.cutoff):
             box.scalars[BOUND] = max(box.scalars[BOUND], dive.cutoff)
             return False
-    clustered = len(space.clusters.rows) > 0
-    relaxation.state.work += gather(space.clusters, table, box) if clustered else settle(table, box)
+    if len(space.clusters.rows):
+        relaxation.state.work += gather(space.clusters, space.trail, table, box)
+    else:
+        relaxation.state.work += settle(table, box)
     relax(table, box, relaxation)
     if dive.cone:
         add_penalty(box, space.stiffness, relaxation)

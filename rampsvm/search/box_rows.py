@@ -58,8 +58,9 @@ class Box(NamedTuple):
     scalars: Floats
 
 
-CONSTANT, DOUBT, UNSETTLED, BOUND = range(4)
-"""Indices into ``Box.scalars``. DOUBT is how much of the constant was given away to rounding."""
+CONSTANT, DOUBT, UNSETTLED, BOUND, TRAIL_END = _SCALARS = range(5)
+"""Indices into ``Box.scalars``. DOUBT is how much of the constant was given away to rounding.
+TRAIL_END is for `clusters`."""
 
 
 class Relaxation(NamedTuple):
@@ -103,9 +104,9 @@ def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
 
 
 def new_box(size: int) -> Box:
-    memory = np.zeros(4 * size + 4)
-    lower, upper, theta, pull = memory[:-4].reshape(4, size)
-    return Box(memory, lower, upper, theta, pull, memory[-4:])
+    memory = np.zeros(4 * size + len(_SCALARS))
+    lower, upper, theta, pull = memory[: 4 * size].reshape(4, size)
+    return Box(memory, lower, upper, theta, pull, memory[4 * size :])
 
 
 def new_relaxation(table: Table) -> Relaxation:

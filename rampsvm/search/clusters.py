@@ -19,6 +19,7 @@ from rampsvm.presolve import Reduced
 from rampsvm.search.box_rows import (
     CONSTANT,
     DOUBT,
+    TRAIL_END,
     UNSETTLED,
     Box,
     Table,
@@ -29,7 +30,8 @@ from rampsvm.search.box_rows import (
 from rampsvm.settings import Settings
 from rampsvm.vectors import fill
 
-_WIDENING = 0.3
+_WIDENING = 0.4
+_TRAIL_PER_CLUSTER = 16
 _LEAST_ROWS = 100  # times 4 for each feature
 
 
@@ -110,31 +112,60 @@ def _partition(members: Floats, j: int, middle: float) -> int:
     return left
 
 
+def new_trail(clusters: Clusters) -> Ints:
+    """Room for the clusters that each box of a dive has left unsettled, one box after another."""
+    return np.zeros(_TRAIL_PER_CLUSTER * len(clusters.rows), np.int64)
+
+
 @compiled
-def gather(clusters: Clusters, table: Table, box: Box) -> float:
-    """Settle what the box settles, and fill the table with the rest. Returns the work done."""
-    length, offset = blur_terms(table, box)
-    box.scalars[CONSTANT], box.scalars[DOUBT] = table.facts.paid, 0.0
-    fill(box.pull, 0.0, len(box.pull))
-    k = count = visits = 0
-    while k < len(clusters.rows):
-        low, high, widening = _ranges(clusters, k, box.lower, box.upper)
-        blur = table.facts.rounding * (clusters.norm[k] * length + offset)
-        is_narrow = 2 * widening <= _WIDENING * (high - low) or clusters.rows[k] == 1
-        low, high, price = low - widening, high + widening + 2 * blur, clusters.price[k]
-        visits += 1
-        if not settle_row(table, box, clusters.centre[k], price, low, high, blur):
-            if not is_narrow:
-                k += 1
-                continue
-            for j in range(len(box.pull)):
-                table.A[j, count] = clusters.centre[k, j]
-            table.price[count], table.blur[count] = price, blur
-            table.low[count], table.high[count] = low, high
-            count += 1
-        k += 2 * clusters.rows[k] - 1
-    box.scalars[UNSETTLED] = count
+def gather(clusters: Clusters, trail: Ints, table: Table, box: Box) -> float:
+    """Settle what the box settles, and fill the table with the rest. Returns the work done.
+
+    Starts from the clusters that a larger box left at the end of the trail, or else from the root.
+    """
+    end = int(box.scalars[TRAIL_END])
+    first = end - int(box.scalars[UNSETTLED])
+    if end == 0:
+        box.scalars[CONSTANT], box.scalars[DOUBT] = table.facts.paid, 0.0
+        fill(box.pull, 0.0, len(box.pull))
+        trail[0], first, end = 0, 0, 1
+    box.scalars[UNSETTLED] = visits = 0
+    terms = blur_terms(table, box)
+    for position in range(first, end):
+        k = trail[position]
+        stop = k + 2 * clusters.rows[k] - 1
+        while k < stop:
+            is_taken = _take_whole(clusters, k, trail[end:], table, box, terms)
+            k += 2 * clusters.rows[k] - 1 if is_taken else 1
+            visits += 1
+    box.scalars[TRAIL_END] = end + box.scalars[UNSETTLED]
     return visits * (15 + 3 * len(box.pull))
+
+
+@compiled
+def is_full(trail: Ints, table: Table, box: Box) -> bool:
+    """Whether the trail may lack room for the box's clusters, so that the dive must end."""
+    return len(trail) > 0 and box.scalars[TRAIL_END] + len(table.price) >= len(trail)
+
+
+@inlined
+def _take_whole(
+    clusters: Clusters, k: int, trail: Ints, table: Table, box: Box, terms: tuple[float, float]
+) -> bool:
+    """Settle the cluster or add it to the table. Returns False if it has to be split instead."""
+    low, high, widening = _ranges(clusters, k, box.lower, box.upper)
+    is_narrow = 2 * widening <= _WIDENING * (high - low) or clusters.rows[k] == 1
+    blur = table.facts.rounding * (clusters.norm[k] * terms[0] + terms[1])
+    low, high, price = low - widening, high + widening + 2 * blur, clusters.price[k]
+    if settle_row(table, box, clusters.centre[k], price, low, high, blur):
+        return True
+    if is_narrow:
+        i = int(box.scalars[UNSETTLED])
+        for j in range(len(box.pull)):
+            table.A[j, i] = clusters.centre[k, j]
+        table.price[i], table.low[i], table.high[i], table.blur[i] = price, low, high, blur
+        trail[i], box.scalars[UNSETTLED] = k, i + 1
+    return is_narrow
 
 
 @inlined

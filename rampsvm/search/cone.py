@@ -8,6 +8,8 @@ large τ is tiny and seldom needs a branching. `cone_penalty` bounds ``½‖w‖
 Each coordinate is first scaled by its column's typical size, so that the cube suits the data.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rampsvm.presolve import Reduced
@@ -19,8 +21,8 @@ from rampsvm.settings import Settings
 class ConeSearch(BoxSearch):
     """A node's content is a box's, and then its face: ±(1 + the coordinate that is ±1)."""
 
-    def __init__(self, reduced: Reduced, settings: Settings) -> None:
-        super().__init__(reduced, settings)
+    def __init__(self, reduced: Reduced, settings: Settings, twin: Any = None) -> None:
+        super().__init__(reduced, settings, twin)
         table, d = self.space.table, reduced.X.shape[1]
         # No useful |w_j| exceeds √(2ΣC), which limits the scale of a column that is nearly 0.
         self.scales = np.maximum(

@@ -8,6 +8,9 @@ import numpy as np
 from rampsvm.arrays import Floats
 from rampsvm.jit import record
 
+RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start it
+NODE_BYTES = 600
+
 
 class Node(NamedTuple):
     bound: float
@@ -48,6 +51,10 @@ class Dive(NamedTuple):
 
 class Search(Protocol):
     name: str
+    restart_work: float
+    """The least work that is worth a dive."""
+    node_bytes: int
+    """The memory that an open node takes, roughly."""
 
     def roots(self, objective: float) -> list[Node]:
         """Nodes that between them hold some optimum, given any model's objective."""

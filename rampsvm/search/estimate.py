@@ -13,12 +13,19 @@ from rampsvm.search.dive import Node
 from rampsvm.search.tree import Tree
 
 _LEVELS = 400
+_USUAL_LEVELS = 50
+_NARROWEST = 3
 _PYTHON_WORK = 40_000  # what one expansion costs outside compiled code
 
 
-def estimate_work(tree: Tree, width: int, enough: float, rng: np.random.Generator) -> float:
-    """The work to exhaust the tree from its root. Stops counting beyond `enough`."""
+def estimate_work(tree: Tree, effort: float, enough: float, rng: np.random.Generator) -> float:
+    """The work to exhaust the tree from its root, or `enough` if that is less.
+
+    Spends about `effort`, and gives up with `enough` after ten times as much.
+    """
     search, control = tree.searches[0], tree.control
+    overhead, until = _PYTHON_WORK + search.restart_work / 4, control.work + 10 * effort
+    width = max(_NARROWEST, round(effort / _USUAL_LEVELS / (overhead + tree.work_per_node)))
     limits = tree.limits(1, math.inf)._replace(wanted=-math.inf)
     level = search.roots(tree.improver.value)
     weights = np.ones(len(level))
@@ -27,17 +34,17 @@ def estimate_work(tree: Tree, width: int, enough: float, rng: np.random.Generato
         children: list[Node] = []
         inherited: list[float] = []
         for node, weight in zip(level, weights, strict=True):
-            if control.limit_reached():
-                return math.inf
+            if control.work > until or control.limit_reached():
+                return enough
             dive = search.dive(node, limits)
-            control.work += dive.work + _PYTHON_WORK
+            control.work += dive.work + overhead
             total += weight * dive.work
             children += dive.left
             inherited += [weight] * len(dive.left)
         if not children or total > enough:
-            return total
+            return min(total, enough)
         level, weights = _thin(children, np.array(inherited), limits.cutoff, width, rng)
-    return math.inf
+    return enough
 
 
 def _thin(

@@ -1,35 +1,47 @@
 """Runs the searches and the heuristic in rounds of growing length, until one search is done.
 
 Neither search wins everywhere, and n and d do not tell which will. So each gets a short try. After
-that, every round estimates the size of both trees and spends its work on the smaller. If
+that, every round estimates the size of both trees and spends most of its work on the smaller. If
 neither can be finished in time, the work goes into raising the bound; see `ladder`.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 from rampsvm.errors import InputError
 from rampsvm.heuristics.improver import Improver
 from rampsvm.search.box import BoxSearch
 from rampsvm.search.cone import ConeSearch
+from rampsvm.search.dive import RESTART_WORK_PER_CELL, Search
 from rampsvm.search.estimate import estimate_work
 from rampsvm.search.ladder import Ladder
 from rampsvm.search.sample import SampleSearch
-from rampsvm.search.tree import RESTART_WORK_PER_CELL, Tree
+from rampsvm.search.tree import Tree
 
 _BOX_FEATURES = 12
 _FEW_FEATURES = 3
 _FEW_ROWS = 40
+
 _FIRST_TRY = 5e6
 _FIRST_ROUND = 1e8
-_GROWTH = 3
-_HEURISTIC_SHARE = 0.1
-_HEURISTIC_SHARE_WITHOUT_PROOF = 0.4
-_RUNNER_UP_SHARE = 0.15
+_GROWTH = 2.5
+_LONG_ROUND = 1e9
 _SLICE = 1e8
+
+# Shares of a round.
+_HEURISTIC_SHARE = 0.1
+_HEURISTIC_SHARE_IN_LONG_ROUNDS = 0.03
+_HEURISTIC_SHARE_WITHOUT_PROOF = 0.4
+_ESTIMATE_SHARE = 0.04
+_LADDER_SHARE = 0.04
+_RUNNER_UP_SHARE = 0.1
+
+_LEAST_ESTIMATE = 2e7
 _WORK_A_SECOND = 8e8
-_PATIENCE = 3
+_PATIENCE = 1.5
 _HOPELESS = 1e14
+_FRESH_START = 0.98  # an incumbent that falls by this factor voids the estimates
 
 
 def prove(improver: Improver) -> None:
@@ -47,6 +59,9 @@ class _Rounds:
         self.threads = self.control.settings.threads
         self.trees = _plant(improver)
         self.ladders: list[Ladder] = []
+        self.sizes: dict[Tree, float] = {}
+        """A running mean of each tree's estimates."""
+        self.estimated_at = math.inf
 
     @property
     def finished(self) -> bool:
@@ -60,14 +75,23 @@ class _Rounds:
         while not self.finished:
             with self.control.phase("heuristic"):
                 self.improver.walk(moves=10**9, work=share * work)
+            share = self._search(work)
+            work *= _GROWTH
+
+    def _search(self, work: float) -> float:
+        """Search for one round. Returns the heuristic's share of the next."""
+        is_long = work >= _LONG_ROUND
+        if len(self.trees) == 1 and self.improver.reduced.X.shape[1] <= _FEW_FEATURES:
+            chosen: Tree | None = self.trees[0]
+        else:
             with self.control.phase("estimate"):
                 chosen = self._choose(work)
-            if chosen:
-                self._grow(chosen, work * self.threads, self.threads)
-            else:
-                self._climb(work * self.threads)
-            share = _HEURISTIC_SHARE if chosen else _HEURISTIC_SHARE_WITHOUT_PROOF
-            work *= _GROWTH
+            if is_long or not chosen:  # estimates err, and an unfinished tree's own bound is weak
+                self._climb(work * self.threads * (_LADDER_SHARE if chosen else 1))
+        if not chosen:
+            return _HEURISTIC_SHARE_WITHOUT_PROOF
+        self._grow(chosen, work * self.threads, self.threads)
+        return _HEURISTIC_SHARE_IN_LONG_ROUNDS if is_long else _HEURISTIC_SHARE
 
     def _grow(self, tree: Tree, work: float, threads: int) -> None:
         if not self.finished:
@@ -82,18 +106,26 @@ class _Rounds:
         """
         limit = self.control.settings.time_limit or math.inf
         least = min(_PATIENCE * limit * _WORK_A_SECOND * self.threads, _HOPELESS)
-        if len(self.trees) == 1 and self.improver.reduced.X.shape[1] <= _FEW_FEATURES:
-            return self.trees[0]
-        width, chosen = round(6 * math.sqrt(work / _FIRST_ROUND)), None
-        for tree in sorted(self.trees, key=lambda tree: -tree.work):
-            total = estimate_work(tree, width, least + tree.work, self.improver.rng)
-            left = max(total - tree.work, tree.work / 2)  # a tree that outlives its estimate
+        if self.improver.value < _FRESH_START * self.estimated_at:
+            self.sizes, self.estimated_at = dict.fromkeys(self.trees, 0.0), self.improver.value
+        chosen, effort = None, max(_ESTIMATE_SHARE * work, _LEAST_ESTIMATE)
+        for tree in sorted(self.trees, key=self.sizes.__getitem__):
+            if self.sizes[tree] - tree.work > 2 * least:
+                continue  # which takes more than one high estimate, since each is capped
+            size = estimate_work(tree, effort, 3.5 * least + tree.work, self.improver.rng)
+            self.sizes[tree] = (self.sizes[tree] + size) / 2
+            size = max(size, self.sizes[tree])  # estimates are far more often low than high
+            left = max(size - tree.work, tree.work / 2)  # a tree that outlives its estimate
             if left < least:
                 least, chosen = left, tree
-        return chosen
+        if chosen or self.control.settings.uses("ladder"):
+            return chosen
+        return max(self.trees, key=lambda tree: tree.bound)
 
     def _climb(self, work: float) -> None:
         """Raise the bound, mostly by the search that has got highest."""
+        if not self.control.settings.uses("ladder"):
+            return
         self.ladders = self.ladders or [Ladder(tree) for tree in self.trees]
         until = self.control.work + work
         while self.control.work < until and not self.finished:
@@ -116,7 +148,7 @@ def _plant(improver: Improver) -> list[Tree]:
     if settings.search != "auto":
         box, sample = settings.search == "box", settings.search == "sample"
     cones = reduced.problem.loss.name == "step" and settings.uses("cones")
-    boxes = ConeSearch if cones else BoxSearch
-    kinds = [kind for kind, used in ((SampleSearch, sample), (boxes, box)) if used]
-    kinds = kinds[::-1] if d <= _FEW_FEATURES else kinds
+    kinds: list[Callable[..., Search]] = [SampleSearch] * sample
+    if box:
+        kinds.insert(0 if d <= _FEW_FEATURES else 1, ConeSearch if cones else BoxSearch)
     return [Tree(partial(kind, reduced, settings), improver) for kind in kinds]

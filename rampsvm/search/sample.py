@@ -28,12 +28,13 @@ from rampsvm.jit import compiled, entry_point
 from rampsvm.presolve import Reduced
 from rampsvm.search.branching import best_row, dearest_row, weigh_rows
 from rampsvm.search.cores import Cores, bound_from_cores, new_cores, raise_level
-from rampsvm.search.dive import Dive, Limits, Node, new_dive
+from rampsvm.search.dive import NODE_BYTES, RESTART_WORK_PER_CELL, Dive, Limits, Node, new_dive
 from rampsvm.search.scarcity import Singles, learn
 from rampsvm.settings import Settings
 from rampsvm.vectors import copy
 
 _LOOKAHEAD = 3
+_LEGACY_ROWS = 5_000
 _STACK_BYTES = 64 << 20
 
 
@@ -41,7 +42,8 @@ class Legacy(NamedTuple):
     """What a node inherits besides its decisions; see `cores` and `scarcity`."""
 
     level: float
-    scarcity: Singles
+    scarcity: Singles | None
+    """None if there are too many rows to store it, and the workspace's own has to do."""
 
 
 class Stack(NamedTuple):
@@ -70,9 +72,11 @@ class SampleSearch:
 
     name = "sample"
 
-    def __init__(self, reduced: Reduced, settings: Settings) -> None:
+    def __init__(self, reduced: Reduced, settings: Settings, twin: Any = None) -> None:
         self.rows = rows_of(reduced)
         n, d = reduced.X.shape
+        self.restart_work: float = RESTART_WORK_PER_CELL * n * d
+        self.node_bytes = NODE_BYTES + 4 * n * (n <= _LEGACY_ROWS)
         self.qp = new_active_set(self.rows, wall=self.rows.facts.kink)
         self.cores = new_cores(self.rows)
         self.scarcity = self.cores.chooser.scarcity[:n]
@@ -91,21 +95,26 @@ class SampleSearch:
     def dive(self, node: Node, limits: Limits) -> Dive:
         state, stack, demands = self.scratch.dive, self.stack, self.qp.demands
         limits.write(state, node)
-        self.cores.state.level, self.scarcity[:] = node.legacy or (0.0, 0.0)
+        self.cores.state.level, scarcity = node.legacy or (0.0, 0.0)
+        if scarcity is not None:
+            self.scarcity[:] = scarcity
         _dive(self.qp, self.rows, stack, self.cores, self.scratch, node.content)
         rows = demands.row[: self.qp.state.height]
         path = np.where(demands.sign[: len(rows)] == self.rows.y[rows], rows, ~rows)
         left = [self._second_child(k, path) for k in range(state.depth)]
         if state.open:
-            legacy = Legacy(self.cores.state.level, self.scarcity.copy())
-            left.append(Node(state.bound, path, legacy))
+            left.append(Node(state.bound, path, _legacy(self.cores.state.level, self.scarcity)))
         return Dive.read(state, left, self.scratch.found)
 
     def _second_child(self, k: int, path: Ints) -> Node:
         stack = self.stack
         decisions = path[: saved_height(stack.saved, k) + 1].copy()
         decisions[-1] = ~stack.row[k]
-        return Node(stack.bound[k], decisions, Legacy(stack.level[k], stack.scarcity[k].copy()))
+        return Node(stack.bound[k], decisions, _legacy(stack.level[k], stack.scarcity[k]))
+
+
+def _legacy(level: float, scarcity: Singles) -> Legacy:
+    return Legacy(level, scarcity.copy() if len(scarcity) <= _LEGACY_ROWS else None)
 
 
 @entry_point

@@ -81,7 +81,7 @@ def next_row(chooser: Chooser, qp: ActiveSet, rows: Rows, is_first: bool) -> int
         violations = combine(spread(_MET), chooser.model, chooser.lines, start)
         weighted = violations * load(weights, start)
         peaks, starts = track_peak(peaks, starts, weighted, spread(np.float32(start)))
-    qp.state.work += 50 + len(weights) * (0.1 + 0.04 * d)
+    qp.state.work += 130 + len(weights) * (0.1 + 0.04 * d)
     peak, row = find_peak(peaks, starts)
     return row if peak > 0 else -1
 

@@ -15,25 +15,27 @@ from rampsvm.control import Control
 from rampsvm.heuristics.improver import Improver
 from rampsvm.search.dive import Dive, Limits, Node, Search
 
-_POOL_NODES = 500_000
+_POOL_BYTES = 200 << 20
 _DIVE_WORK = 3e6
-RESTART_WORK_PER_CELL = 40  # a dive must outweigh reading all the data to start it
 
 
 class Tree:
     def __init__(
         self,
-        new_search: Callable[[], Search],
+        new_search: Callable[[Search | None], Search],
         improver: Improver,
         ceiling: float = math.inf,
         searches: list[Search] | None = None,
     ) -> None:
-        """The tree cuts off at `ceiling` if that is below the incumbent."""
+        """The tree cuts off at `ceiling` if that is below the incumbent.
+
+        `new_search` makes a thread's workspace, given another thread's to share data with.
+        """
         self.new_search, self.improver = new_search, improver
         self.control: Control = improver.control
         self.ceiling = ceiling
-        self.searches = searches or [new_search()]
-        self.work = 0.0
+        self.searches = searches or [new_search(None)]
+        self.work, self.nodes = 0.0, 0
         self._floor = math.inf
         self._heap: list[tuple[float, int, Node]] = []
         self._overflow: list[tuple[float, Node]] = []
@@ -42,7 +44,8 @@ class Tree:
         self._serial = itertools.count()
         self._changed = threading.Condition()
         self._failed = False
-        self._dive_work = max(_DIVE_WORK, RESTART_WORK_PER_CELL * improver.reduced.X.size)
+        self._dive_work = max(_DIVE_WORK, self.searches[0].restart_work)
+        self._pool_nodes = _POOL_BYTES // self.searches[0].node_bytes
         for root in self.searches[0].roots(min(improver.value, ceiling)):
             self._push(root)
 
@@ -53,6 +56,10 @@ class Tree:
     @property
     def name(self) -> str:
         return self.searches[0].name
+
+    @property
+    def work_per_node(self) -> float:
+        return self.work / max(self.nodes, 1)
 
     @property
     def exhausted(self) -> bool:
@@ -73,7 +80,8 @@ class Tree:
     def grow(self, work: float, threads: int = 1) -> None:
         """Search until so much work is done, the tree is exhausted or a limit is reached."""
         until = self.work + work
-        self.searches += [self.new_search() for _ in range(threads - len(self.searches))]
+        while len(self.searches) < threads:
+            self.searches.append(self.new_search(self.searches[0]))
         if threads == 1:
             self._dive_until(0, until)
             return
@@ -118,7 +126,7 @@ class Tree:
             for node in dive.left:
                 self._push(node)
             del self._running[thread]
-            self.work += dive.work
+            self.work, self.nodes = self.work + dive.work, self.nodes + dive.nodes
             self.control.work += dive.work
             self.control.nodes += dive.nodes
             if dive.found is not None:
@@ -127,7 +135,7 @@ class Tree:
             self._changed.notify_all()
 
     def _push(self, node: Node) -> None:
-        if len(self._heap) < _POOL_NODES:
+        if len(self._heap) < self._pool_nodes:
             heapq.heappush(self._heap, (node.bound, -next(self._serial), node))
         else:
             below = self._overflow[-1][0] if self._overflow else math.inf
