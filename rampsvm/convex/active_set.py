@@ -36,6 +36,7 @@ from rampsvm.convex.hull import (
     new_hull,
     origin_row,
     project,
+    project_again,
     remove,
 )
 from rampsvm.jit import inlined, record, vectorised
@@ -43,6 +44,7 @@ from rampsvm.vectors import block_add, block_dot, fill
 
 _TOLERANCE = 1e-10
 _LOOSE_TOLERANCE = 5e-8
+_ROUGH_TOLERANCE = 0.6
 _NOISE = 1e-11
 
 
@@ -64,8 +66,8 @@ class ActiveSet(NamedTuple):
 
 def new_active_set(rows: Rows, wall: float) -> ActiveSet:
     hull = new_hull(len(rows.columns), bool(rows.facts.free_bias))
-    state = record(height=int, b=float, value=float, wall=float, work=float)
-    state.wall = wall
+    state = record(height=int, b=float, value=float, wall=float, tolerance=float, work=float)
+    state.wall, state.tolerance = wall, _TOLERANCE
     position, (signed, low, high) = np.zeros_like(hull.row), np.zeros((3, len(hull.row)))
     w = np.zeros(rows.X.shape[1])
     return ActiveSet(w, position, signed, low, high, hull, new_demands(rows), state)
@@ -98,10 +100,17 @@ def push(qp: ActiveSet, rows: Rows, row: int, sign: float, level: float, slope: 
     qp.state.height = p + 1
 
 
-@inlined
+@vectorised
 def optimise(qp: ActiveSet, rows: Rows, limit: float) -> None:
     """Raise ``state.value`` to the optimum, or until it reaches a finite limit."""
-    _pivot(qp, rows, limit, _TOLERANCE)
+    _pivot(qp, rows, limit, qp.state.tolerance, False)
+
+
+@inlined
+def optimise_roughly(qp: ActiveSet, rows: Rows, limit: float) -> None:
+    """As `optimise`, for a short run from a snapshot. Of the older demands, it meets only those
+    that are far out of range, which are the ones that raise the value much."""
+    _pivot(qp, rows, limit, _ROUGH_TOLERANCE, True)
 
 
 @vectorised
@@ -111,12 +120,13 @@ def optimise_afresh(qp: ActiveSet, rows: Rows, limit: float) -> None:
     clear(qp)
     for p in range(height):
         fix_alpha(qp.demands, p, 0.0)
-    qp.state.height = height
-    _pivot(qp, rows, limit, _LOOSE_TOLERANCE)
+    qp.state.height, qp.state.tolerance = height, _LOOSE_TOLERANCE
+    optimise(qp, rows, limit)
+    qp.state.tolerance = _TOLERANCE
 
 
-@vectorised
-def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
+@inlined
+def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float, rough: bool) -> None:
     demands, state = qp.demands, qp.state
     entering = state.height - 1  # the newest demand is the likeliest, which spares a search
     # A solve that cycles on degenerate data is cut short. Its multipliers are still feasible.
@@ -124,8 +134,9 @@ def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
         if entering < 0 or state.value >= limit:
             break
         score = block_dot(rows.X[demands.row[entering]], qp.w) + state.b
-        if max(demands.least[entering] - score, score - demands.most[entering]) > tolerance / 2:
-            _enter(qp, rows, entering, demands.sign[entering] * score, limit)
+        violation = max(demands.least[entering] - score, score - demands.most[entering])
+        if violation > state.tolerance / 2:
+            _enter(qp, rows, entering, demands.sign[entering] * score, limit, rough)
         entering = most_violated(demands, state.height, qp.w, state.b, tolerance)
         state.work += 45 + state.height * (0.4 + 0.09 * len(demands.columns))
     for slot in range(qp.hull.state.slots):
@@ -134,16 +145,17 @@ def _pivot(qp: ActiveSet, rows: Rows, limit: float, tolerance: float) -> None:
 
 
 @inlined
-def _enter(qp: ActiveSet, rows: Rows, p: int, g: float, limit: float) -> None:
+def _enter(qp: ActiveSet, rows: Rows, p: int, g: float, limit: float, rough: bool) -> None:
     """Move the α of demand p until it is met or at the end of its range."""
     demands, hull, state = qp.demands, qp.hull, qp.state
     level, low, high = stretch(demands, p, g)
     up = 1.0 if g < level else -1.0
     alpha, end, way = demands.alpha[p], high if up > 0 else low, up * demands.sign[p]
-    missing, curvature = up * (level - g), 0.0
+    missing, curvature, is_projected = up * (level - g), 0.0, False
     while hull.state.count >= hull.state.affine:
-        curvature = project(hull, rows.X, rows.X[demands.row[p]])
-        state.work += 130 + hull.state.slots * len(qp.w) * 0.7
+        if not is_projected:
+            curvature = project(hull, rows.X, rows.X[demands.row[p]])
+        state.work += 100 + hull.state.slots * len(qp.w) * 0.5
         to_level, to_end = missing / curvature if curvature > 0 else math.inf, up * (end - alpha)
         to_block, blocker = _ratio_test(qp, way)
         length = min(to_level, to_end, to_block)
@@ -159,7 +171,10 @@ def _enter(qp: ActiveSet, rows: Rows, p: int, g: float, limit: float) -> None:
         if length == to_end or length != to_block or state.value >= limit:
             fix_alpha(demands, p, alpha)
             return
-        _release(qp, rows, blocker, way)
+        squared_normal = _release(qp, rows, blocker, way)
+        is_projected = rough and hull.state.is_accurate
+        if is_projected:
+            curvature = project_again(hull, blocker, curvature, squared_normal)
     else:
         state.b += way * missing  # with no active demand, b alone meets this one
     _activate(qp, p, alpha, low, high, curvature)
@@ -203,8 +218,8 @@ def _activate(qp: ActiveSet, p: int, alpha: float, low: float, high: float, leng
 
 
 @inlined
-def _release(qp: ActiveSet, rows: Rows, slot: int, way: float) -> None:
+def _release(qp: ActiveSet, rows: Rows, slot: int, way: float) -> float:
     """Fix an active u at the end of its range."""
     end = qp.low[slot] if way * qp.hull.mix[slot] > 0 else qp.high[slot]
     fix_alpha(qp.demands, qp.position[slot], abs(end))
-    remove(qp.hull, rows.X, slot)
+    return remove(qp.hull, rows.X, slot)

@@ -33,6 +33,8 @@ class Hull(NamedTuple):
     mix: Floats
     remainder: Floats
     """The row last projected, less its projection."""
+    normal: Floats
+    """The gradient of the slot last emptied."""
     scratch: Floats
     state: Any
     """`slots` have been used and `count` are filled. `norm` is the gradients' sum of squares."""
@@ -40,10 +42,13 @@ class Hull(NamedTuple):
 
 def new_hull(features: int, affine: bool) -> Hull:
     slots = padded(features + 1)
-    state = record(affine=int, slots=int, count=int, anchor=int, norm=float, peak_norm=float)
+    state = record(
+        affine=int, slots=int, count=int, anchor=int, norm=float, peak_norm=float, is_accurate=bool
+    )
     state.affine = affine
     gradients, row = np.zeros((features, slots)), np.full(slots, EMPTY)
-    return Hull(gradients, row, np.zeros(slots), np.zeros(padded(features)), np.zeros(slots), state)
+    (mix, scratch), (remainder, normal) = np.zeros((2, slots)), np.zeros((2, padded(features)))
+    return Hull(gradients, row, mix, remainder, normal, scratch, state)
 
 
 @inlined
@@ -61,10 +66,10 @@ def project(hull: Hull, X: Floats, x: Floats) -> float:
         squares = squares + difference * difference
     whole = left = total(squares)
     fills_space = state.count - state.affine == len(hull.gradients)
-    weight = 0.0
+    state.is_accurate, weight = whole * state.norm < _ILL_CONDITIONED, 0.0
     for again in range(2):  # a second pass repairs heavy cancellation
         weight = _mix_remainder(hull, again > 0)
-        if fills_space and (again or whole * state.norm < _ILL_CONDITIONED):
+        if fills_space and (again or state.is_accurate):
             break
         left = _subtract_mix(hull, X, origin)
         if left > _CANCELLED * whole and not fills_space:
@@ -125,13 +130,13 @@ def append(hull: Hull, slot: int, row: int, squared_length: float) -> None:
         state.anchor = slot
     elif squared_length > 0:
         hull.mix[slot] = -1.0
-        _subtract_outer(hull, 1 / squared_length)
+        _subtract_outer(hull, 1 / squared_length, hull.remainder, hull.mix)
         state.peak_norm = max(state.peak_norm, state.norm)
 
 
 @inlined
-def remove(hull: Hull, X: Floats, slot: int) -> None:
-    """Empty a slot: make the other gradients orthogonal to its own."""
+def remove(hull: Hull, X: Floats, slot: int) -> float:
+    """Empty a slot: make the other gradients orthogonal to its own. Returns that one's square."""
     state = hull.state
     hull.row[slot] = EMPTY
     state.count -= 1
@@ -140,25 +145,44 @@ def remove(hull: Hull, X: Floats, slot: int) -> None:
         while hull.row[state.anchor] == EMPTY:
             state.anchor += 1
     for j in range(len(hull.gradients)):
-        hull.remainder[j] = hull.gradients[j, slot]
-    _mix_remainder(hull, False)
-    own = hull.mix[slot]
+        hull.normal[j] = hull.gradients[j, slot]
+    for start in range(0, state.slots, DOUBLES):
+        store(hull.scratch, start, combine(spread(0.0), hull.normal, hull.gradients, start))
+    own = hull.scratch[slot]
     if own > 0:
         for start in range(0, state.slots, DOUBLES):
-            store(hull.mix, start, load(hull.mix, start) / spread(own))
-        _subtract_outer(hull, 1.0)
+            store(hull.scratch, start, load(hull.scratch, start) / spread(own))
+        _subtract_outer(hull, 1.0, hull.normal, hull.scratch)
     if state.norm * _ILL_CONDITIONED < state.peak_norm or state.count <= state.affine:
         _rebuild(hull, X)  # the errors of the long gradients would swamp those that are left
+        state.is_accurate = False
+    return own
 
 
 @inlined
-def _subtract_outer(hull: Hull, factor: float) -> None:
-    """Take ``factor · remainder ⊗ mix`` off the gradients."""
+def project_again(hull: Hull, slot: int, squared_length: float, squared_normal: float) -> float:
+    """As `project` for the same row, after one `remove` that left the hull accurate.
+
+    It does not read the rows, and so is quicker, but lets rounding errors add up.
+    """
+    share = hull.mix[slot]
+    for start in range(0, hull.state.slots, DOUBLES):
+        store(hull.mix, start, load(hull.mix, start) - spread(share) * load(hull.scratch, start))
+    kept, added = spread(1.0 if squared_length > 0 else 0.0), spread(share / squared_normal)
+    for start in range(0, len(hull.normal), DOUBLES):
+        remainder = kept * load(hull.remainder, start) + added * load(hull.normal, start)
+        store(hull.remainder, start, remainder)
+    return squared_length + share * share / squared_normal
+
+
+@inlined
+def _subtract_outer(hull: Hull, factor: float, by_feature: Floats, by_slot: Floats) -> None:
+    """Take a multiple of an outer product off the gradients."""
     squares = spread(0.0)
     for start in range(0, hull.state.slots, DOUBLES):
-        mix = spread(factor) * load(hull.mix, start)
+        line = spread(factor) * load(by_slot, start)
         for j in range(len(hull.gradients)):
-            updated = load(hull.gradients[j], start) - spread(hull.remainder[j]) * mix
+            updated = load(hull.gradients[j], start) - spread(by_feature[j]) * line
             store(hull.gradients[j], start, updated)
             squares = squares + updated * updated
     hull.state.norm = total(squares)

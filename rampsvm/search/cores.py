@@ -31,15 +31,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats, Ints
-from rampsvm.convex.active_set import ActiveSet, optimise, push
+from rampsvm.convex.active_set import ActiveSet, optimise, optimise_roughly, push
 from rampsvm.convex.certificate import certified_value
 from rampsvm.convex.demands import Rows
 from rampsvm.convex.snapshots import Snapshots, restore
-from rampsvm.jit import compiled, inlined, record, vectorised
+from rampsvm.jit import compiled, inlined, record
 from rampsvm.search.scarcity import Chooser, new_chooser, next_row, set_on_offer
 from rampsvm.vectors import copy
 
 _NODE_WORK = 3e7  # with very many rows, a node must end before all its cores are found
+_EASY_STEPS = 3
+_FORESIGHT = 0.7
 _MOST_LEVELS = 100
 _MEMBERS_PER_ROW = 4
 _WORTH_SELLING = 0.25  # of a row's price
@@ -56,12 +58,14 @@ class Cores(NamedTuple):
     """What is left of each row's price."""
     chooser: Chooser
     state: Any
-    """The step from `level` to `top`, out of `room`; `slack` is what rounding may cost."""
+    """The step from `level` to `top`, out of `room`. `unit` is a typical price, `slack` what
+    rounding may cost, `convex` the node's least g, and `until` the work at which to give up."""
 
 
 def new_cores(rows: Rows) -> Cores:
     n, prices = len(rows.y), rows.prices[np.isfinite(rows.prices)]
-    state = record(count=int, unit=float, level=float, top=float, room=float, slack=float)
+    scalars = ("unit", "level", "top", "room", "slack", "convex", "until")
+    state = record(count=int, **dict.fromkeys(scalars, float))
     state.unit = np.median(prices) if prices.size else 1.0
     price, value, fade, unsold = np.zeros((4, n))
     first, members = np.zeros(n + 1, np.int64), np.zeros((_MEMBERS_PER_ROW + 1) * n, np.int64)
@@ -74,9 +78,9 @@ def raise_level(qp: ActiveSet, rows: Rows, saved: Snapshots, slot: int, cores: C
 
     If not, the solver is left at the last model that it tried.
     """
-    state, convex, height = cores.state, qp.state.value, qp.state.height
-    step, until = max(state.unit, state.room / _MOST_LEVELS), qp.state.work + _NODE_WORK
-    state.count = 0
+    state, height = cores.state, qp.state.height
+    step, steps = max(state.unit, state.room / _MOST_LEVELS), 0
+    state.count, state.convex, state.until = 0, qp.state.value, qp.state.work + _NODE_WORK
     _take_stock(qp, rows, cores, height)
     while state.level + state.slack < state.room:
         # Levels lie whole prices below the room, so that each needs one core fewer than the last.
@@ -85,16 +89,39 @@ def raise_level(qp: ActiveSet, rows: Rows, saved: Snapshots, slot: int, cores: C
         state.top = state.top if state.top > state.level else min(state.level + step, state.room)
         if _drop_weak_cores(cores):
             _take_stock(qp, rows, cores, height)
-        bought = 0.0
-        for k in range(state.count):
-            bought += cores.price[k]
-        while bought < needed:
-            restore(qp, saved, slot)
-            _grow_core(qp, rows, cores, 2 * state.unit + max(state.top - convex, 0.0), until)
-            if not _record_core(qp, rows, cores, height):
-                return False
-            bought += cores.price[state.count - 1]
-        state.level = state.top
+        # After a few steps in a row the node is likely to close, so cores are built to last.
+        foresight = _FORESIGHT * state.unit if steps >= _EASY_STEPS else 0.0
+        if _buy(qp, rows, saved, slot, cores, needed, foresight):
+            state.level, steps = state.top, steps + 1
+        elif foresight > 0 and qp.state.work < state.until:
+            state.count = steps = 0
+            _take_stock(qp, rows, cores, height)
+        else:
+            return False
+    return True
+
+
+@compiled
+def _buy(
+    qp: ActiveSet,
+    rows: Rows,
+    saved: Snapshots,
+    slot: int,
+    cores: Cores,
+    needed: float,
+    foresight: float,
+) -> bool:
+    """Add cores until their prices sum to `needed`. Each aims `foresight` higher than the last."""
+    state, bought = cores.state, 0.0
+    for k in range(state.count):
+        bought += cores.price[k]
+    while bought < needed:
+        restore(qp, saved, slot)
+        height = qp.state.height
+        _grow_core(qp, rows, cores, min(foresight * state.count, state.room - state.top))
+        if not _record_core(qp, rows, cores, height):
+            return False
+        bought += cores.price[state.count - 1]
     return True
 
 
@@ -153,23 +180,28 @@ def _offer_if_unsold(rows: Rows, cores: Cores, row: int) -> None:
     set_on_offer(cores.chooser, row, cores.unsold[row] > _WORTH_SELLING * rows.prices[row])
 
 
-@vectorised
-def _grow_core(qp: ActiveSet, rows: Rows, cores: Cores, most_fade: float, until: float) -> None:
-    """Demand violated rows until they are a strong core, or none is left.
+@inlined
+def _grow_core(qp: ActiveSet, rows: Rows, cores: Cores, ahead: float) -> None:
+    """Demand violated rows until they are a strong core with `ahead` to spare, or none is left.
 
     Each solve runs on beyond the top, so that the core may serve at higher levels too.
     """
-    height, cap = qp.state.height, 1 - rows.facts.kink
-    slope = most_fade / cap if cap > 0 else math.inf
-    while qp.state.work < until:
+    state, height, cap = cores.state, qp.state.height, 1 - rows.facts.kink
+    most_fade = 2 * state.unit + max(state.top + ahead - state.convex, 0.0)
+    slope, limit = most_fade / cap, 1.01 * state.room + (most_fade if cap > 0 else 0.0)
+    is_exact = False
+    while qp.state.work < state.until:
         row = next_row(cores.chooser, qp, rows, qp.state.height == height)
-        if row < 0:
+        if row >= 0:
+            set_on_offer(cores.chooser, row, False)
+            push(qp, rows, row, rows.y[row], 1.0, slope)
+            optimise_roughly(qp, rows, limit)
+        elif is_exact:
             return
-        set_on_offer(cores.chooser, row, False)
-        push(qp, rows, row, rows.y[row], 1.0, slope)
-        optimise(qp, rows, 1.01 * cores.state.room + (most_fade if cap > 0 else 0.0))
-        value = qp.state.value * (1 - 1e-9)
-        if value >= cores.state.top and _is_strong(cores.state, value, _fade(qp, rows, height)):
+        else:
+            optimise(qp, rows, limit)
+        is_exact, value = row < 0, qp.state.value * (1 - 1e-9) - ahead
+        if value >= state.top and _is_strong(state, value, _fade(qp, rows, height)):
             return
 
 

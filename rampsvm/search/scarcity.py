@@ -23,7 +23,7 @@ from rampsvm.vectors import combine
 
 Singles = NDArray[np.float32]
 
-_THRIFT = 25.0
+_THRIFT = 10.0
 _RATE = 0.15
 _FULL_SHORTFALL = 9.0
 _MET = np.float32(1 - 1e-5)
