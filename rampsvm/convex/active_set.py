@@ -77,7 +77,7 @@ def new_active_set(rows: Rows, wall: float) -> ActiveSet:
 def clear(qp: ActiveSet) -> None:
     fill(qp.w, 0.0, len(qp.w))
     qp.state.height = qp.hull.state.slots = qp.hull.state.count = 0
-    qp.state.b = qp.state.value = qp.hull.state.norm = qp.hull.state.peak_norm = 0.0
+    qp.state.b = qp.state.value = qp.hull.state.norm = 0.0
 
 
 @inlined

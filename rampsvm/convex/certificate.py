@@ -1,9 +1,12 @@
 """Turns the active-set solver's multipliers into a proved bound.
 
-For α ≥ 0 a demand costs at least ``gain(α) − α·g``. Summing, with ``G = Σ α·sign·x`` and
-``s = Σ α·sign``, the cost is at least ``Σ gain + ½‖w‖² − G·w − s·b``. Some optimum has
-``|b| ≤ 1 + radius·‖w‖``, so that is at least ``Σ gain − |s| − ½(‖G‖ + radius·|s|)²``.
-Rounding is added to ``|s|`` and ``‖G‖``, and taken from the gains.
+For α ≥ 0 a demand costs at least ``gain − α·g``, where α gains the demand's level up to its slope,
+and its wall beyond. Summing, with ``G = Σ α·sign·x`` and ``s = Σ α·sign``, the cost is at least
+``Σ gain + ½‖w‖² − G·w − s·b``. Some optimum has ``|b| ≤ 1 + radius·‖w‖``, and all bounds are for
+such models only. For them that is at least ``Σ gain − |s| − ½(‖G‖ + radius·|s|)²``.
+
+Rounding is added to ``|s|`` and ``‖G‖``, and taken from the gains. A kernel's remainder δ adds
+``δ‖α‖²`` to ``‖G‖²``, and δ to the radius's square.
 """
 
 import math
@@ -37,8 +40,9 @@ def certified_value(qp: ActiveSet, rows: Rows) -> float:
         elif alpha != 0:
             return 0.0  # not a number
     s = abs(s) + facts.rounding * total if facts.free_bias else 0.0
-    norm = math.sqrt(block_dot(G, G)) + facts.rounding * reach + facts.radius * s
-    quadratic = (norm * norm + facts.remainder * squares) / 2 * (1 + facts.rounding)
+    norm = math.sqrt(block_dot(G, G) + facts.remainder * squares) + facts.rounding * reach
+    norm += math.sqrt(facts.radius**2 + facts.remainder) * s
+    quadratic = norm * norm / 2 * (1 + facts.rounding)
     qp.state.work += 40 + 4 * qp.state.height + 0.2 * len(G) * qp.hull.state.count
     value = gain - facts.rounding * gain_size - s - quadratic
     return value if value > 0 else 0.0

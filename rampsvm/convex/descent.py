@@ -25,7 +25,7 @@ from rampsvm.convex.coordinates import (
     rise_and_fall,
 )
 from rampsvm.convex.duality import Design
-from rampsvm.convex.terms import Fit, Terms, best_bias, primal_value
+from rampsvm.convex.terms import Fit, Terms, dual_bias, primal_value
 from rampsvm.jit import entry_point, record, vectorised
 
 _BIAS_STIFFNESS = 0.2
@@ -81,9 +81,9 @@ def fit_sparse(
 
 def _evaluate(design: Design, terms: Terms, w: Floats, beta: Floats) -> Fit:
     scores, alpha = design.X @ w, multipliers(terms, beta)
-    b = best_bias(terms, scores) if design.bias == "free" else beta.sum() * (design.bias != "none")
+    b = dual_bias(design.bias, terms, beta, scores)
     primal = primal_value(terms, design.squared_norm(w, b), scores + b)
-    return Fit(w, float(b), alpha, scores + b, primal, design.dual_value(terms, alpha))
+    return Fit(w, b, alpha, scores + b, primal, design.dual_value(terms, alpha))
 
 
 @entry_point

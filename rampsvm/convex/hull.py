@@ -14,20 +14,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.arrays import Floats, Ints
-from rampsvm.blocks import DOUBLES, load, padded, spread, store, total
+from rampsvm.blocks import DOUBLES, highest, larger, load, padded, spread, store, total
 from rampsvm.jit import inlined, record, vectorised
 from rampsvm.vectors import combine
 
 EMPTY = -1
 
-_DEPENDENT = 1e-22  # these three compare squared lengths
+_DEPENDENT = 1e-22  # these compare squared lengths
 _CANCELLED = 1e-4
+_SHRUNK = 1e5
 _ILL_CONDITIONED = 1e7
 
 
 class Hull(NamedTuple):
     gradients: Floats
     """One column a slot; zero for an empty one."""
+    longest: Floats
+    """The largest square that each gradient has had."""
     row: Ints
     """Each slot's row of X, or EMPTY, which also names X's last row."""
     mix: Floats
@@ -42,13 +45,14 @@ class Hull(NamedTuple):
 
 def new_hull(features: int, affine: bool) -> Hull:
     slots = padded(features + 1)
-    state = record(
-        affine=int, slots=int, count=int, anchor=int, norm=float, peak_norm=float, is_accurate=bool
-    )
+    state = record(affine=int, slots=int, count=int, anchor=int, norm=float, is_accurate=bool)
     state.affine = affine
     gradients, row = np.zeros((features, slots)), np.full(slots, EMPTY)
-    (mix, scratch), (remainder, normal) = np.zeros((2, slots)), np.zeros((2, padded(features)))
-    return Hull(gradients, row, mix, remainder, normal, scratch, state)
+    (longest, mix, scratch), (remainder, normal) = (
+        np.zeros((3, slots)),
+        np.zeros((2, padded(features))),
+    )
+    return Hull(gradients, longest, row, mix, remainder, normal, scratch, state)
 
 
 @inlined
@@ -113,9 +117,7 @@ def free_slot(hull: Hull) -> int:
             if hull.row[slot] == EMPTY:
                 return slot
     if state.slots % DOUBLES == 0:
-        store(hull.mix, state.slots, spread(0.0))
-        for j in range(len(hull.gradients)):
-            store(hull.gradients[j], state.slots, spread(0.0))
+        _zero_block(hull, state.slots)
     state.slots += 1
     return state.slots - 1
 
@@ -131,14 +133,13 @@ def append(hull: Hull, slot: int, row: int, squared_length: float) -> None:
     elif squared_length > 0:
         hull.mix[slot] = -1.0
         _subtract_outer(hull, 1 / squared_length, hull.remainder, hull.mix)
-        state.peak_norm = max(state.peak_norm, state.norm)
 
 
 @inlined
 def remove(hull: Hull, X: Floats, slot: int) -> float:
     """Empty a slot: make the other gradients orthogonal to its own. Returns that one's square."""
     state = hull.state
-    hull.row[slot] = EMPTY
+    hull.row[slot], hull.longest[slot] = EMPTY, 0.0
     state.count -= 1
     if slot == state.anchor and state.count:
         state.anchor = 0
@@ -148,13 +149,13 @@ def remove(hull: Hull, X: Floats, slot: int) -> float:
         hull.normal[j] = hull.gradients[j, slot]
     for start in range(0, state.slots, DOUBLES):
         store(hull.scratch, start, combine(spread(0.0), hull.normal, hull.gradients, start))
-    own = hull.scratch[slot]
+    own, is_spoilt = hull.scratch[slot], True
     if own > 0:
         for start in range(0, state.slots, DOUBLES):
             store(hull.scratch, start, load(hull.scratch, start) / spread(own))
-        _subtract_outer(hull, 1.0, hull.normal, hull.scratch)
-    if state.norm * _ILL_CONDITIONED < state.peak_norm or state.count <= state.affine:
-        _rebuild(hull, X)  # the errors of the long gradients would swamp those that are left
+        is_spoilt = _subtract_outer(hull, 1.0, hull.normal, hull.scratch)
+    if is_spoilt or state.count <= state.affine:
+        _rebuild(hull, X)
         state.is_accurate = False
     return own
 
@@ -176,25 +177,39 @@ def project_again(hull: Hull, slot: int, squared_length: float, squared_normal: 
 
 
 @inlined
-def _subtract_outer(hull: Hull, factor: float, by_feature: Floats, by_slot: Floats) -> None:
-    """Take a multiple of an outer product off the gradients."""
-    squares = spread(0.0)
+def _subtract_outer(hull: Hull, factor: float, by_feature: Floats, by_slot: Floats) -> bool:
+    """Take a multiple of an outer product off the gradients.
+
+    Returns whether one of them is now so much shorter than it once was that rounding swamps it.
+    """
+    norm = lost = spread(0.0)
     for start in range(0, hull.state.slots, DOUBLES):
-        line = spread(factor) * load(by_slot, start)
+        line, squares = spread(factor) * load(by_slot, start), spread(0.0)
         for j in range(len(hull.gradients)):
             updated = load(hull.gradients[j], start) - spread(by_feature[j]) * line
             store(hull.gradients[j], start, updated)
             squares = squares + updated * updated
-    hull.state.norm = total(squares)
+        longest = larger(squares, load(hull.longest, start))
+        store(hull.longest, start, longest)
+        norm, lost = norm + squares, larger(longest - spread(_SHRUNK) * squares, lost)
+    hull.state.norm = total(norm)
+    return highest(lost) > 0
+
+
+@inlined
+def _zero_block(hull: Hull, start: int) -> None:
+    store(hull.mix, start, spread(0.0))
+    store(hull.longest, start, spread(0.0))
+    for j in range(len(hull.gradients)):
+        store(hull.gradients[j], start, spread(0.0))
 
 
 @vectorised
 def _rebuild(hull: Hull, X: Floats) -> None:
     state = hull.state
-    state.count, state.norm, state.peak_norm = 0, 0.0, 0.0
+    state.count, state.norm = 0, 0.0
     for start in range(0, state.slots, DOUBLES):
-        for j in range(len(hull.gradients)):
-            store(hull.gradients[j], start, spread(0.0))
+        _zero_block(hull, start)
     for slot in range(state.slots):
         row = hull.row[slot]
         if row != EMPTY:

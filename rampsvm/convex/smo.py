@@ -17,7 +17,7 @@ from rampsvm.convex import smo_steps
 from rampsvm.convex.coordinates import Coordinates, coordinates_of, multipliers
 from rampsvm.convex.gram import Gram
 from rampsvm.convex.smo_steps import WorkingSet
-from rampsvm.convex.terms import Fit, Terms, best_bias, primal_value
+from rampsvm.convex.terms import Fit, Terms, dual_bias, primal_value
 from rampsvm.jit import record
 
 _BATCH = 64
@@ -65,13 +65,8 @@ class Smo:
         last = (-at.beta.sum() * (reach > 0), -reach, reach, 0, 0, self.bias == "penalized", 1)
         return Coordinates(*map(np.append, at, last)), np.append(scores, 0.0)
 
-    def bias_for(self, terms: Terms, beta: Floats, scores: Floats) -> float:
-        if self.bias == "free":
-            return best_bias(terms, scores)
-        return float(beta.sum()) if self.bias == "penalized" else 0.0
-
     def _evaluate(self, terms: Terms, beta: Floats, scores: Floats) -> Fit:
-        alpha, b = multipliers(terms, beta), self.bias_for(terms, beta, scores)
+        alpha, b = multipliers(terms, beta), dual_bias(self.bias, terms, beta, scores)
         squared_norm = float(beta @ scores) + (b * b if self.bias == "penalized" else 0.0)
         primal = primal_value(terms, squared_norm, scores + b)
         # What rounding has left of Σβ = 0 is paid for at the largest b that could be optimal.

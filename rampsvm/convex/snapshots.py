@@ -33,10 +33,10 @@ def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
     d, slots = qp.hull.gradients.shape
     return Snapshots(
         np.zeros((number, 4), np.int64),
-        np.zeros((number, 4)),
+        np.zeros((number, 3)),
         np.zeros((number, len(qp.w))),
         np.zeros((number, 3, len(qp.demands.alpha))),
-        np.zeros((number, d + 3, slots)),
+        np.zeros((number, d + 4, slots)),
         np.zeros((number, 2, slots), np.int64),
     )
 
@@ -45,7 +45,7 @@ def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
 def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
     counts[0], counts[1], counts[2], counts[3] = state.height, hull.slots, hull.count, hull.anchor
-    scalars[0], scalars[1], scalars[2], scalars[3] = state.b, state.value, hull.norm, hull.peak_norm
+    scalars[0], scalars[1], scalars[2] = state.b, state.value, hull.norm
     _move_arrays(qp, saved, k, True)
 
 
@@ -53,7 +53,7 @@ def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
 def restore(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
     state.height, hull.slots, hull.count, hull.anchor = counts[0], counts[1], counts[2], counts[3]
-    state.b, state.value, hull.norm, hull.peak_norm = scalars[0], scalars[1], scalars[2], scalars[3]
+    state.b, state.value, hull.norm = scalars[0], scalars[1], scalars[2]
     _move_arrays(qp, saved, k, False)
 
 
@@ -69,7 +69,7 @@ def _move_arrays(qp: ActiveSet, saved: Snapshots, k: int, saving: bool) -> None:
         _move(line, saved.by_demand[k, j], height, saving)
     for j in range(d):
         _move(qp.hull.gradients[j], saved.by_slot[k, j], slots, saving)
-    for j, line in enumerate((qp.signed, qp.low, qp.high)):
+    for j, line in enumerate((qp.signed, qp.low, qp.high, qp.hull.longest)):
         _move(line, saved.by_slot[k, d + j], slots, saving)
     for j, indices in enumerate((qp.position, qp.hull.row)):
         _move(indices, saved.indices[k, j], slots, saving)

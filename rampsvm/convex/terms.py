@@ -148,6 +148,13 @@ def terms_of(loss: Loss, y: Floats, costs: Floats) -> Terms:
     return Terms(sign, sign * y - tube, both * upper, None if knee is None else both * knee)
 
 
+def dual_bias(bias: str, terms: Terms, beta: Floats, scores: Floats) -> float:
+    """The b that goes with signed multipliers, whose scores without b are given."""
+    if bias == "free":
+        return best_bias(terms, scores)
+    return float(beta.sum()) if bias == "penalized" else 0.0
+
+
 def best_bias(terms: Terms, scores: Floats) -> float:
     """The b that is best for scores without one; the middle if a whole range is best."""
     live = terms.upper > 0

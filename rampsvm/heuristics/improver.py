@@ -36,7 +36,7 @@ class Improver:
         if self.sampled and self.loss.name == "step":
             self._exact = LocalSearch(reduced, self.rng)  # its hard margin has few active rows
         assert control.model is not None
-        self.best = self._at(reduced.locate(control.model))
+        self.best = Candidate.at(reduced, reduced.locate(control.model))
         self._seen = self._carried = np.inf
 
     @property
@@ -71,7 +71,7 @@ class Improver:
 
     def submit(self, point: Floats, thorough: bool = False) -> None:
         """Polish a point, and keep it if it is the best so far."""
-        self._keep(self._at(point))
+        self._keep(Candidate.at(self.reduced, point))
         gap = self.control.settings.gap
         if self._exact is None:
             self._descend(
@@ -86,9 +86,6 @@ class Improver:
             self.best.multipliers is None or self._exact is None
         ) and not self.control.should_stop():
             self.submit(self.best.point, thorough=True)
-
-    def _at(self, point: Floats) -> Candidate:
-        return Candidate(self.reduced.value(point), point, self.reduced.margins(point))
 
     def _keep(self, candidate: Candidate) -> None:
         # A model with multipliers may displace an equally good one.
@@ -127,7 +124,7 @@ class Improver:
                 self.submit(found * best_scale(y * fit.scores, costs, float(fit.w @ fit.w) / 2))
             else:
                 alpha = np.where(y * fit.scores > 1 + 1e-5, 0.0, fit.alpha[0])
-                self._keep(self._at(found)._replace(multipliers=y * alpha))
+                self._keep(Candidate.at(self.reduced, found)._replace(multipliers=y * alpha))
             if self.control.should_stop():
                 return
 

@@ -27,6 +27,10 @@ class Candidate(NamedTuple):
     margins: Floats
     multipliers: Floats | None = None
 
+    @staticmethod
+    def at(reduced: Reduced, point: Floats) -> "Candidate":
+        return Candidate(reduced.value(point), point, reduced.margins(point))
+
 
 class LocalSearch:
     """A walk from model to model that rebuilds each by insertion, in a perturbed order.
@@ -41,7 +45,7 @@ class LocalSearch:
         self.qp = new_active_set(self.rows, wall=-math.inf)
         self.saved = new_snapshots(self.qp, 1)
         self.step_loss = reduced.problem.loss.name == "step"
-        self.best = self.current = self.at(np.zeros(reduced.X.shape[1] + 1))
+        self.best = self.current = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))
         self._walk_best = self.best
         self._elite: list[Candidate] = []
         self._stale = 0
@@ -51,15 +55,12 @@ class LocalSearch:
     def work(self) -> float:
         return float(self.qp.state.work)
 
-    def at(self, point: Floats) -> Candidate:
-        return Candidate(self.reduced.value(point), point, self.reduced.margins(point))
-
     def polish(self, point: Floats) -> Candidate:
         """Fix the outliers and solve the convex rest exactly, until that changes nothing."""
         if self.step_loss:
             penalty = float(point[:-1] @ point[:-1]) / 2
             point = point * best_scale(self.reduced.margins(point), self.reduced.costs, penalty)
-        best = self.at(point)
+        best = Candidate.at(self.reduced, point)
         for _ in range(_DESCENT_ROUNDS):
             kept = self.reduced.trusted | (
                 best.margins > self.rows.facts.kink - 1e-7 * self.step_loss

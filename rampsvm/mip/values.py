@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rampsvm.arrays import Floats
-from rampsvm.convex.terms import Terms, best_bias, least_margin, terms_of
+from rampsvm.convex.terms import Terms, dual_bias, least_margin, terms_of
 from rampsvm.losses import MET
 from rampsvm.mip.formulations import PyomoModel, multiplier_names, penalised
 from rampsvm.mip.layout import Layout
@@ -63,11 +63,9 @@ def read_multipliers(model: PyomoModel, layout: Layout, terms: Terms) -> Floats:
 
 def recover_primal(layout: Layout, terms: Terms, alpha: Floats) -> Model:
     """The model of dual multipliers. A free b is the best one for w, so none need be free."""
-    bias = layout.problem.bias
     beta = terms.signed(alpha)
     w = layout.X.T @ beta
-    b = {"none": 0.0, "penalized": float(beta.sum())}.get(bias)
-    b = best_bias(terms, layout.X @ w) if b is None else b
+    b = dual_bias(layout.problem.bias, terms, beta, layout.X @ w)
     found = layout.model_at(w, b, beta)
     if terms.hard and (least := least_margin(terms, layout.X @ w + b)) > 0:
         return meet_margins(layout.problem, found.scaled(1 / least))

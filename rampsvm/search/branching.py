@@ -1,10 +1,13 @@
 """Chooses the row that the sample search branches on.
 
 Keeping the row should hurt the models that the cores could not rule out. So a row scores by its
-violation, its scarcity and the smallness of its core. The best few are then tried.
+violation, its scarcity, the smallness of its core, and the prices that its fate settles. The best
+few are then tried.
 """
 
 import math
+
+import numpy as np
 
 from rampsvm.arrays import Floats
 from rampsvm.convex.active_set import ActiveSet, keep, optimise
@@ -17,13 +20,26 @@ from rampsvm.search.cores import Cores
 _PER_SCARCITY = 20.0
 _PER_CORE_SHARE = 4.0
 _RISE_POWER = 0.3
+_STAKE_POWER = 0.7
+_NEAR = 0.2  # of the median distance
+_PAIRED_ROWS = 1_000
+
+
+def stakes_of(rows: Rows, unit: float) -> Floats:
+    """Each row's weight by its price, and by those of near twins, which will share its fate."""
+    prices = np.where(np.isfinite(rows.prices), rows.prices, unit) / unit
+    if len(prices) <= _PAIRED_ROWS:
+        squares = rows.norms[:, None] ** 2 + rows.norms**2 - 2 * rows.columns.T @ rows.columns
+        twins = (squares < _NEAR**2 * np.median(squares[::5])) & (rows.y[:, None] == rows.y)
+        prices = np.maximum(twins @ prices, prices)
+    return np.clip(prices, 1e-9, 1e9) ** _STAKE_POWER
 
 
 @vectorised
-def weigh_rows(qp: ActiveSet, cores: Cores, weights: Floats) -> None:
+def weigh_rows(qp: ActiveSet, cores: Cores, stakes: Floats, weights: Floats) -> None:
     """What each row's violation is worth; 0 if the row is decided."""
     for i in range(len(weights)):
-        weights[i] = 1 + _PER_SCARCITY * cores.chooser.scarcity[i]
+        weights[i] = stakes[i] * (1 + _PER_SCARCITY * cores.chooser.scarcity[i])
     for k in range(cores.state.count):
         first, end = cores.first[k], cores.first[k + 1]
         for member in range(first, end):

@@ -6,6 +6,9 @@ price. If the loss is linear there, it costs exactly that.
 
 The clusters are the nodes of a k-d tree. Each box takes the largest that widen its own ranges only
 a little, so it sees a few thousand of them, and single rows once it is small enough.
+
+A centre is a sum over at most n rows, so its rounding takes up to half of the table's blur. The
+other half covers the sums over clusters.
 """
 
 import math
@@ -50,7 +53,7 @@ class Clusters(NamedTuple):
 def new_clusters(reduced: Reduced, settings: Settings) -> Clusters:
     """The tree of the rows of `new_table`, or an empty one if it would not pay."""
     n, d = reduced.X.shape
-    pays = n >= _LEAST_ROWS * 4**d and reduced.problem.loss.name == "ramp"
+    pays = n >= _LEAST_ROWS * 4**d and reduced.problem.loss.kink < 1
     if not (pays and settings.uses("clusters")):
         return _allocate(0, 1)
     table = new_table(reduced)

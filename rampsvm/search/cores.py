@@ -1,28 +1,30 @@
 """Closes a node of the sample search with cores of undecided rows, level by level.
 
-Let g be what a model pays for ``‖w‖`` and for the node's kept rows. The node is closed if the
-undecided rows cost every model ``room − g`` or more.
+Let g be what a model pays for ``‖w‖`` and for the node's kept rows, and the *room* be the cut-off
+less the prices of its rows given up. The node is closed if the undecided rows cost every model
+``room − g`` or more. As in `certificate`, only models with a bounded b count.
 
 **A core** is a few undecided rows that cannot all be met while g is low. It buys the same *price* p
 from each of them, and with it the share ``p / P_i`` of that row's loss. No row sells more than its
 P_i, so the cores' losses add up. Demand the core's rows on top of the node's, and let the solver's
-multipliers prove the *value* D. If α is the largest on the core's rows and ξ are their shortfalls,
-then either one of them is given up, or ``g + α Σξ ≥ D``. With the *fade* ``W = cap·α``, the core
-therefore costs at least
+multipliers prove the *value* D. Let α be the largest on the core's rows, up to its slope, and ξ be
+their shortfalls. Then either one of them is given up, or ``g + α Σξ ≥ D``. With the *fade*
+``W = cap·α``, the core therefore costs at least
 
     p · min(1, (D − g) / W).
 
 Under the step loss W is 0, and the core costs p wherever g < D. Any α will do, so the rows are
 demanded with a slope far above their own C, which makes for much smaller cores.
 
-**A level** is a lower limit on g, below which all models are ruled out. It rises from a to c with
-cores whose prices sum to ``room − a``, and which each have
+**A level** is a value of g below which every model costs the cut-off or more. It rises from a to c
+with cores whose prices sum to ``room − a``, up to rounding, and which each have
 
     D ≥ a + W    and    D ≥ c + W (room − c) / (room − a).
 
-These say that they cost enough at g = a and at g = c, and their bound is concave in between. Low
-levels take many small cores, and high levels a few large ones. Since g only grows as rows are kept,
-a node's children start from its level.
+These say that they cost enough at g = a and just below g = c, and their bound is concave in
+between. Low levels take many small cores, and high levels a few large ones. Since g only grows as
+rows are kept, a node's children start from its level. The search counts each cut-off in its floor,
+so a level holds for the rest of its tree, and for no other.
 """
 
 import math

@@ -31,13 +31,13 @@ _SLICE = 1e8
 
 # Shares of a round.
 _HEURISTIC_SHARE = 0.1
-_HEURISTIC_SHARE_IN_LONG_ROUNDS = 0.03
+_HEURISTIC_SHARE_IN_LONG_ROUNDS = 0.015
 _HEURISTIC_SHARE_WITHOUT_PROOF = 1.0
 _ESTIMATE_SHARE = 0.04
-_LADDER_SHARE = 0.04
+_LADDER_SHARE = 0.025
 _RUNNER_UP_SHARE = 0.1
 
-_LEAST_ESTIMATE = 2e7
+_LEAST_ESTIMATE, _MOST_ESTIMATE = 2e7, 2e8
 _WORK_A_SECOND = 8e8
 _PATIENCE = 1.5
 _HOPELESS = 1e14
@@ -108,7 +108,7 @@ class _Rounds:
         least = min(_PATIENCE * limit * _WORK_A_SECOND * self.threads, _HOPELESS)
         if self.improver.value < _FRESH_START * self.estimated_at:
             self.sizes, self.estimated_at = dict.fromkeys(self.trees, 0.0), self.improver.value
-        chosen, effort = None, max(_ESTIMATE_SHARE * work, _LEAST_ESTIMATE)
+        chosen, effort = None, min(max(_ESTIMATE_SHARE * work, _LEAST_ESTIMATE), _MOST_ESTIMATE)
         for tree in sorted(self.trees, key=self.sizes.__getitem__):
             if self.sizes[tree] - tree.work > 2 * least:
                 continue  # which takes more than one high estimate, since each is capped

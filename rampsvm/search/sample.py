@@ -26,7 +26,7 @@ from rampsvm.convex.snapshots import (
 from rampsvm.heuristics.insertion import objective_at
 from rampsvm.jit import compiled, entry_point
 from rampsvm.presolve import Reduced
-from rampsvm.search.branching import best_row, dearest_row, weigh_rows
+from rampsvm.search.branching import best_row, dearest_row, stakes_of, weigh_rows
 from rampsvm.search.cores import Cores, bound_from_cores, new_cores, raise_level
 from rampsvm.search.dive import NODE_BYTES, RESTART_WORK_PER_CELL, Dive, Limits, Node, new_dive
 from rampsvm.search.scarcity import Singles, learn
@@ -62,6 +62,7 @@ class Scratch(NamedTuple):
     """Under the node's own model."""
     trial: Floats
     weights: Floats
+    stakes: Floats
     found: Floats
     """The best point seen."""
     dive: Any
@@ -87,7 +88,8 @@ class SampleSearch:
         dive = new_dive(cores=bool, learning=bool, tries=int)
         dive.cores, dive.learning = settings.uses("cores"), settings.uses("learning")
         dive.tries = _LOOKAHEAD if settings.uses("lookahead") else 1
-        self.scratch = Scratch._make([*np.zeros((3, n)), np.zeros(d + 1), dive])
+        stakes = stakes_of(self.rows, self.cores.state.unit)
+        self.scratch = Scratch._make([*np.zeros((3, n)), stakes, np.zeros(d + 1), dive])
 
     def roots(self, objective: float) -> list[Node]:
         return [Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))]  # the trusted rows are kept
@@ -180,7 +182,7 @@ def _visit(
     if dive.bound >= dive.cutoff or qp.state.value >= state.room:
         return -1
     _try_model(qp, rows, scratch, scratch.margins)
-    weigh_rows(qp, cores, scratch.weights)
+    weigh_rows(qp, cores, scratch.stakes, scratch.weights)
     if best_row(scratch.margins, scratch.weights) < 0:
         return -1
     save(qp, saved, dive.depth)
@@ -194,7 +196,7 @@ def _visit(
         if dive.learning:
             learn(cores.chooser, scratch.trial)
         restore(qp, saved, dive.depth)
-        weigh_rows(qp, cores, scratch.weights)
+        weigh_rows(qp, cores, scratch.stakes, scratch.weights)
     margins, weights = scratch.margins, scratch.weights
     return dearest_row(qp, rows, saved, dive.depth, margins, weights, dive.tries, state.room)
 

@@ -17,6 +17,8 @@ from rampsvm.search.dive import Dive, Limits, Node, Search
 
 _POOL_BYTES = 200 << 20
 _DIVE_WORK = 3e6
+_LONGEST_DIVE = 2e7
+_DIVES = 500  # as a tree outgrows so many dives they lengthen, to spend less time in Python
 
 
 class Tree:
@@ -112,7 +114,8 @@ class Tree:
                     continue
                 node = self._overflow.pop()[1] if self._overflow else heapq.heappop(self._heap)[2]
                 share = max(1, control.nodes_left // (16 * len(self.searches)))
-                limits = self.limits(share, min(self._dive_work, until - self.work))
+                work = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
+                limits = self.limits(share, min(work, until - self.work))
                 if node.bound < limits.cutoff:
                     self._running[thread] = node.bound
                     return node, limits
