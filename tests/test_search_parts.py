@@ -76,7 +76,8 @@ def test_the_hull_projects_as_least_squares_does_after_many_exchanges(d, affine)
         span, x = (members - origin)[int(affine) :].T, points[row] - origin
         remainder = x - span @ np.linalg.lstsq(span, x)[0]
         # Any method errs by ε times the condition number. A gradient may shrink 316-fold on top.
-        allowed = 1000 * np.finfo(float).eps * np.linalg.cond(span)
+        condition = np.linalg.norm(members, 2) / np.linalg.norm(span, -2)
+        allowed = 1000 * np.finfo(float).eps * condition
         np.testing.assert_allclose(hull.remainder[:d], remainder, rtol=0, atol=allowed)
         assert math.sqrt(length) == pytest.approx(np.linalg.norm(remainder), abs=d * allowed)
         add_row(hull, X, row)
