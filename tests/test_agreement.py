@@ -131,7 +131,20 @@ def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, lo
     optimum = solve(problem, gap=1e-6).objective
     monkeypatch.setattr("rampsvm.search.prove._HOPELESS", 0)
     monkeypatch.setattr("rampsvm.search.prove._FIRST_TRY", 1)
+    monkeypatch.setattr("rampsvm.control._TRACE_GROWTH", 0)  # so that no quick rung is left out
     control = search_without_heuristic(problem, search=search)
     assert control.proved and control.objective == pytest.approx(optimum, rel=2e-6)
     assert len({bound for _, _, bound in control.trace}) > 3
     assert max(bound for _, _, bound in control.trace) <= optimum * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("search", ["box", "sample"])
+def test_without_the_ladder_a_tree_that_seems_hopeless_is_searched(search, monkeypatch):
+    problem = Problem(*blobs(45, 4, flips=6), C=3)
+    optimum = solve(problem).objective
+    monkeypatch.setattr("rampsvm.search.prove._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.search.prove._FIRST_TRY", 1)
+    monkeypatch.setattr("rampsvm.search.prove.Ladder", None)
+    result = solve(problem, search=search, disable=["ladder"])
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(optimum, rel=1e-4)

@@ -37,7 +37,9 @@ from rampsvm.settings import Settings
 from rampsvm.vectors import copy, dot, fill_scores
 
 _DEPTH = 512
-_RESOLVE_BELOW = 0.4
+_RESOLVE_BELOW = 0.3
+_LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
+_TAU_BLAME = 0.3
 
 
 class Workspace(NamedTuple):
@@ -270,7 +272,7 @@ def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) ->
             envelope = price + relaxation.slope[i] * short
         missing = 1 - table.offset[i] - margins[i]
         share = min(missing * table.facts.slope_per_price, 1.0) if missing > 0 else 0.0
-        error = max(price * share - envelope, 0.0) + 1e-3 * price
+        error = max(price * share - envelope, 0.0) + _LEAST_BLAME * price
         blame[i] = error / (table.high[i] - table.low[i])
     widest, highest = 0, -1.0
     for j in range(len(box.theta)):
@@ -278,7 +280,7 @@ def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) ->
         for i in range(count):
             score += blame[i] * abs(line[i])
         score *= box.upper[j] - box.lower[j]
-        score += error_in_last if j == len(box.theta) - 1 else 0.0
+        score += _TAU_BLAME * error_in_last if j == len(box.theta) - 1 else 0.0
         if score > highest:
             widest, highest = j, score
     relaxation.state.work += 200 + count * (4 + 0.4 * len(box.theta))

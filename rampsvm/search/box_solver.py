@@ -21,11 +21,11 @@ from rampsvm.search.box_rows import Box, Relaxation, Table
 from rampsvm.vectors import dot, fill_scores
 
 _STEPS = 60
-_TO_BOUNDARY = 0.95
-_WARMTH = 0.7
-_FIRST_MU = 0.02
+_TO_BOUNDARY = 0.99
+_WARMTH = 0.85
+_FIRST_MU = 0.015
 _CENTRING = 0.15
-_PATIENCE = 0.5
+_EARLY_STOP = 4.0
 
 
 class Path(NamedTuple):
@@ -60,7 +60,7 @@ def solve(table: Table, box: Box, relaxation: Relaxation, path: Path, cutoff: fl
         # Past the cut-off the box is closed. Well short of it, more steps would not close it.
         if dual >= cutoff * (1 + 1e-11) or not primal - dual > 1e-12 * cutoff:
             return
-        if primal - dual < _PATIENCE * (cutoff - primal):
+        if primal - dual < _EARLY_STOP * (cutoff - primal):
             return
         mu = _CENTRING * products / (2 * (k + size))
         if not _find_step(table, box, relaxation, path, mu):

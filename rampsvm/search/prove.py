@@ -26,7 +26,7 @@ _FEW_ROWS = 40
 _FIRST_TRY = 5e6
 _FIRST_ROUND = 1e8
 _GROWTH = 2.5
-_LONG_ROUND = 1e9
+_LONG_ROUND = 5e8
 _SLICE = 1e8
 
 # Shares of a round.
@@ -91,7 +91,8 @@ class _Rounds:
         if not chosen:
             return _HEURISTIC_SHARE_WITHOUT_PROOF
         self._grow(chosen, work * self.threads, self.threads)
-        return _HEURISTIC_SHARE_IN_LONG_ROUNDS if is_long else _HEURISTIC_SHARE
+        share = _HEURISTIC_SHARE_IN_LONG_ROUNDS if is_long else _HEURISTIC_SHARE
+        return share / self.threads  # the other threads wait for it
 
     def _grow(self, tree: Tree, work: float, threads: int) -> None:
         if not self.finished:
