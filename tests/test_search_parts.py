@@ -11,6 +11,7 @@ from rampsvm import Problem, solve
 from rampsvm.blocks import DOUBLES, SINGLES, find_peak, load, padded, spread, track_peak
 from rampsvm.choices import BIASES
 from rampsvm.convex.hull import EMPTY, append, free_slot, new_hull, project, remove
+from rampsvm.heuristics.local import LocalSearch
 from rampsvm.jit import entry_point
 from rampsvm.presolve import presolve
 from rampsvm.search.box import BoxSearch
@@ -36,7 +37,7 @@ def add_row(hull, X, row):
 
 @entry_point
 def remove_and_project(hull, X, slot, row):
-    remove(hull, X, slot)
+    remove(hull, X, slot, False)
     return project(hull, X, X[row])
 
 
@@ -135,3 +136,16 @@ def test_the_clusters_bound_in_a_box_is_below_the_objective_in_it():
         bound, value = min(child.bound for child in dive.left), reduced.value(point)
         assert bound <= value
         assert width > 1e-3 or bound > value * (1 - 1e-2)
+
+
+def test_the_solver_does_not_drift_over_many_pivots_on_dependent_columns():
+    rng = np.random.default_rng(0)
+    one_hot = [np.eye(k)[rng.choice(k, 400, p=rng.dirichlet(np.ones(k)))] for k in (2, 3, 9, 14)]
+    X = np.column_stack([*one_hot, rng.lognormal(size=(400, 6))])
+    y = np.sign(X @ rng.standard_normal(34) + rng.standard_normal(400) - 0.5)
+    local = LocalSearch(presolve(Problem(X, y, loss="step", C=1e4)), rng)
+    for _ in range(20):
+        local.restart()
+        margins = local.current.margins[local.qp.demands.row[: local.qp.state.height]]
+        assert margins.min() == pytest.approx(1, abs=1e-8)
+        assert local.qp.w @ local.qp.w / 2 == pytest.approx(local.qp.state.value, rel=1e-8)

@@ -37,6 +37,7 @@ from rampsvm.convex.hull import (
     origin_row,
     project,
     project_again,
+    refresh,
     remove,
 )
 from rampsvm.jit import inlined, record, vectorised
@@ -76,7 +77,7 @@ def new_active_set(rows: Rows, wall: float) -> ActiveSet:
 @vectorised
 def clear(qp: ActiveSet) -> None:
     fill(qp.w, 0.0, len(qp.w))
-    qp.state.height = qp.hull.state.slots = qp.hull.state.count = 0
+    qp.state.height = qp.hull.state.slots = qp.hull.state.count = qp.hull.state.age = 0
     qp.state.b = qp.state.value = qp.hull.state.norm = 0.0
 
 
@@ -104,12 +105,16 @@ def push(qp: ActiveSet, rows: Rows, row: int, sign: float, level: float, slope: 
 def optimise(qp: ActiveSet, rows: Rows, limit: float) -> None:
     """Raise ``state.value`` to the optimum, or until it reaches a finite limit."""
     _pivot(qp, rows, limit, qp.state.tolerance, False)
+    if qp.state.value < limit:
+        refresh(qp.hull, rows.X)
 
 
 @inlined
 def optimise_roughly(qp: ActiveSet, rows: Rows, limit: float) -> None:
-    """As `optimise`, for a short run from a snapshot. Of the older demands, it meets only those
-    that are far out of range, which are the ones that raise the value much."""
+    """As `optimise`, for a short run from a snapshot.
+
+    Of the older demands it meets only those far out of range, which raise the value most.
+    """
     _pivot(qp, rows, limit, _ROUGH_TOLERANCE, True)
 
 
@@ -171,7 +176,7 @@ def _enter(qp: ActiveSet, rows: Rows, p: int, g: float, limit: float, rough: boo
         if length == to_end or length != to_block or state.value >= limit:
             fix_alpha(demands, p, alpha)
             return
-        squared_normal = _release(qp, rows, blocker, way)
+        squared_normal = _release(qp, rows, blocker, way, rough)
         is_projected = rough and hull.state.is_accurate
         if is_projected:
             curvature = project_again(hull, blocker, curvature, squared_normal)
@@ -218,8 +223,8 @@ def _activate(qp: ActiveSet, p: int, alpha: float, low: float, high: float, leng
 
 
 @inlined
-def _release(qp: ActiveSet, rows: Rows, slot: int, way: float) -> float:
+def _release(qp: ActiveSet, rows: Rows, slot: int, way: float, rough: bool) -> float:
     """Fix an active u at the end of its range."""
     end = qp.low[slot] if way * qp.hull.mix[slot] > 0 else qp.high[slot]
     fix_alpha(qp.demands, qp.position[slot], abs(end))
-    return remove(qp.hull, rows.X, slot)
+    return remove(qp.hull, rows.X, slot, rough)

@@ -2,8 +2,9 @@
 
 The projection of x is ``Σ mix_s x_s`` over the rows in the *slots*. Each mix_s is an affine
 function of x, and its gradient is kept: together they are the pseudo-inverse of the rows. A row
-comes or goes by one rank-one update (Greville, SIAM Review 2, 1960), which has none of the
-triangular loops that make a small QR factorisation slow.
+comes or goes by one rank-one update, which has none of the triangular loops that make a small QR
+factorisation slow. But each update feeds on the errors of the last, so that they grow
+exponentially, and the gradients have to be rebuilt from the rows every so often.
 
 Differences are taken from one of the rows, the *anchor*. A hull that is not `affine` is the rows'
 linear span, and its origin is X's last row, which is zero.
@@ -24,6 +25,7 @@ _DEPENDENT = 1e-22  # these compare squared lengths
 _CANCELLED = 1e-4
 _SHRUNK = 1e5
 _ILL_CONDITIONED = 1e7
+_OLD, _OLDEST, _OLDEST_IF_ROUGH = 10, 20, 70  # removals since the last rebuild
 
 
 class Hull(NamedTuple):
@@ -45,7 +47,9 @@ class Hull(NamedTuple):
 
 def new_hull(features: int, affine: bool) -> Hull:
     slots = padded(features + 1)
-    state = record(affine=int, slots=int, count=int, anchor=int, norm=float, is_accurate=bool)
+    state = record(
+        affine=int, slots=int, count=int, anchor=int, age=int, norm=float, is_accurate=bool
+    )
     state.affine = affine
     gradients, row = np.zeros((features, slots)), np.full(slots, EMPTY)
     (longest, mix, scratch), (remainder, normal) = (
@@ -136,11 +140,11 @@ def append(hull: Hull, slot: int, row: int, squared_length: float) -> None:
 
 
 @inlined
-def remove(hull: Hull, X: Floats, slot: int) -> float:
+def remove(hull: Hull, X: Floats, slot: int, rough: bool) -> float:
     """Empty a slot: make the other gradients orthogonal to its own. Returns that one's square."""
     state = hull.state
     hull.row[slot], hull.longest[slot] = EMPTY, 0.0
-    state.count -= 1
+    state.count, state.age = state.count - 1, state.age + 1
     if slot == state.anchor and state.count:
         state.anchor = 0
         while hull.row[state.anchor] == EMPTY:
@@ -154,7 +158,8 @@ def remove(hull: Hull, X: Floats, slot: int) -> float:
         for start in range(0, state.slots, DOUBLES):
             store(hull.scratch, start, load(hull.scratch, start) / spread(own))
         is_spoilt = _subtract_outer(hull, 1.0, hull.normal, hull.scratch)
-    if is_spoilt or state.count <= state.affine:
+    is_old = state.age > (_OLDEST_IF_ROUGH if rough else _OLDEST)
+    if is_spoilt or is_old or state.count <= state.affine:
         _rebuild(hull, X)
         state.is_accurate = False
     return own
@@ -204,10 +209,17 @@ def _zero_block(hull: Hull, start: int) -> None:
         store(hull.gradients[j], start, spread(0.0))
 
 
+@inlined
+def refresh(hull: Hull, X: Floats) -> None:
+    """Rebuild early, so that the many runs from a snapshot need not each do it."""
+    if hull.state.age > _OLD:
+        _rebuild(hull, X)
+
+
 @vectorised
 def _rebuild(hull: Hull, X: Floats) -> None:
     state = hull.state
-    state.count, state.norm = 0, 0.0
+    state.count, state.age, state.norm = 0, 0, 0.0
     for start in range(0, state.slots, DOUBLES):
         _zero_block(hull, start)
     for slot in range(state.slots):

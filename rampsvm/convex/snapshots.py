@@ -32,7 +32,7 @@ def snapshot_bytes(qp: ActiveSet) -> int:
 def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
     d, slots = qp.hull.gradients.shape
     return Snapshots(
-        np.zeros((number, 4), np.int64),
+        np.zeros((number, 5), np.int64),
         np.zeros((number, 3)),
         np.zeros((number, len(qp.w))),
         np.zeros((number, 3, len(qp.demands.alpha))),
@@ -45,6 +45,7 @@ def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
 def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
     counts[0], counts[1], counts[2], counts[3] = state.height, hull.slots, hull.count, hull.anchor
+    counts[4] = hull.age
     scalars[0], scalars[1], scalars[2] = state.b, state.value, hull.norm
     _move_arrays(qp, saved, k, True)
 
@@ -53,6 +54,7 @@ def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
 def restore(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, hull, counts, scalars = qp.state, qp.hull.state, saved.counts[k], saved.scalars[k]
     state.height, hull.slots, hull.count, hull.anchor = counts[0], counts[1], counts[2], counts[3]
+    hull.age = counts[4]
     state.b, state.value, hull.norm = scalars[0], scalars[1], scalars[2]
     _move_arrays(qp, saved, k, False)
 

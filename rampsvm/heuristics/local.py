@@ -16,9 +16,6 @@ from rampsvm.presolve import Reduced
 _PYTHON_WORK = 25_000  # what a move costs outside compiled code
 _DESCENT_ROUNDS = 30
 _PATIENCE = 60
-_NOISE = 0.5
-_ELITE = 5
-_CROSSING = 0.7
 
 
 class Candidate(NamedTuple):
@@ -35,8 +32,7 @@ class Candidate(NamedTuple):
 class LocalSearch:
     """A walk from model to model that rebuilds each by insertion, in a perturbed order.
 
-    It accepts slightly worse models, and starts afresh when it has not improved for a while: mostly
-    between the ends of two of its best walks, and else from random rows.
+    It accepts slightly worse models, and starts afresh when it has not improved for a while.
     """
 
     def __init__(self, reduced: Reduced, rng: np.random.Generator) -> None:
@@ -46,8 +42,7 @@ class LocalSearch:
         self.saved = new_snapshots(self.qp, 1)
         self.step_loss = reduced.problem.loss.name == "step"
         self.best = self.current = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))
-        self._walk_best = self.best
-        self._elite: list[Candidate] = []
+        self._walk_best = self.best.value
         self._stale = 0
         self._price = float(reduced.problem.loss.height * np.median(reduced.costs))
 
@@ -90,7 +85,7 @@ class LocalSearch:
         """Continue the walk from the candidate if it is the best so far."""
         if candidate.value < self.best.value:
             self.best = self.current = candidate
-            self._walk_best, self._stale = candidate, 0
+            self._walk_best, self._stale = candidate.value, 0
 
     def move(self) -> None:
         if self._stale >= _PATIENCE:
@@ -101,40 +96,28 @@ class LocalSearch:
         self._stale += 1
         if found.value < threshold:
             self.current = found
-        if found.value < self._walk_best.value * (1 - 1e-9):
-            self._walk_best, self._stale = found, 0
+        if found.value < self._walk_best * (1 - 1e-9):
+            self._walk_best, self._stale = found.value, 0
         self.adopt(found)
 
     def restart(self) -> None:
-        ended = self._walk_best
-        if not any(math.isclose(ended.value, other.value, rel_tol=1e-7) for other in self._elite):
-            self._elite = sorted([*self._elite, ended], key=lambda c: c.value)[:_ELITE]
-        crossing = len(self._elite) == _ELITE and self.rng.random() < _CROSSING
-        margins = self._crossed_margins() if crossing else self._random_margins()
-        self.current = self._insert(np.argsort(-margins), math.inf)
-        self._walk_best, self._stale = self.current, 0
-        self.adopt(self.current)
-
-    def _crossed_margins(self) -> Floats:
-        pair = [self._elite[k].margins for k in self.rng.choice(_ELITE, 2, replace=False)]
-        first, second = (margins / (np.median(np.abs(margins)) + 1e-9) for margins in pair)
-        return first + self.rng.uniform(0.3, 0.7) * (second - first)
-
-    def _random_margins(self) -> Floats:
-        """Of a model that a few random rows define, which may all be clean."""
+        """Walk on from a model that a few random rows define, which may all be clean."""
         n, d = self.reduced.X.shape
         kept = np.zeros(n, dtype=bool)
         for label in (-1, 1):
             members = np.flatnonzero(self.rows.y == label)
             count = min(len(members), int(self.rng.integers(1, d + 3)))
             kept[self.rng.choice(members, count, replace=False)] = True
-        return self.reduced.margins(self.fit_rows(kept))
+        margins = self.reduced.margins(self.fit_rows(kept))
+        self.current = self._insert(np.argsort(-margins), math.inf)
+        self._walk_best, self._stale = self.current.value, 0
+        self.adopt(self.current)
 
     def _perturbed_order(self) -> Ints:
         margins = self.current.margins
         spread = float(np.partition(np.abs(margins - 1), len(margins) // 2)[len(margins) // 2])
-        noise = _NOISE * (spread + 0.1) * self.rng.random() ** 2
-        priority = margins + noise * self.rng.standard_normal(len(margins))
+        noise = (spread + 0.1) * self.rng.random() ** 2 * self.rng.standard_normal(len(margins))
+        priority = margins + noise
         outliers = np.flatnonzero(margins < self.rows.facts.kink - 1e-7)
         if outliers.size:
             # Of two random outliers, the one nearer to the margin goes to the front.

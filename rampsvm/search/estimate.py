@@ -15,6 +15,7 @@ from rampsvm.search.tree import Tree
 _LEVELS = 400
 _USUAL_LEVELS = 50
 _NARROWEST = 3
+_SKEW = 8  # a narrow sample is right on average, but mostly misses the large subtrees
 _PYTHON_WORK = 40_000  # what one expansion costs outside compiled code
 
 
@@ -28,7 +29,7 @@ def estimate_work(tree: Tree, effort: float, enough: float, rng: np.random.Gener
     width = max(_NARROWEST, round(effort / _USUAL_LEVELS / (overhead + tree.work_per_node)))
     limits = tree.limits(1, math.inf)._replace(wanted=-math.inf)
     level = search.roots(tree.improver.value)
-    weights = np.ones(len(level))
+    weights = np.full(len(level), 1 + _SKEW / width)
     total = 0.0
     for _ in range(_LEVELS):
         children: list[Node] = []
