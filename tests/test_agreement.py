@@ -148,3 +148,13 @@ def test_without_the_ladder_a_tree_that_seems_hopeless_is_searched(search, monke
     result = solve(problem, search=search, disable=["ladder"])
     assert result.status == "optimal"
     assert result.objective == pytest.approx(optimum, rel=1e-4)
+
+
+def test_the_ladder_steps_back_from_a_rung_that_is_too_high(monkeypatch):
+    monkeypatch.setattr("rampsvm.search.prove._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.search.ladder._FIRST_STEP", 0.95)
+    problem = Problem(*hard(100, 10), loss="step")
+    stuck = solve(problem, search="sample", node_limit=3000)
+    monkeypatch.setattr("rampsvm.search.ladder._LEAST_OVERRUN", 1e6)
+    retreated = solve(problem, search="sample", node_limit=3000)
+    assert 1.5 * stuck.bound < retreated.bound < stuck.objective

@@ -11,6 +11,8 @@ from rampsvm.search.tree import Tree
 
 _GROWTH = 2.2
 _FIRST_STEP = 0.04
+_OVERRUN = 12
+_LEAST_OVERRUN = 2e9
 
 
 class Ladder:
@@ -33,6 +35,14 @@ class Ladder:
             self._step *= min(max(math.log(_GROWTH) / math.log(max(ratio, 1.01)), 0.6), 1.5)
             self.height, self._last_work = self.tree.ceiling, self.tree.work
             self.tree = self.full.below(self.height + self._step)
+        elif not self.tree.exhausted and self.tree.work > self._overrun:
+            self._step /= 3  # after many easy rungs, one can be far too high
+            self.tree = self.full.below(self.height + self._step)
+            self._last_work = self._overrun / _OVERRUN * _GROWTH
+
+    @property
+    def _overrun(self) -> float:
+        return max(_OVERRUN * self._last_work, _LEAST_OVERRUN)
 
     @property
     def finished(self) -> bool:

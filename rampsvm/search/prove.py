@@ -27,6 +27,7 @@ _FIRST_TRY = 5e6
 _FIRST_ROUND = 1e8
 _GROWTH = 2.5
 _LONG_ROUND = 5e8
+_STALE_ROUND = 3e9
 _SLICE = 1e8
 
 # Shares of a round.
@@ -39,7 +40,7 @@ _RUNNER_UP_SHARE = 0.1
 
 _LEAST_ESTIMATE, _MOST_ESTIMATE = 2e7, 2e8
 _WORK_A_SECOND = 8e8
-_PATIENCE = 1.5
+_PATIENCE = 4  # estimates are rough, and a missed proof costs more than a weaker bound
 _HOPELESS = 1e14
 _FRESH_START = 0.98  # an incumbent that falls by this factor voids the estimates
 
@@ -73,13 +74,17 @@ class _Rounds:
             self._grow(tree, _FIRST_TRY, 1)
         work, share = _FIRST_ROUND, _HEURISTIC_SHARE
         while not self.finished:
+            before = self.improver.value
             with self.control.phase("heuristic"):
                 self.improver.walk(moves=10**9, work=share * work)
-            share = self._search(work)
+            share = self._search(work, before)
             work *= _GROWTH
 
-    def _search(self, work: float) -> float:
-        """Search for one round. Returns the heuristic's share of the next."""
+    def _search(self, work: float, before: float) -> float:
+        """Search for a round that began at the objective `before`.
+
+        Returns the heuristic's share of the next.
+        """
         is_long = work >= _LONG_ROUND
         if len(self.trees) == 1 and self.improver.reduced.X.shape[1] <= _FEW_FEATURES:
             chosen: Tree | None = self.trees[0]
@@ -89,7 +94,8 @@ class _Rounds:
             if is_long or not chosen:  # estimates err, and an unfinished tree's own bound is weak
                 self._climb(work * self.threads * (_LADDER_SHARE if chosen else 1))
         if not chosen:
-            return _HEURISTIC_SHARE_WITHOUT_PROOF
+            is_stale = work >= _STALE_ROUND and self.improver.value > before * (1 - 1e-6)
+            return _HEURISTIC_SHARE if is_stale else _HEURISTIC_SHARE_WITHOUT_PROOF
         self._grow(chosen, work * self.threads, self.threads)
         share = _HEURISTIC_SHARE_IN_LONG_ROUNDS if is_long else _HEURISTIC_SHARE
         return share / self.threads  # the other threads wait for it

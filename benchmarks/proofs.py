@@ -1,0 +1,79 @@
+"""Proofs beyond the plans: very many rows, two threads, and what each acceleration is worth."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from common import (
+    arguments,
+    geometric_mean,
+    load,
+    problem_from,
+    standardised,
+    timed,
+)
+
+from rampsvm import solve
+from rampsvm.data.generate import generate, instance_text
+
+THREADED = [
+    ("n500d5ATj1", "step", 1),
+    ("n500d5ATj0", "ramp", 100),
+    ("bupa5f3i1.train", "step", 1),
+    ("n200d10BTj0", "step", 1000),
+    ("n100d10ATj0", "ramp", 0.1),
+]
+SWITCHED = [
+    ("n100d10BTj0", "step", 1, "sample", ["cores", "learning", "lookahead"]),
+    ("n60d10ATj0", "ramp", 0.1, "sample", ["cores", "learning", "lookahead"]),
+    ("n200d5ATj0", "step", 10_000, "box", ["cones", "shrinking"]),
+]
+
+
+def large(folders: Any) -> None:
+    """Each is one command, so reading the file counts. The peak is the largest of any so far."""
+    X, labels = load(folders.data / "Skin_NonSkin.txt")
+    skin = standardised(X), 2 * (labels == labels[0]) - 1
+    solve(problem_from(folders.brooks / "n60d2ATj0"))  # compiles, if need be
+    for n in (100_000, None, 1_000_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch) / "rows.txt"
+            path.write_text(instance_text(*(generate(n, 2) if n else skin), "brooks"))
+            command = [sys.executable, "-m", "rampsvm", "solve", path, "--time-limit=300", "--json"]
+            output, seconds = timed(partial(subprocess.check_output, command))
+        record, peak = json.loads(output), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        size = f"{record['n']:,} x {record['d']}"
+        print(f"{size}: {record['status']}, {seconds:.0f} s, {peak / 1024:.0f} MB", flush=True)
+
+
+def threads(folders: Any) -> None:
+    """One thread is timed between two runs with two, so that a drift in speed cancels."""
+    ratios = []
+    for name, loss, C in THREADED:
+        problem = problem_from(folders.brooks / name, loss=loss, C=C)
+        before, one, after = (solve(problem, threads=count) for count in (2, 1, 2))
+        assert before.status == one.status == after.status == "optimal"
+        ratios.append(2 * one.seconds / (before.seconds + after.seconds))
+        print(f"{name}, {loss}, C = {C}: {one.seconds:.1f} s, {ratios[-1]:.2f} times", flush=True)
+    print(f"two threads are {geometric_mean(ratios):.2f} times faster, in geometric mean")
+
+
+def switches(folders: Any) -> None:
+    for name, loss, C, search, names in SWITCHED:
+        problem = problem_from(folders.brooks / name, loss=loss, C=C)
+        for off in [[], *([switch] for switch in names)]:
+            result = solve(problem, search=search, disable=off, time_limit=10)
+            outcome = f"{result.status}, {result.nodes} nodes, {result.seconds:.2f} s"
+            print(f"{name}, {loss}, C = {C}, without {off}: {outcome}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (large, threads, switches)}
+    given = arguments(__doc__, "data", "brooks", parts=parts)
+    for part in given.only:
+        parts[part](given)
