@@ -12,6 +12,8 @@ Matrix: TypeAlias = Any
 """A two-dimensional float64 array or a SciPy CSR array."""
 
 EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_CELLS = 1 << 16  # half a megabyte, which stays in the processor's cache
+_WIDE = 100_000  # narrower vectors cost under a megabyte and a twentieth of a second as JSON
 
 
 def is_sparse(X: Matrix) -> bool:
@@ -23,3 +25,34 @@ def squared_norms(X: Matrix) -> Floats:
     if is_sparse(X):
         return np.asarray(X.power(2).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X)
+
+
+def terms_in_a_row(X: Matrix) -> int:
+    """The most products that a sum along a row has, to which its rounding is proportional."""
+    return max(int(np.diff(X.indptr).max(initial=0)), 1) if is_sparse(X) else X.shape[1]
+
+
+def absolute_product(X: Matrix, sizes: Floats) -> Floats:
+    """``|X| @ sizes``, without a copy of a large dense X."""
+    if is_sparse(X):
+        return abs(X) @ sizes
+    block = 1 + _BLOCK_CELLS // X.shape[1]
+    return np.concatenate([np.abs(X[k : k + block]) @ sizes for k in range(0, len(X), block)])
+
+
+def used_columns(X: Matrix) -> Ints:
+    """The columns in which a sparse matrix has entries; at least one."""
+    return np.unique(X.indices if X.nnz else [0]).astype(np.int64)
+
+
+def take_columns(X: Matrix, columns: Ints) -> Matrix:
+    """``X[:, columns]`` for a sparse X and ascending columns, at a cost that ignores X's width."""
+    place = np.minimum(np.searchsorted(columns, X.indices), len(columns) - 1)
+    kept = columns[place] == X.indices
+    starts = np.append(0, np.cumsum(kept))[X.indptr]
+    return type(X)((X.data[kept], place[kept], starts), (X.shape[0], len(columns)))
+
+
+def is_mostly_empty(width: int, used: int) -> bool:
+    """Whether so few of so many columns are used that the others are worth leaving out."""
+    return width > _WIDE and 10 * used < width

@@ -19,5 +19,19 @@ ACCELERATIONS = (
     "clusters",
     "ladder",
 )
-FORMATS = ("brooks", "libsvm", "delimited", "arff", "xlsx", "parquet", "npz")
+FORMATS = (
+    "brooks",
+    "libsvm",
+    "delimited",
+    "arff",
+    "xlsx",
+    "parquet",
+    "npz",
+    "npy",
+    "jsonl",
+    "json",
+    "mat",
+    "stata",
+    "spss",
+)
 RECIPES = ("diffuse", "cluster", "clean")

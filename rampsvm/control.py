@@ -15,8 +15,10 @@ from rampsvm.problem import Model, Problem
 from rampsvm.result import Status, relative_gap
 from rampsvm.settings import Settings
 
+_ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
 _REPORT_SECONDS = 0.1
 _TRACE_GROWTH = 1.1
+_FORGIVEN = 1e-7  # a model may miss a step margin by 1e-9, and a budget by 1e-8 a row
 
 
 class Progress(NamedTuple):
@@ -54,10 +56,13 @@ class Control:
         """Estimated nanoseconds of search, counted in operations and so the same in every run."""
         self.work_limit = work_limit
         self.interrupted = False
+        self.solver_limit: Status | None = None
+        """Set when a general solver stops at a limit among its own options."""
         self.trace: list[tuple[float, float, float]] = []
         self.phases: dict[str, float] = {}
         self.details: dict[str, Any] = {}
         self.message: str | None = None
+        self.warnings: list[str] = []
         self._progress = progress
         self._reported = 0.0
         self._started = CLOCK.now()
@@ -74,7 +79,7 @@ class Control:
     @property
     def nodes_left(self) -> int:
         limit = self.settings.node_limit
-        return 2**62 if limit is None else max(limit - self.nodes, 0)
+        return _ALL_NODES if limit is None else min(max(limit - self.nodes, 0), _ALL_NODES)
 
     @property
     def gap(self) -> float:
@@ -83,6 +88,11 @@ class Control:
     @property
     def proved(self) -> bool:
         return self.gap <= self.settings.gap and self.problem.definite
+
+    @property
+    def contradicted(self) -> bool:
+        """Whether the bound is above the incumbent by more than the margins' tolerances explain."""
+        return self.bound > self.objective * (1 + _FORGIVEN)
 
     @property
     def target_gap(self) -> float:
@@ -103,6 +113,8 @@ class Control:
         """The limit that ends a search now, if any."""
         if self.should_stop():
             return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
+        if self.solver_limit:
+            return self.solver_limit
         if self.work >= self.work_limit:
             return Status.HEURISTIC
         return Status.NODE_LIMIT if self.nodes_left == 0 else None
@@ -113,12 +125,23 @@ class Control:
         `at_least` is for a user's own constraints, which can make a model dearer than its loss.
         """
         scores = self.problem.scores(model)
-        value = max(self.problem.objective(model, scores), at_least)
-        if not value - tolerance * abs(value) < self.objective:
+        if not self._beats_incumbent(self.problem.objective(model, scores), tolerance):
+            return False
+        valued = self.problem.value(model, scores)
+        if not valued.is_sharp and not self.problem.loss.regression:
+            # At a large C, rounding on the margin can cost more than stepping clear of it.
+            clear = self.problem.meet_margins(model, within=0.0)
+            other = self.problem.value(clear, clear_scores := self.problem.scores(clear))
+            if other.reported < valued.reported:
+                model, scores, valued = clear, clear_scores, other
+        if not self._beats_incumbent(value := max(valued.reported, at_least), tolerance):
             return False
         self.model, self.scores, self.objective = model, scores, value
         self.mark()
         return True
+
+    def _beats_incumbent(self, value: float, tolerance: float) -> bool:
+        return value - tolerance * abs(value) < self.objective
 
     def raise_bound(self, bound: float) -> None:
         if bound > self.bound and self.problem.definite:

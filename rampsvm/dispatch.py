@@ -3,7 +3,8 @@
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rampsvm import inputs
+from rampsvm.arrays import Ints, is_mostly_empty, is_sparse, used_columns
 from rampsvm.clock import CLOCK
 from rampsvm.control import Control, Progress, catching_interrupts
 from rampsvm.convex.native import solve_convex
@@ -18,9 +20,10 @@ from rampsvm.errors import InputError, check_number
 from rampsvm.heuristics.start import BRIEF, THOROUGH, find_start
 from rampsvm.mip import abilities
 from rampsvm.problem import Model, Problem
-from rampsvm.result import Result, Status, model_of
+from rampsvm.result import Result, Status, model_of, unpack_vector
 from rampsvm.search.prove import prove
 from rampsvm.settings import Settings
+from rampsvm.stopping import Stopped, stoppable
 from rampsvm.verdict import conclude
 
 Start = Result | tuple[Any, float]
@@ -117,13 +120,39 @@ def run(
 ) -> Result:
     if not isinstance(problem, Problem):
         raise InputError("solve takes a Problem: solve(Problem(X, y))")
-    solver = choose_solver(problem, settings)
+    if is_sparse(problem.X) and problem.kernel.name not in ("callable", "precomputed"):
+        columns = used_columns(problem.X)
+        if is_mostly_empty(problem.d, len(columns)):
+            return _run_on_columns(problem, columns, settings, start, progress, work_limit)
+    solver, without_proof = choose_solver(problem, settings), None
     with controlled(problem, settings, progress, work_limit) as control:
-        offer_first_models(control, start)
-        if solver in ("scip", "highs"):
-            load_general_route().solve_problem(solver, control)
-            return conclude(control, solver)
-        return _run_native(control, solver)
+        control.warnings += ignored_options(problem, settings, solver)
+        with suppress(Stopped):
+            offer_first_models(control, start)
+            if solver in ("scip", "highs"):
+                load_general_route().solve_problem(solver, control)
+            elif problem.loss.capped:
+                without_proof = _run_native(control, solver)
+            else:
+                solver = "native"
+                with control.phase("solver"):
+                    solve_convex(control)
+        return conclude(control, solver, without_proof)
+
+
+def _run_on_columns(
+    problem: Problem, columns: Ints, settings: Settings, start: Start | None, *more: Any
+) -> Result:
+    """An empty column's weight is best left at 0, so the cost can follow the entries."""
+    if start is not None and problem.kernel.linear:
+        first = _start_model(problem, start)
+        start = np.asarray(first.w)[columns], first.b
+    result = run(problem.with_columns(columns), settings, start, *more)
+    w = None
+    if result.w is not None:
+        w = np.zeros(problem.d)  # whose pages take no memory until they are written
+        w[columns] = result.w
+    return replace(result, d=problem.d, w=w, data_hash=problem.data_hash())
 
 
 @contextmanager
@@ -136,7 +165,7 @@ def controlled(
     """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
     with _thread_pools().limit(limits=settings.threads):
         control = Control(problem, settings, progress, work_limit)
-        with catching_interrupts(control):
+        with catching_interrupts(control), stoppable(control.should_stop, settings.threads):
             yield control
 
 
@@ -157,11 +186,12 @@ def tiny_problem(options: Mapping[str, Any]) -> Problem:
     return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **tame})
 
 
-def check_request(options: Mapping[str, Any], settings: Settings) -> None:
-    """Refuse, before any file is read, a problem and settings that no data could make valid."""
-    solver = choose_solver(tiny_problem(options), settings)
+def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
+    """Refuse, before any file is read, what no data could make valid. Returns the warnings."""
+    solver = choose_solver(problem := tiny_problem(options), settings)
     if settings.solver_options:
         import_module(f"rampsvm.mip.{solver}").check_options(settings.solver_options)
+    return ignored_options(problem, settings, solver)
 
 
 def choose_solver(problem: Problem, settings: Settings) -> str:
@@ -183,6 +213,24 @@ def choose_solver(problem: Problem, settings: Settings) -> str:
     elif reasons:
         raise InputError(f"the {solver} solver cannot take {reasons[0]}; use scip or highs")
     return solver
+
+
+def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[str]:
+    """A warning for each setting that was given, and that this solver has no use for."""
+    general, capped = solver in ("scip", "highs"), problem.loss.capped
+    searches = capped and solver == "native"
+    used = {
+        "search": searches,
+        "node_limit": searches or (general and capped),
+        "tighten": general and capped,
+        "log": general,
+        "disable": capped or (not general and set(settings.disable) == {"shrinking"}),
+    }
+    return [
+        f"the {solver} solver ignores the option {name} under the {problem.loss.name} loss"
+        for name, is_used in used.items()
+        if not is_used and getattr(settings, name) != getattr(Settings, name)
+    ]
 
 
 def offer_first_models(control: Control, start: Start | None) -> None:
@@ -210,14 +258,12 @@ def _start_model(problem: Problem, start: Start) -> Model:
         raise InputError("start must be a Result or a pair (w, b)") from None
     check_number("the start's b", b)
     assert b is not None
-    return Model(inputs.as_vector("the start's w", np.ravel(np.asarray(w)), problem.d), float(b))
+    w = np.ravel(unpack_vector(w))
+    return Model(inputs.as_vector("the start's w", w, problem.d), float(b))
 
 
-def _run_native(control: Control, solver: str) -> Result:
-    if not control.problem.loss.capped:
-        with control.phase("solver"):
-            solve_convex(control)
-        return conclude(control, "native")
+def _run_native(control: Control, solver: str) -> Status | None:
+    """Returns the status of a solve that was not trying for a proof."""
     searching = solver == "native"
     moves, work = BRIEF if searching else THOROUGH
     improver = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
@@ -230,4 +276,4 @@ def _run_native(control: Control, solver: str) -> Result:
             control.message = "no proof was found within the effort; this is the best model found"
     elif searching and control.problem.definite and not control.should_stop():
         control.message = "the problem is too large for a proof, so this is the heuristic's model"
-    return conclude(control, solver, None if searching and improver else Status.HEURISTIC)
+    return None if searching and improver else Status.HEURISTIC

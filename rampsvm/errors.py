@@ -1,6 +1,7 @@
 """The error that a user can mend, and the checks of single values that raise it."""
 
 import math
+import sys
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -18,7 +19,7 @@ def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
 def check_number(
     name: str, value: Any, *, above: float = -math.inf, at_least: float = -math.inf
 ) -> None:
-    if not isinstance(value, Real) or not math.isfinite(value):
+    if not isinstance(value, Real) or not abs(value) <= sys.float_info.max:  # type: ignore[operator]
         raise InputError(f"{name} must be a finite number; got {value!r}")
     if float(value) <= above:
         raise InputError(f"{name} must be above {above:g}; got {value}")

@@ -1,6 +1,7 @@
 """Checks the arrays that callers pass, and brings them to one form without changing theirs."""
 
 import unicodedata
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,6 +54,32 @@ def as_weights(sample_weight: Any, rows: int) -> Floats:
     if not weights.any():
         raise InputError("every sample weight is zero")
     return weights
+
+
+def row_numbers(name: str, rows: Any, X: Any) -> Any:
+    """The rows by number, if X is a DataFrame and they are given as labels of its index.
+
+    A pandas Index always holds labels. Other whole numbers are row numbers wherever they can be.
+    """
+    index = getattr(X, "index", None)
+    if rows is None or not hasattr(index, "get_indexer_for") or not np.ndim(rows) or not len(rows):
+        return rows
+    assert index is not None
+    given, is_index = np.asarray(rows), hasattr(rows, "get_indexer_for")
+    if given.dtype == bool:
+        return rows
+    found = index.get_indexer_for(rows)
+    are_labels = len(found) == len(rows) and found.min() >= 0
+    if not is_index and given.dtype.kind in "iu" and 0 <= given.min() <= given.max() < len(index):
+        if are_labels and set(found) != set(given) and getattr(rows, "name", None) != "row":
+            warnings.warn(
+                f"{name} is read as row numbers from 0. For labels of the index, pass a pd.Index",
+                stacklevel=3,
+            )
+        return rows
+    if not are_labels:
+        raise InputError(f"{name} has labels that X's index lacks or repeats; pass row numbers")
+    return np.isin(np.arange(len(index)), found)
 
 
 def as_mask(name: str, rows: Any, n: int) -> Bools:

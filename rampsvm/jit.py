@@ -15,7 +15,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -26,6 +26,8 @@ from rampsvm.clock import CLOCK
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REORDERED = {"reassoc", "contract", "nsz"}
+_folders: set[Path] = set()
+"""Where the entry points that are loaded keep their code."""
 
 
 def entry_point(function: Function) -> Function:
@@ -33,7 +35,22 @@ def entry_point(function: Function) -> Function:
 
     The others are for compiled callers only, and become machine code only as parts of these.
     """
-    return _compile(function, fastmath=False, callable_from_python=True)
+    dispatcher = _compile(function, fastmath=False, callable_from_python=True)
+    _folders.add(folder := _cache_folder(function))
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return dispatcher(*arguments)
+        except Exception:  # compiled code raises nothing, so a cache file may be damaged
+            damaged = list(folder.glob(f"*/*.{function.__qualname__}-*"))
+            if not damaged:
+                raise
+        for file in damaged:
+            file.unlink(missing_ok=True)
+        return dispatcher(*arguments)
+
+    return cast(Function, call)
 
 
 def compiled(function: Function) -> Function:
@@ -100,7 +117,7 @@ def _compile(
     }
     config: Any = numba.config
     shared = config.CACHE_DIR
-    config.CACHE_DIR = str(_cache_root() / _fingerprint(function.__module__))
+    config.CACHE_DIR = str(_cache_folder(function))
     try:
         return numba.njit(**options)(function)
     finally:
@@ -130,6 +147,10 @@ class _PartCompiler(compiler.Compiler):
         name: Any = [].copy  # Numba files the code under a built-in method, which must be unique
         context.insert_user_function(name, result.fndesc, [result.library])
         return result._replace(entry_point=name)
+
+
+def _cache_folder(function: Callable[..., Any]) -> Path:
+    return _cache_root() / _fingerprint(function.__module__)
 
 
 @functools.cache
@@ -168,7 +189,9 @@ class _Announce(event.Listener):
         if not self.announced and started.data["dispatcher"].__module__.startswith("rampsvm."):
             self.announced = True
             logging.getLogger("rampsvm").warning(
-                "rampsvm is compiling its solvers. This takes up to a minute, once."
+                "rampsvm is building one more of its solvers, for its first use."
+                if any(any(folder.glob("*/*.nbi")) for folder in _folders)
+                else "rampsvm is compiling its solvers. This takes up to a minute."
             )
 
     def on_end(self, _: event.Event) -> None:

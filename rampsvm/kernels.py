@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rampsvm.arrays import EPSILON, Floats, Matrix, is_sparse, squared_norms
+from rampsvm.arrays import EPSILON, Floats, Matrix, is_sparse, squared_norms, terms_in_a_row
 from rampsvm.choices import KERNELS
 from rampsvm.errors import InputError, check_choice, check_count, check_number
 from rampsvm.limits import MAGNITUDE, check_limit, densify
 
 KernelFunction = Callable[[Matrix, Matrix], Matrix]
 Filler = Callable[[Matrix, Floats], None]
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 16  # half a megabyte, which stays in the processor's cache
+_CENTRE_ROWS = 64  # any centre is valid, and a rough median is near most rows
+_FAR = 8.0  # of γ‖x − centre‖², which the default gamma makes about 1
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,22 @@ class Kernel:
             return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
         return np.ones(X.shape[0]) if self.name == "rbf" else self._of_products(squared_norms(X))
 
+    def rounding(self, X: Matrix) -> Floats:
+        """A vector e such that entry (i, j) of the computed ``K(X, X)`` is within ``e_i e_j``.
+
+        A callable or precomputed kernel is exact: its values as given state the problem.
+        """
+        terms = terms_in_a_row(X)
+        if self.name == "rbf":
+            error = _exponent_rounding(terms) * (3 * _FAR + 1) + 8 * EPSILON
+            return np.full(X.shape[0], np.sqrt(error))
+        if self.name in ("callable", "precomputed"):
+            return np.zeros(X.shape[0])
+        # The terms of γ a·b + coef0 sum to at most the geometric mean of these sizes.
+        sizes = self.gamma * squared_norms(X) + abs(self.coef0)
+        degree = self.degree if self.name == "poly" else 1
+        return np.sqrt(degree * (terms + 4) / 2 * EPSILON * sizes**degree)
+
     def expand(self, A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
         """``K(A, B) @ coefficients``, in blocks that stay in the processor's cache."""
         scores = np.zeros((A.shape[0], *coefficients.shape[1:]))
@@ -116,27 +134,55 @@ def _call(function: KernelFunction, A: Matrix, B: Matrix) -> Floats:
 
 
 def _rbf_against(B: Matrix, gamma: float) -> Filler:
-    """The exponent is ``2γ a·b − γ‖a‖² − γ‖b‖²``, which for dense rows is one matrix product."""
+    """The exponent is ``2γ a·b − γ‖a‖² − γ‖b‖²``, which is one matrix product.
+
+    Its terms cancel far from the origin. So dense rows are centred, and the entries that are still
+    in doubt are computed again from the rows' differences.
+    """
     from rampsvm.lanes import exponentiate
 
     if is_sparse(B):
         transposed, offsets = (2 * gamma * B).T.tocsr(), gamma * squared_norms(B)
-
-        def fill(A: Matrix, out: Floats) -> None:
-            np.subtract(densify(A @ transposed), offsets, out=out)
-            out -= gamma * squared_norms(A)[:, None]
-            exponentiate(out.reshape(-1))
     else:
-        centre = B.mean(axis=0)  # far from 0, the three terms would cancel to noise
-        B = B - centre
-        right = np.column_stack([2 * gamma * B, -gamma * squared_norms(B), np.ones(len(B))]).T
+        centre = np.median(B[:: 1 + len(B) // _CENTRE_ROWS], axis=0)
+        centred = B - centre
+        right = np.vstack([2 * gamma * centred.T, -gamma * squared_norms(centred), np.ones(len(B))])
 
-        def fill(A: Matrix, out: Floats) -> None:
-            A = densify(A) - centre
-            left = np.column_stack([A, np.ones(len(A)), -gamma * squared_norms(A)])
-            exponentiate(np.matmul(left, right, out=out).reshape(-1))
+    def fill(A: Matrix, out: Floats) -> None:
+        if is_sparse(B):
+            A = A if is_sparse(A) else type(B)(A)
+            spread = gamma * squared_norms(A)
+            np.subtract(densify(A @ transposed), offsets, out=out)
+            out -= spread[:, None]
+        else:
+            A = densify(A)
+            spread = gamma * squared_norms(centred := A - centre)
+            np.matmul(np.column_stack([centred, np.ones(len(A)), -spread]), right, out=out)
+        if spread.max(initial=0) > _FAR:
+            _mend_exponents(out, A, B, gamma, spread)
+        exponentiate(out.reshape(-1))
 
     return fill
+
+
+def _mend_exponents(exponents: Floats, A: Matrix, B: Matrix, gamma: float, spread: Floats) -> None:
+    """Recompute the entries whose kernel value may be off by more than ``κ (3F + 1)``.
+
+    With s for a row's `spread`, an exponent x is off by at most ``κ (s_a + s_b)``. The triangle
+    inequality gives ``s_b ≤ 2 s_a + 2|x|``, so ``K = exp(x)`` is off by ``κ (3 s_a K + 1)`` at
+    most. That is small enough wherever ``s_a K ≤ F``, where F is `_FAR`.
+    """
+    far, terms = np.flatnonzero(spread > _FAR), max(terms_in_a_row(A), terms_in_a_row(B))
+    harmless = np.log(_FAR / spread[far]) - 3 * _exponent_rounding(terms) * spread[far]
+    places = np.flatnonzero(~(exponents[far] <= harmless[:, None]))
+    for first in range(0, len(places), block := 1 + _BLOCK_CELLS // terms):
+        i, j = np.divmod(places[first : first + block], B.shape[0])
+        exponents[far[i], j] = -gamma * squared_norms(A[far[i]] - B[j])
+
+
+def _exponent_rounding(terms: int) -> float:
+    """κ: for centring, the two squared norms, and the product that joins them."""
+    return (1.5 * terms + 6) * EPSILON
 
 
 def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
@@ -151,9 +197,11 @@ def resolve_gamma(gamma: float | str, X: Matrix, weights: Floats) -> float:
     if gamma == "auto":
         return 1 / d
     share = weights / (weights.sum() * d)
-    mean = float((share @ X).sum())
-    if is_sparse(X):
-        variance = float(share @ squared_norms(X)) - mean**2
+    mean = float(share @ np.asarray(X.sum(axis=1)).ravel())
+    if is_sparse(X):  # deviations are squared, since a difference of squares would cancel
+        entries = np.diff(X.indptr)
+        variance = float(np.repeat(share, entries) @ (X.data - mean) ** 2)
+        variance += float(share @ (d - entries)) * mean**2
     else:
         variance = float(share @ squared_norms(X - mean))
     return 1 / (d * variance) if variance > (EPSILON * d * mean) ** 2 else 1.0

@@ -12,7 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rampsvm.arrays import EPSILON, Bools, Floats, Ints, is_sparse, squared_norms
+from rampsvm.arrays import (
+    EPSILON,
+    Bools,
+    Floats,
+    Ints,
+    is_sparse,
+    squared_norms,
+    take_columns,
+    used_columns,
+)
 from rampsvm.kernels import eigenvalue_noise
 from rampsvm.limits import densify
 from rampsvm.problem import Model, Problem
@@ -28,7 +37,7 @@ def is_reducible(problem: Problem) -> bool:
     """Whether the problem is small enough to restate densely, which the searches need."""
     if not problem.kernel.linear:
         return problem.n <= _GRAM_ROWS and problem.definite
-    d = len(np.unique(problem.X.indices)) if is_sparse(problem.X) else problem.d
+    d = len(used_columns(problem.X)) if is_sparse(problem.X) else problem.d
     fits = problem.n * d <= _CELLS or not is_sparse(problem.X)
     return fits and min(problem.n, d) <= _RANK and problem.n <= _ROWS
 
@@ -98,7 +107,7 @@ class Reduced:
             model = Model(full, b, coef)
         else:
             model = Model(None, b, kernel_coefficients(problem, w) if coef is None else coef)
-        return meet_margins(problem, model) if meet and problem.loss.name == "step" else model
+        return problem.meet_margins(model) if meet and problem.loss.name == "step" else model
 
     def locate(self, model: Model) -> Floats:
         """The point for one of the problem's models."""
@@ -119,8 +128,8 @@ def presolve(problem: Problem) -> Reduced:
     if not problem.kernel.linear:
         X = kernel_features(problem)
     elif is_sparse(problem.X):
-        columns = np.unique(np.append(problem.X.indices, 0)).astype(np.int64)
-        X = densify(problem.X[:, columns])
+        columns = used_columns(problem.X)
+        X = densify(take_columns(problem.X, columns))
     else:
         X = problem.X
     # A kernel's features of equal rows differ by rounding, so compare the rows as given.
@@ -160,7 +169,7 @@ def can_be_inseparable(problem: Problem) -> bool:
         return True
     if problem.kernel.name == "rbf":
         return False
-    diagonal, values = problem.gram.diagonal(), _positive_spectrum(problem)[0]
+    diagonal, values = problem.diagonal, _positive_spectrum(problem)[0]
     even = diagonal.max() <= 1e6 * np.min(diagonal, where=diagonal > 0, initial=np.inf)
     return bool(even and values.min() >= 1e6 * eigenvalue_noise(problem.spectrum[0]))
 
@@ -212,8 +221,12 @@ def kernel_remainder(problem: Problem) -> float:
     """A δ with ``K ⪯ FFᵀ + δI`` for the Gram matrix K and the features F; 0 if linear.
 
     So with K in place of FFᵀ, the dual value of multipliers α is lower by ``½δ‖α‖²`` at most.
+    One part of δ is the decomposition's rounding, and the other that of K's entries.
     """
-    return 0.0 if problem.kernel.linear else eigenvalue_noise(problem.spectrum[0]) / 4
+    if problem.kernel.linear:
+        return 0.0
+    entries = problem.gram_rounding
+    return eigenvalue_noise(problem.spectrum[0]) / 4 + float(entries @ entries)
 
 
 def _positive_spectrum(problem: Problem) -> tuple[Floats, Floats]:
@@ -222,26 +235,3 @@ def _positive_spectrum(problem: Problem) -> tuple[Floats, Floats]:
     if not kept.any():  # the zero kernel: one feature, which is 0 in every row
         return np.ones(1), np.zeros((problem.n, 1))
     return values[kept], vectors[:, kept]
-
-
-def meet_margins(problem: Problem, model: Model, within: float = 1e-6) -> Model:
-    """Inflate a model just enough that rounding, in anyone's sum, breaks no margin near 1."""
-    margins = problem.y * problem.scores(model)
-    near = np.flatnonzero(np.abs(margins - 1) < within + _score_error(problem, model, slice(None)))
-    if not near.size:
-        return model
-    least = float((margins[near] - _score_error(problem, model, near)).min())
-    return model.scaled(1 / least) if 0 < least < 1 else model
-
-
-def _score_error(problem: Problem, model: Model, rows: slice | Ints) -> Floats:
-    if model.w is not None:
-        size = abs(problem.X[rows]) @ np.abs(model.w)
-    else:
-        assert model.coef is not None
-        diagonal = (
-            problem.gram.diagonal() if problem.holds_gram else problem.kernel.diagonal(problem.X)
-        )
-        lengths = np.sqrt(np.abs(diagonal))
-        size = lengths[rows] * (np.abs(model.coef) @ lengths)
-    return 4 * EPSILON * (size + abs(model.b)) * (size > 0)

@@ -2,22 +2,35 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rampsvm import inputs, limits
-from rampsvm.arrays import Floats, Ints, is_sparse
+from rampsvm.arrays import (
+    EPSILON,
+    Floats,
+    Ints,
+    absolute_product,
+    is_sparse,
+    take_columns,
+    terms_in_a_row,
+)
 from rampsvm.choices import BIASES, NORMS
 from rampsvm.errors import InputError, check_choice, check_number
 from rampsvm.kernels import Kernel, KernelFunction, negative_eigenvalue, resolve_gamma
 from rampsvm.losses import MET, Loss
+from rampsvm.stopping import check_stop, run_apart
 
 _SAMPLED_GRAM_ROWS = 600
+_QUICK_GRAM_ROWS = 1_500  # decomposing so many takes half a second, which needs no stopping
+_STRIP_ROWS = 128
+_NEGLIGIBLE = 1e-10  # of an objective: a tenth of the smallest gap
 _BUDGET_SLIP = 1e-8  # of each slack, and of the budget, is forgiven as solvers' tolerance
 
 
@@ -39,9 +52,30 @@ class Model:
         coef[np.asarray(support, dtype=np.int64)] = dual_coef
         return Model(None if w is None else np.asarray(w, dtype=float), float(b), coef)
 
+    @property
+    def is_constant(self) -> bool:
+        return not np.any(self.coef if self.w is None else self.w)
+
     def scaled(self, factor: float) -> "Model":
         w, coef = (None if part is None else part * factor for part in (self.w, self.coef))
         return Model(w, self.b * factor, coef)
+
+
+class Valuation(NamedTuple):
+    """A model's objective as computed, and the range that rounding leaves for the exact one."""
+
+    least: float
+    computed: float
+    most: float
+
+    @property
+    def is_sharp(self) -> bool:
+        return self.most <= self.computed + _NEGLIGIBLE * abs(self.computed)
+
+    @property
+    def reported(self) -> float:
+        """What the model is said to cost: never noticeably less than it does."""
+        return self.computed if self.is_sharp else self.most
 
 
 class Problem:
@@ -76,7 +110,7 @@ class Problem:
         Clip the negative eigenvalues of an indefinite Gram matrix.
     sample_weight : array of shape (n,), optional
     class_weight : "balanced" or dict, optional
-    trusted : mask or row numbers, optional
+    trusted : mask, row numbers or pandas Index, optional
         Rows that are never given up: under a ramp or step loss they pay the uncapped hinge.
 
     Raises
@@ -117,6 +151,7 @@ class Problem:
         self.X = inputs.as_matrix(X)
         self.n, self.d = self.X.shape
         self.weights = inputs.as_weights(sample_weight, self.n)
+        trusted = inputs.row_numbers("trusted", trusted, X)
         self.trusted = inputs.as_mask("trusted", trusted, self.n) & self.loss.capped
         uses_gamma = kernel in ("poly", "rbf", "sigmoid")
         gamma = resolve_gamma(gamma, self.X, self.weights) if uses_gamma else 1.0
@@ -167,22 +202,30 @@ class Problem:
         twin.norm, twin.C, twin.costs = "l2", C, C * self.weights
         return twin
 
+    def with_columns(self, columns: Ints) -> "Problem":
+        """The same problem, given that X is sparse and has no entries in the other columns."""
+        twin = copy.copy(self)
+        twin.X, twin.d = take_columns(self.X, columns), len(columns)
+        return twin
+
     # The Gram matrix
 
     @cached_property
     def _given_gram(self) -> Floats:
         if self.kernel.name == "precomputed":
-            gram = self.X
-        else:
-            limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
-            gram = self.kernel.matrix(self.X, self.X)
-        return gram if np.array_equal(gram, gram.T) else (gram + gram.T) / 2
+            return self.X if np.array_equal(self.X, self.X.T) else (self.X + self.X.T) / 2
+        limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
+        return _symmetric(self.n, lambda rows, upto: self.kernel.matrix(self.X[rows], self.X[upto]))
+
+    def _decompose(self, function: Callable[[Floats], Any]) -> Any:
+        gram = self._given_gram
+        return function(gram) if self.n <= _QUICK_GRAM_ROWS else run_apart(function, gram)
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The eigenvalues, ascending, and the eigenvectors of the Gram matrix as given."""
         limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a Gram matrix to decompose")
-        values, vectors = np.linalg.eigh(self._given_gram)
+        values, vectors = self._decompose(np.linalg.eigh)
         return values, vectors
 
     @cached_property
@@ -200,7 +243,7 @@ class Problem:
             found = negative_eigenvalue((sample + sample.T) / 2)
             if found is not None or self.n > limits.GRAM_ROWS:
                 return found
-        return negative_eigenvalue(self._given_gram)
+        return self._decompose(negative_eigenvalue)
 
     @property
     def repaired(self) -> bool:
@@ -224,7 +267,27 @@ class Problem:
         if not self.repaired:
             return self._given_gram
         values, vectors = self.spectrum
-        return (vectors * np.maximum(values, 0)) @ vectors.T
+        factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
+        return _symmetric(self.n, lambda rows, upto: factor[rows] @ factor[upto].T)
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.gram.diagonal() if self.holds_gram else self.kernel.diagonal(self.X)
+
+    @cached_property
+    def gram_rounding(self) -> Floats:
+        """See `Kernel.rounding`."""
+        return self.kernel.rounding(self.X)
+
+    def expansion_error(self, coef: Floats) -> Floats:
+        """For each row, how far the computed ``K @ coef`` may be from the exact one.
+
+        Entry (i, j) is at most ``√(K_ii K_jj)``. A sum of k terms is allowed ``8 + √k`` roundings,
+        which holds with overwhelming probability (Higham and Mary, SIAM J. Sci. Comput. 41, 2019).
+        """
+        sizes, lengths = np.abs(coef), np.sqrt(np.abs(self.diagonal))
+        summing = EPSILON * (8 + math.sqrt(np.count_nonzero(coef))) * (sizes @ lengths)
+        return summing * lengths + (sizes @ self.gram_rounding) * self.gram_rounding
 
     # The objective
 
@@ -233,6 +296,8 @@ class Problem:
         if model.w is not None:
             return self.X @ model.w + model.b
         assert model.coef is not None
+        if not model.coef.any():
+            return np.full(self.n, model.b)
         if self.holds_gram:
             return self.gram @ model.coef + model.b
         support = np.flatnonzero(model.coef)
@@ -245,22 +310,63 @@ class Problem:
         assert model.coef is not None
         return float(model.coef @ (scores - model.b))
 
+    def score_error(self, model: Model) -> Floats:
+        """For each row, how far anyone's floating-point decision value may be from the exact."""
+        if model.is_constant:
+            return np.zeros(self.n)
+        if model.w is None:
+            assert model.coef is not None
+            return self.expansion_error(model.coef) + EPSILON * abs(model.b)
+        sizes = absolute_product(self.X, np.abs(model.w))
+        return (terms_in_a_row(self.X) + 3) / 2 * EPSILON * (sizes + abs(model.b)) * (sizes > 0)
+
     def objective(self, model: Model, scores: Floats | None = None) -> float:
-        """The model's objective, which is infinite if it breaks a constraint."""
+        """The model's objective as computed, which is infinite if it breaks a constraint."""
         scores = self.scores(model) if scores is None else scores
+        losses = self.loss.values(self.y, scores, self.trusted)
+        return self._total(self._penalty(model, scores), losses)
+
+    def value(self, model: Model, scores: Floats) -> Valuation:
+        """The objective, with its range when each decision value is off by its rounding."""
+        penalty, losses = (
+            self._penalty(model, scores),
+            self.loss.values(self.y, scores, self.trusted),
+        )
+        computed = self._total(penalty, losses)
+        if model.is_constant or math.isinf(penalty):
+            return Valuation(computed, computed, computed)
+        error = self.score_error(model)
+        slip = 0.0 if model.w is not None else float(np.abs(model.coef) @ error)  # type: ignore[arg-type]
+        # No loss has a peak, so over an interval of scores it is greatest at one of the ends.
+        ends = [self.loss.values(self.y, scores + way * error, self.trusted) for way in (-1, 1)]
+        least = self._total(penalty - slip, np.minimum(losses, np.minimum(*ends)))
+        return Valuation(least, computed, self._total(penalty + slip, np.maximum(*ends)))
+
+    def _penalty(self, model: Model, scores: Floats) -> float:
         if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
-            return np.inf
+            return math.inf
         b = model.b if self.bias == "penalized" else 0.0
         if self.norm == "l1":
             assert model.w is not None
-            penalty = float(np.abs(model.w).sum()) + abs(b)
-        else:
-            penalty = (self.squared_norm(model, scores) + b * b) / 2
-        losses = np.where(self.weights > 0, self.loss.values(self.y, scores, self.trusted), 0.0)
+            return float(np.abs(model.w).sum()) + abs(b)
+        return (self.squared_norm(model, scores) + b * b) / 2
+
+    def _total(self, penalty: float, losses: Floats) -> float:
+        if math.isinf(penalty):
+            return math.inf
+        losses = np.where(self.weights > 0, losses, 0.0)
         if self.loss.budget is None:
             return penalty + self.C * float(self.weights @ losses)
         spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
-        return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else np.inf
+        return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else math.inf
+
+    def meet_margins(self, model: Model, within: float = 1e-6) -> Model:
+        """Inflate a classifier just enough that rounding breaks no margin near 1."""
+        margins, error = self.y * self.scores(model), self.score_error(model)
+        near = (np.abs(margins - 1) < within + error) & (self.weights > 0)
+        # Three errors: of these scores, of the scaled coefficients, and of their scores.
+        least = float(np.min(margins - 3 * error, where=near, initial=1.0))
+        return model.scaled(1 / least) if 0 < least < 1 else model
 
     def outliers(self, scores: Floats) -> Ints:
         """The rows of positive weight that pay the full ramp or step loss."""
@@ -300,3 +406,16 @@ class Problem:
         for part in parts:
             digest.update(np.ascontiguousarray(part, dtype="<f8").data)
         return digest.hexdigest()
+
+
+def _symmetric(n: int, entries: Callable[[slice, slice], Floats]) -> Floats:
+    """A symmetric matrix from strips of its lower triangle, between which a solve may stop."""
+    matrix = np.empty((n, n))
+    for first in range(0, n, _STRIP_ROWS):
+        if n > _QUICK_GRAM_ROWS:
+            check_stop()
+        rows, upto = slice(first, first + _STRIP_ROWS), slice(first + _STRIP_ROWS)
+        strip = entries(rows, upto)
+        strip[:, rows] = (strip[:, rows] + strip[:, rows].T) / 2
+        matrix[rows, upto], matrix[upto, rows] = strip, strip.T
+    return matrix

@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from rampsvm.arrays import Floats, Ints
+from rampsvm.arrays import Floats, Ints, is_mostly_empty
 from rampsvm.errors import InputError
+from rampsvm.limits import FEATURES, check_limit
 from rampsvm.problem import Model, Problem
 from rampsvm.version import VERSION
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
+"""The newest. A record is written in the oldest format that can hold it."""
 
 
 class Status(StrEnum):
@@ -106,9 +108,10 @@ class Result:
     def to_record(self, instance: str | None = None) -> dict[str, Any]:
         """The result as plain JSON values, as ``rampsvm solve --json`` prints it."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values["w"] = None if self.w is None else pack_vector(self.w)
         return plain(
             {
-                "format": RECORD_FORMAT,
+                "format": 2 if isinstance(values["w"], dict) else 1,
                 "instance": instance,
                 **values,
                 "versions": versions(),
@@ -124,6 +127,24 @@ def model_of(result: Result, problem: Problem | None = None) -> Model:
     if result.b is None or result.n is None:
         raise InputError(f"the result has no model: its status is {result.status}")
     return Model.from_parts(result.n, result.w, result.b, result.support, result.dual_coef)
+
+
+def pack_vector(values: Floats) -> Any:
+    """The vector as it is stored: whole, or by its entries if it is long and mostly 0."""
+    indices = np.flatnonzero(values != 0)
+    if not is_mostly_empty(len(values), len(indices)):
+        return values
+    return {"size": len(values), "indices": indices, "values": values[indices]}
+
+
+def unpack_vector(stored: Any) -> Any:
+    """The inverse of `pack_vector`."""
+    if not isinstance(stored, dict):
+        return stored
+    check_limit(stored["size"], FEATURES, "features")
+    vector = np.zeros(stored["size"])
+    vector[np.array(stored["indices"], dtype=np.int64)] = stored["values"]
+    return vector
 
 
 def plain(value: Any) -> Any:

@@ -7,8 +7,10 @@ from typing import Any
 
 from rampsvm.choices import ACCELERATIONS, FORMULATIONS, SEARCHES, SOLVERS
 from rampsvm.errors import InputError, check_choice, check_count, check_number
+from rampsvm.limits import check_limit
 
 SMALLEST_GAP = 1e-9
+_THREADS = 1_024  # each has a workspace of its own
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Settings:
         check_choice("search", self.search, SEARCHES)
         check_number("gap", self.gap, at_least=0)
         check_count("threads", self.threads, 1)
+        check_limit(self.threads, _THREADS, "threads")
         check_count("seed", self.seed, 0)
         check_number("cache_mb", self.cache_mb, above=0)
         if self.gap >= 1:

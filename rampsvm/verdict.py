@@ -10,30 +10,31 @@ from rampsvm.control import Control
 from rampsvm.presolve import can_be_inseparable
 from rampsvm.problem import Problem
 from rampsvm.result import Result, Status
+from rampsvm.stopping import Stopped
 
 _UNPROVED = (
     "the gap could not be closed within rounding. Scale the features, lower C or ask for a "
     "wider gap"
 )
-
-
 _HIDDEN = (
     "the classes cannot be told apart within rounding. Scale the features, or soften the margin"
 )
+_UNCHECKED = "the solve ended before the Gram matrix was checked, so nothing is proved"
 
 
 def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
     """`without_proof` is the status of a solver that was not trying to prove anything."""
     problem, settings = control.problem, control.settings
-    if math.isinf(control.bound) and (control.model is not None or not can_be_inseparable(problem)):
-        control.retract_bound(0.0)
-        control.message = _HIDDEN
-    status = _status(control, without_proof if problem.definite else Status.HEURISTIC)
+    _retract_if_refuted(control)
+    try:
+        definite, warnings = problem.definite, _kernel_warnings(problem)
+    except Stopped:
+        definite, warnings = False, [_UNCHECKED]
+    status = _status(control, definite, without_proof if definite else Status.HEURISTIC)
     message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
-    bounded = problem.definite and status is not Status.INFEASIBLE
+    bounded = definite and status is not Status.INFEASIBLE
     control.mark()
-    warnings = _kernel_warnings(problem)
-    if control.model is not None and (status is Status.OPTIMAL or "heuristic" in control.phases):
+    if status is Status.OPTIMAL or ("heuristic" in control.phases and _is_trained(control)):
         warnings += _advice(control)
     return Result(
         n=problem.n,
@@ -47,7 +48,7 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         gap=control.gap if bounded and control.model is not None else None,
         nodes=control.nodes,
         classes=problem.classes,
-        warnings=warnings,
+        warnings=control.warnings + warnings,
         details=control.details,
         phases=control.phases,
         trace=control.trace,
@@ -59,10 +60,24 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
     )
 
 
-def _status(control: Control, without_proof: Status | None) -> Status:
+def _retract_if_refuted(control: Control) -> None:
+    """A bound above a model that we have valued is wrong, and so may be all that led to it."""
+    if math.isinf(control.bound):
+        if control.model is not None or not can_be_inseparable(control.problem):
+            control.retract_bound(0.0)
+            control.message = _HIDDEN
+    elif control.contradicted:
+        control.message = (
+            f"the bound {control.bound:.9g} contradicts a model of objective "
+            f"{control.objective:.9g}, so it is withdrawn. Please report this"
+        )
+        control.retract_bound(0.0)
+
+
+def _status(control: Control, definite: bool, without_proof: Status | None) -> Status:
     if control.model is None and math.isinf(control.bound):
         return Status.INFEASIBLE
-    if control.proved:
+    if definite and control.proved:
         return Status.OPTIMAL
     if control.interrupted:
         return Status.INTERRUPTED
@@ -76,7 +91,9 @@ def _describe_model(control: Control) -> dict[str, Any]:
     if model is None:
         return {}
     coef = np.zeros(problem.n) if model.coef is None else model.coef
-    if problem.repaired:  # these coefficients give the same scores with the kernel as it was given
+    if (
+        coef.any() and problem.repaired
+    ):  # these coefficients give the same scores with the kernel as it was given
         values, vectors = problem.spectrum
         coef = vectors @ ((values > 0) * (coef @ vectors))
     support = np.flatnonzero(coef)
@@ -98,6 +115,12 @@ def _kernel_warnings(problem: Problem) -> list[str]:
     if problem.repaired:
         return [f"{found}. Its negative eigenvalues were set to 0"]
     return [f"{found}, so no optimum exists. --repair-kernel (repair_kernel=True) clips them"]
+
+
+def _is_trained(control: Control) -> bool:
+    """Whether there is a model, and not just the constant one that a stopped solve began with."""
+    model = control.model
+    return model is not None and not (model.is_constant and control.should_stop())
 
 
 def _advice(control: Control) -> list[str]:

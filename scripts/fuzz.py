@@ -10,7 +10,7 @@ import warnings
 import atheris
 
 with atheris.instrument_imports(include=["rampsvm.data"]):
-    from rampsvm.data import containers  # noqa: F401 (loaded lazily, and so else not instrumented)
+    from rampsvm.data import arff, containers  # noqa: F401 (loaded lazily, and so else not instrumented)
     from rampsvm.data.dataset import assign_roles
     from rampsvm.data.reader import parse
     from rampsvm.data.table import ReadOptions

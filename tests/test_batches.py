@@ -13,11 +13,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from samples import A, B, blobs, hard, write_csv
+from samples import ROOT, A, B, blobs, hard, write_csv
 
 from rampsvm.batch import sandbox
 from rampsvm.batch.jobs import Job
-from rampsvm.batch.store import Store
+from rampsvm.batch.store import Store, read_results
+from rampsvm.child import Child
 from rampsvm.settings import Settings
 
 SOLVE = [sys.executable, "-m", "rampsvm", "solve"]
@@ -160,14 +161,14 @@ def test_a_dead_worker_costs_one_record(b_h_a, how, cause):
 
 def test_a_hung_worker_is_killed(b_h_a, monkeypatch):
     monkeypatch.setattr(sandbox, "GRACE_SECONDS", 0.1)
-    box = sandbox.Sandbox(1)
 
     def freeze(kind, _value):
         if kind == "read":
-            box.process.send_signal(signal.SIGSTOP)
+            Child.of_this_thread(1).process.send_signal(signal.SIGSTOP)
         return False
 
-    record = box.run(Job("h", settings=Settings(time_limit=0.3)), Path("h").read_bytes(), freeze)
+    job = Job("h", settings=Settings(time_limit=0.3))
+    record = sandbox.run_sandboxed(job, Path("h").read_bytes(), freeze)
     assert record["status"] == "error" and "hung" in record["message"]
 
 
@@ -232,3 +233,46 @@ def test_ctrl_c_reaches_the_cluster(b_h_a, cluster):
         process.communicate()
     assert process.returncode == 130
     assert [record["status"] for record in saved()] == ["optimal", "interrupted"]
+
+
+def test_a_worker_that_joins_late_gets_jobs(run, files, cluster):
+    """Both of the first workers are frozen with jobs, so the rest need the newcomer."""
+    address, workers = cluster
+    costs = [word for C in range(1, 31) for word in ("-C", C)]
+    command = [sys.executable, "-m", "dask", "worker", address, "--host", "127.0.0.1"]
+    command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    with start("in", *costs, "--out", "out", "--scheduler", address) as process:
+        wait_until(lines_on_disk)
+        for worker in workers:
+            worker.send_signal(signal.SIGSTOP)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as late:
+            try:
+                wait_until(lambda: lines_on_disk() > 100)
+            finally:
+                late.kill()
+                process.kill()
+    assert {record["status"] for record in read_results("out")} == {"optimal"}
+
+
+def test_a_backport_beside_the_package_does_not_hide_the_standard_library(run, files, tmp_path):
+    site = tmp_path / "site"
+    site.mkdir()
+    (site / "rampsvm").symlink_to(ROOT / "rampsvm")
+    (site / "pathlib.py").write_text("raise ImportError('an old backport')")
+    program = f"""
+import sys
+sys.path.append({str(site)!r})
+import rampsvm.cli
+assert rampsvm.__file__.startswith({str(site)!r})
+rampsvm.cli.main()"""
+    words = [sys.executable, "-c", program, "solve", *files[:2], "--loss", "hinge"]
+    assert "2 optimal" in subprocess.run(words, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_reader_that_leaves_ends_the_batch_quietly(files, jobs):
+    with start("in", "-C", 1, "-C", 2, "-C", 3, "--json", "--jobs", jobs) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        errors = process.stderr.read()
+    assert not any(word in errors for word in ("Traceback", "Warning", "Exception")), errors

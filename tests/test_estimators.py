@@ -147,3 +147,26 @@ def test_audit_finds_the_flipped_rows_of_a_frame():
     )
     assert (suspects["given"] == -suspects["predicted"]).all()
     assert sorted(audit(csr_array(X), y, C=1, trusted=[0], threshold=0)["row"]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "index", [np.arange(80)[::-1], np.arange(80) + 2, [f"r{k}" for k in range(80)]]
+)
+def test_trusted_rows_can_be_named_by_the_frames_index(index):
+    X, y = blobs(80, 2, distance=8, flips=4)
+    frame = pd.DataFrame(X, index=index).assign(name=[f"p{k}" for k in range(80)])
+    suspects = audit(frame, y, C=1, threshold=0)
+    assert sorted(suspects["row"]) == [0, 1, 2, 3]
+    for trusted in (suspects.index[:2], suspects["row"][:2]):
+        left = audit(frame, y, C=1, threshold=0, trusted=trusted)
+        assert set(left["row"]) == set(suspects["row"][2:])
+    model = RampSVC().fit(frame[[0, 1]], y, trusted=frame.index[:2])
+    assert model.outliers_.tolist() == [2, 3]
+    with pytest.raises(InputError, match="index lacks"):
+        audit(frame, y, C=1, trusted=pd.Index([-5]))
+
+
+def test_numbers_that_could_be_rows_or_labels_draw_a_warning():
+    frame = pd.DataFrame(B[0], index=[4, 3, 2, 1, 0])
+    with pytest.warns(UserWarning, match="read as row numbers"):
+        assert Problem(frame, B[1], trusted=[4]).trusted.tolist() == [0, 0, 0, 0, 1]

@@ -6,6 +6,7 @@ import json
 import shlex
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,10 @@ def test_a_new_process_gives_identical_decisions(run, people, kernel):
 
 @pytest.mark.parametrize("name", ["linear", "rbf-three-classes", "sparse"])
 def test_format_1_model_files_still_open(run, name):
-    folder = FIXTURES / "model-format-1"
+    check_fixture(run, FIXTURES / "model-format-1", name)
+
+
+def check_fixture(run, folder, name):
     found = table(run("predict", folder / f"{name}.json", folder / f"{name}.data").stdout)
     expected = table((folder / f"{name}.expected").read_text())
     for row in (*found, *expected):
@@ -127,7 +131,7 @@ def test_a_damaged_or_newer_model_is_refused(run):
     text = Path("m.json").read_text()
     cases = {
         "cut off": text[:-3],
-        "model format 2": text.replace('"format": 1', '"format": 2'),
+        "model format 3": text.replace('"format": 1', '"format": 3'),
         "damaged": json.dumps({**json.loads(text), "coef": [[1, 2]]}),
         "not a model file": "[]",
     }
@@ -276,3 +280,79 @@ def test_labels_in_another_coding_are_not_scored(run):
     run("fit", write_csv(Path("a.csv"), A[0], ["no", "no", "yes", "yes"]), "-o", "m.json", "-C", 1)
     said = run("predict", "m.json", write_csv(Path("b.csv"), A[0], [0, 0, 1, 1])).stderr
     assert "not scored: the labels ['0', '1']" in said and "accuracy" not in said
+
+
+def test_the_libsvm_model_breaks_tied_votes_the_same_way(run):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((200, 4)), rng.integers(5, size=200)
+    dump_svmlight_file(X, y, "train", zero_based=False)
+    words = ["-C", 10, "--loss", "hinge"]
+    run("fit", "train", "-o", "plain.json", *words)
+    assert (
+        "tied vote" in run("fit", "train", "-o", "m.json", "--libsvm-model", "m.svm", *words).stderr
+    )
+    plain, ours = (
+        [row["predicted"] for row in table(run("predict", model, "train").stdout)]
+        for model in ("plain.json", "m.json")
+    )
+    assert predict_as_libsvm_does(Path("m.svm"), X) == ours != plain
+
+
+def test_a_label_that_would_overflow_libsvm_is_refused(run):
+    path = write_csv(Path("a.csv"), A[0], [1, 1, 5 * 10**9, 5 * 10**9])
+    assert "beyond 32 bits" in run("fit", path, "-o", "m", "--libsvm-model", "m.svm").stderr
+
+
+@pytest.mark.parametrize("words", [[], ["--kernel", "rbf"]])
+def test_the_cost_of_wide_sparse_data_follows_its_entries(run, words):
+    Path("wide").write_text("-1 20000000:-2\n-1 20000000:-1\n1 20000000:1\n1 7:1e-9 20000000:2\n")
+    run("fit", "wide", "-o", "m.json", "-C", 9, "--no-scale", "--libsvm-model", "m.svm", *words)
+    assert "accuracy 100" in run("predict", "m.json", "-", input="1 9:5 20000000:2\n").stderr
+    assert " 20000000:" in Path("m.svm").read_text()
+    start = [] if words else ["--start", "m.json"]
+    (record,) = run("solve", "wide", "--out", "out", "--json", *words, *start).records
+    assert (record["status"], record["d"]) == ("optimal", 20_000_000)
+    if not words:
+        assert (record["format"], record["details"]["start"]) == (2, "used")
+        assert record["w"]["indices"][-1] == 19_999_999
+        assert record["w"]["values"][-1] == pytest.approx(1)
+    assert run("verify", "out").exit_code == 0
+    assert max(Path(name).stat().st_size for name in ("m.json", "out/results.jsonl")) < 5000
+
+
+@pytest.mark.parametrize("codes", [["01", "1", "XA"], ["1.10", "1.1", "V2"], ["(1)", "-1", "x"]])
+def test_a_code_matches_by_its_spelling_whatever_the_other_rows_are(run, codes):
+    rows = [f"{code},{label}" for code, label in zip([*codes, "p", "q"], "abaab", strict=True)]
+    Path("train.csv").write_text("\n".join(["code,label", *rows * 4]))
+    run("fit", "train.csv", "-o", "m.json", "-C", 10)
+    outcome = run("predict", "m.json", "-", input=f"code\n{codes[0]}\n{codes[1]}\n")
+    assert [row["predicted"] for row in table(outcome.stdout)] == ["a", "b"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%Y", "%d %b %Y"])
+def test_fit_counts_dates_as_days_and_solve_says_that_it_leaves_them_out(run, form):
+    def dated(days):
+        return [(datetime(2024, 1, 1) + timedelta(day)).strftime(form) for day in days]
+
+    rows = [f"{date},{k % 3},{'ab'[k > 9]}" for k, date in enumerate(dated(range(0, 200, 10)))]
+    Path("t.csv").write_text("\n".join(["when,x,label", *rows]))
+    assert "dates in 'when' as days" in run("fit", "t.csv", "-o", "m.json", "-C", 100).stderr
+    # The 5th of January and the 1st of May, which only the training file tells apart.
+    outcome = run("predict", "m.json", "-", input="when,x\n{},1\n{},1\n".format(*dated([4, 121])))
+    assert [row["predicted"] for row in table(outcome.stdout)] == ["a", "b"]
+    assert "left out the date column 'when'" in run("solve", "t.csv").stderr
+
+
+def test_an_unclear_or_mistyped_date_is_named(run):
+    text = "when,label\n" + "".join(f"01/{k:02}/2024,{'ab'[k > 6]}\n" for k in range(1, 13))
+    words = ["fit", "-", "-o", "m.json", "-C", 1]
+    assert "line 3, column 'when': the date '01/02/2024'" in run(*words, input=text).stderr
+    assert run(*words, "--day-first", input=text).exit_code == 0
+    assert "line 14, column 'when': 'soon' is not a date" in (
+        run(*words, "--day-first", input=text + "soon,b\n").stderr
+    )
+
+
+@pytest.mark.parametrize("name", ["dates", "wide", "ties"])
+def test_format_2_model_files_still_open(run, name):
+    check_fixture(run, FIXTURES / "model-format-2", name)

@@ -90,19 +90,112 @@ def test_a_convex_model_takes_constraints(solver):
     assert result.status == "optimal" and result.objective == pytest.approx(1.125, rel=1e-4)
 
 
-def test_changes_that_are_not_additions_are_refused():
-    changes = {
-        "objective has been changed": lambda m: m.objective.set_value(m.b),
-        "deactivated": lambda m: m.margin[0].deactivate(),
-        "use scip": lambda m: m.add_component("disc", pyo.Constraint(expr=m.w[0] ** 2 <= 1)),
-    }
-    for message, change in changes.items():
-        model = build_model(Problem(*B))
-        change(model)
-        with pytest.raises(InputError, match=message):
-            solve_model(model, "highs")
+def replace_margins(model):
+    model.del_component("margin")
+    model.margin = pyo.Constraint(expr=model.w[0] >= 0)
+
+
+EDITS = {
+    "the objective has been changed": lambda m: m.objective.set_value(m.b),
+    "objective has been changed": lambda m: m.objective.set_sense(pyo.maximize),
+    "objective second has been added": lambda m: m.add_component("second", pyo.Objective(expr=m.b)),
+    r"margin\[0\] is deactivated": lambda m: m.margin[0].deactivate(),
+    r"margin\[1\] has been changed": lambda m: m.margin[1].set_value(m.w[0] >= 3),
+    r"margin\[2\] has been removed": lambda m: m.margin.__delitem__(2),
+    r"margin\[0\] has been removed or replaced": replace_margins,
+    r"score\[4\] has been changed": lambda m: m.score[4].set_value(-m.w[0]),
+    r"xi\[0\] has been relaxed": lambda m: m.xi[0].setlb(-1),
+    r"z\[4\] has been relaxed": lambda m: setattr(m.z[4], "domain", pyo.UnitInterval),
+    r"z\[3\] has been relaxed": lambda m: m.z[3].set_value(0.5, True) or m.z[3].fix(),
+    "implied.mine has been put": lambda m: m.implied.add_component(
+        "mine", pyo.Constraint(expr=m.w[0] <= 0)
+    ),
+    "never can never hold": lambda m: m.add_component(
+        "never", pyo.Constraint(expr=pyo.Constraint.Infeasible)
+    ),
+    "b is fixed at 3, outside": lambda m: m.b.fix(3) or m.b.setub(1),
+}
+
+
+@pytest.mark.parametrize("message", EDITS)
+def test_an_edit_is_refused_by_name_in_solving_and_in_export(message, tmp_path):
+    model = build_model(Problem(*B))
+    solve_model(model)
+    EDITS[message](model)
+    with pytest.raises(InputError, match=message):
+        solve_model(model)
+    with pytest.raises(InputError, match=message):
+        export_model(model, tmp_path / "m.lp")
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_a_built_model_and_an_able_solver_will_do():
+    model = build_model(Problem(*B))
+    model.disc = pyo.Constraint(expr=model.w[0] ** 2 <= 1)
+    with pytest.raises(InputError, match="nonlinear constraint disc; use scip"):
+        solve_model(model, "highs")
     with pytest.raises(InputError, match="build_model"):
         solve_model(pyo.ConcreteModel())
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        lambda w: w**2 <= 0.25,
+        lambda w: pyo.exp(w) <= np.exp(0.5),
+        lambda w: abs(w) / 2 <= 0.25,
+        lambda w: pyo.tanh(w) <= np.tanh(0.5),
+        lambda w: -(2**w) >= -(2**0.5),
+    ],
+)
+def test_scip_takes_nonlinear_additions(limit):
+    """Each says w ≤ ½, which costs ⅛ + 1."""
+    model = build_model(Problem(*A, loss="hinge"))
+    model.limit = pyo.Constraint(expr=limit(model.w[0]))
+    result = solve_model(model)
+    assert result.status == "optimal" and result.objective == pytest.approx(1.125, rel=1e-4)
+
+
+def test_a_users_special_ordered_set_binds_the_start_too():
+    X, y = blobs(12, 2, distance=5, flips=1)
+    model = build_model(Problem(X, y, C=5))
+    model.one_feature = pyo.SOSConstraint(var=model.w, sos=1)
+    expected = min(enumerated_optimum(X[:, [j]], y, np.full(12, 5)) for j in range(2))
+    assert expected > 1.01 * solve(Problem(X, y, C=5)).objective
+    assert solve_model(model).objective == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["lp", "mps", "nl"])
+@pytest.mark.parametrize("formulation", ["big-m", "indicator"])
+def test_an_export_honours_an_addition_and_its_removal(formulation, kind, tmp_path):
+    model, path = build_model(Problem(-B[0], B[1]), formulation), tmp_path / f"m.{kind}"
+    model.w[0].setlb(0)
+    assert optimum_by_scip(export_model(model, path)[0]) == pytest.approx(4, rel=1e-4)
+    model.w[0].setlb(None)
+    assert optimum_by_scip(export_model(model, path)[0]) == pytest.approx(2.5, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{"implied": False}, {"implied": False, "big_m": 100}, {"formulation": "indicator"}]
+)
+def test_an_objective_can_be_changed_where_no_big_m_rests_on_ours(options, tmp_path):
+    """With 5|w| added, the constant model's 4 beats the 7.5 of w = 1."""
+    model = build_model(Problem(*B), **options)
+    if not options.get("implied", True):
+        assert solve_model(model).objective == pytest.approx(2.5)
+        assert not list(model.implied.component_data_objects(pyo.Constraint))
+    model.t = pyo.Var()
+    model.absolute = pyo.Constraint([-1, 1], rule=lambda m, sign: m.t >= sign * m.w[0])
+    model.objective.expr += 5 * model.t
+    assert optimum_by_scip(export_model(model, tmp_path / "m.lp")[0]) == pytest.approx(4, rel=1e-4)
+
+
+@pytest.mark.parametrize("factor", [1e-12, 1e16])
+def test_a_row_that_highs_would_alter_proves_nothing(factor):
+    model = build_model(Problem(*A, loss="hinge"))
+    model.steep = pyo.Constraint(expr=factor * model.w[0] >= 2 * factor)
+    result = solve_model(model, "highs")
+    assert (result.status, result.bound) == ("inaccurate", 0) and "HiGHS" in result.message
 
 
 def read_by_scip(path):
@@ -140,7 +233,17 @@ def test_other_solvers_read_each_export(options, variant, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["lp", "mps", "nl"])
-@pytest.mark.parametrize("words", [[], ["--norm", "l1"], ["--no-tighten", "--loss", "step"]])
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        ["--norm", "l1"],
+        ["--no-tighten", "--loss", "step"],
+        ["--formulation", "indicator"],
+        ["--formulation", "indicator", "--loss", "step", "--norm", "l1"],
+    ],
+    ids=str,
+)
 def test_scip_accepts_the_exported_start(run, kind, words):
     path = write_csv(Path("b.csv"), B[0] + 1, B[1])
     assert run("export", path, "-o", f"b.{kind}", *words).exit_code == 0

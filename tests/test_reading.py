@@ -1,18 +1,26 @@
 """Files as people save them give the clean file's data, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
+import lzma
+import tarfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyreadstat
 import pytest
+from scipy.io import savemat
+from scipy.sparse import csc_matrix
 
 from rampsvm import InputError, limits
 from rampsvm.data import source
 from rampsvm.data.dataset import assign_roles
 from rampsvm.data.reader import parse
+from rampsvm.data.reader import read as read_path
 from rampsvm.data.table import ReadOptions
 
 X = [[1.5, -2.25], [1200.5, 0.5], [3.0, 4.0], [0.125, 7.0], [2.0, 1.0], [9.5, 3.5]]
@@ -78,6 +86,29 @@ SAME = {
     "pandas index": FRAME.to_csv(),
     "id column": FRAME.assign(patient_id=range(70, 76)).to_csv(index=False),
     "remark column": FRAME.assign(Remarks="checked").to_csv(index=False),
+    "pandas index that repeats": FRAME.set_axis([0, 1, 2, 0, 1, 2]).to_csv(),
+    "pandas index of two levels": pd.concat({7: FRAME[:3], 8: FRAME[3:]}).to_csv(),
+    "pandas index saved twice": "Unnamed: 0" + FRAME.set_axis([0, 1, 2, 0, 1, 2]).to_csv(),
+    "R's write.table": FRAME.set_axis(list("pqrstu")).to_csv(sep=" ", index_label=False, quoting=2),
+    "single quotes": CLEAN.replace("no", "'no'").replace("3.5", "'3.5'"),
+    "dollars": lines(HEADER, *(f'"${u:,}",${v},{y}' for (u, v), y in zip(X, Y, strict=True))),
+    "euros": lines("u;v;r", *(f"{u} €;{v} €;{y}" for (u, v), y in zip(X, Y, strict=True))).replace(
+        ".", ","
+    ),
+    "percentages": lines(HEADER, *(f"{u:.1%},{v},{y}" for (u, v), y in zip(X, Y, strict=True))),
+    "accounting minus": CLEAN.replace("-2.25", "(2.25)"),
+    "accounting minus and currency": CLEAN.replace("-2.25", "$ (2.25)"),
+    "trailing minus": CLEAN.replace("-2.25", "2.25-"),
+    "percentages as names": lines("25%,75%,result", *ROWS),
+    "orange": lines(
+        "result,u,note,v",
+        "no yes,continuous,string,c",
+        "class,,meta,",
+        *(f"{y},{u},n{k % 2},{v}" for k, ((u, v), y) in enumerate(zip(X, Y, strict=True))),
+    ).replace(",", "\t"),
+    "orange in one row": lines("C#u,C#v,cD#result", *ROWS),
+    "parquet with a named index": binary(FRAME.rename_axis("patient").to_parquet),
+    "parquet with lists": binary(pd.DataFrame({"x": X, "label": Y}).to_parquet),
     "xlsx": binary(lambda file: FRAME.to_excel(file, index=False)),
     "xlsx with a title and notes": binary(sheets),
     "parquet": binary(FRAME.to_parquet),
@@ -169,7 +200,9 @@ REFUSED = [
     ),
     (CLEAN.replace("3.0", "3.O"), "line 4, column 'u': '3.O' is not a number", None),
     (CLEAN.replace("3.0", "inf"), "line 4, column 'u': inf is not a finite", None),
-    ("u,label\n5%,a\n7%,b\n", "'5%' is not a number", None),
+    ("u,label\n5%,a\n7%,b\n8,b\n", "line 4.*'8' is not a number like", None),
+    ("u,label\n$5,a\n$7,b\n8 €,b\n", "line 4.*'8 €' is not a number like", None),
+    ("u,label\n5.5 kg,a\n7.5 kg,b\n", "'5.5 kg' is not a number", None),
     (CLEAN.replace("4.0,no", "4.0,"), "line 4, column 'result': the label is missing", None),
     (CLEAN.replace("3.0,4.0", "3.0"), "line 4: 2 cells, where 3 are expected", None),
     (CLEAN.replace("3.0,4.0", "3,0,4.0"), "line 4: 4 cells, where 3 are expected", None),
@@ -190,7 +223,9 @@ REFUSED = [
     (binary(lambda file: np.savez(file, X=np.array([{}]), y=[1])), "not a readable NPZ", None),
     (SAME["xlsx"][:-200], "not a readable", None),
     (SAME["parquet"][:-20], "not a readable Parquet", None),
-    ("@relation t\n@attribute u string\n@data\na\n", "not a readable ARFF", None),
+    ("1,2 1:-2\n2 1:1\n", "line 1: the row has several labels", None),
+    ("1 1:-2\n2 1:1\n1,2 1:1\n", "line 3: the row has several labels", None),
+    ("u:v:label\n1:2:a\n3:4:b\n", "needs a label column", {"delimiter": ":"}),
 ]
 
 
@@ -260,11 +295,13 @@ def test_a_folder_stands_for_its_data_files(tmp_path):
         "README.md",
         "LICENSE.txt",
         "results.jsonl",
+        "records.jsonl",
         "runs.csv",
         "~$a.xlsx",
     ):
         (tmp_path / name).touch()
-    assert [Path(path).name for path in source.expand([str(tmp_path)])] == ["a.csv", "b"]
+    (tmp_path / "c.jsonl").write_text('{"x": 1}')
+    assert [Path(path).name for path in source.expand([str(tmp_path)])] == ["a.csv", "b", "c.jsonl"]
 
 
 @pytest.mark.parametrize(
@@ -282,3 +319,89 @@ def test_every_command_reports_a_bad_file_plainly(run, command):
         assert outcome.exit_code == 1 and f"{name}: {cause}" in outcome.stderr
     assert run(*command, "one.csv", "-C", -1).exit_code == 2
     assert len(list(Path().iterdir())) == 2
+
+
+def zipped(path, **members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+
+
+def tarred(path):
+    with tarfile.open(path, "w:gz") as archive:
+        member = tarfile.TarInfo("data/t.csv")
+        member.size = len(CLEAN)
+        archive.addfile(member, io.BytesIO(CLEAN.encode()))
+
+
+JSON_LINES = FRAME.to_json(orient="records", lines=True)
+WRITERS = {
+    "t.csv.bz2": lambda path: path.write_bytes(bz2.compress(CLEAN.encode())),
+    "t.jsonl.xz": lambda path: path.write_bytes(lzma.compress(JSON_LINES.encode())),
+    "t.ZST": lambda path: path.write_bytes(pyarrow.compress(CLEAN.encode(), "zstd", asbytes=True)),
+    "t.zip": lambda path: zipped(
+        path, **{"README.md": "", "__MACOSX/._t": "", "t.jsonl": JSON_LINES}
+    ),
+    "t.tar.gz": tarred,
+    "rows.json": lambda path: FRAME.to_json(path, orient="records"),
+    "columns.json": FRAME.to_json,
+    "lists.json": lambda path: FRAME.to_json(path, orient="values"),
+    "lines.json": lambda path: path.write_text(JSON_LINES),
+    "t.npy": lambda path: np.save(path, np.column_stack([X, Y])),
+    "records.npy": lambda path: np.save(path, FRAME.to_records(False, {"result": "S3"})),
+    "t.mat": lambda path: savemat(path, {"X": X, "y": np.array(Y, dtype=object), "n": 6}),
+    "other-names.mat": lambda path: savemat(
+        path, {"fea": np.transpose(X), "gnd": np.array(Y, object)}
+    ),
+    "sparse.mat": lambda path: savemat(path, {"X": csc_matrix(X), "Y": np.array(Y, object)}),
+    "t.dta": lambda path: FRAME.astype({"result": "category"}).to_stata(path),
+    "t.sav": lambda path: pyreadstat.write_sav(FRAME, path),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_the_same_table_in_a_format_that_its_suffix_tells(name, tmp_path):
+    WRITERS[name](path := tmp_path / name)
+    dataset = read_path(str(path), ReadOptions())
+    assert (dataset.matrix().tolist(), dataset.labels.tolist()) == (X, Y)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 - 3])
+    with pytest.raises(InputError):
+        read_path(str(path), ReadOptions())
+
+
+def test_an_archive_of_several_tables_and_a_bad_json_line_are_named(tmp_path):
+    zipped(tmp_path / "two.zip", **{"a.csv": CLEAN, "b.csv": CLEAN})
+    (tmp_path / "bad.jsonl").write_text(JSON_LINES + "\n{oops}\n")
+    for name, message in {"two.zip": "2 data files", "bad.jsonl": "line 8 is not JSON"}.items():
+        with pytest.raises(InputError, match=message):
+            read_path(str(tmp_path / name), ReadOptions())
+
+
+@pytest.mark.parametrize("inside", [";", "|", " "])
+@pytest.mark.parametrize("header", [["u,v,kind,result"], []])
+def test_another_delimiter_inside_the_cells(header, inside):
+    rows = [f"{u},{v},town{inside} {'pq'[u > 2]},{y}" for (u, v), y in zip(X, Y, strict=True)]
+    dataset = read(lines(*header, *rows), ignore=("3",))
+    assert (dataset.matrix().tolist(), dataset.labels.tolist()) == (X, Y)
+
+
+def test_labels_that_look_like_amounts_keep_their_names():
+    assert read("u,label\n1,(1)\n2,(2)\n3,(1)\n").labels.tolist() == ["(1)", "(2)", "(1)"]
+
+
+def test_an_unnamed_first_column_may_be_the_label():
+    assert read(FRAME.set_index("result").rename_axis(None).to_csv()).labels.tolist() == Y
+
+
+def test_a_sheet_is_judged_by_its_cells_and_not_by_the_range_that_it_claims():
+    def rewritten(pattern, replacement):
+        with zipfile.ZipFile(io.BytesIO(SAME["xlsx"])) as book:
+            parts = {name: book.read(name).decode() for name in book.namelist()}
+        sheet = parts["xl/worksheets/sheet1.xml"].replace('ref="A1:C7"', 'ref="A1:XFD1048576"')
+        parts["xl/worksheets/sheet1.xml"] = sheet.replace(pattern, replacement)
+        return binary(lambda file: zipped(file, **parts))
+
+    assert read(rewritten("", "")).matrix().tolist() == X
+    far = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
+    with pytest.raises(InputError, match="cells in a sheet"):
+        read(rewritten("</sheetData>", far))

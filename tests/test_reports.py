@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import os
 import shutil
 import tomllib
 from html.parser import HTMLParser
@@ -175,7 +176,12 @@ def test_verify_catches_a_tampered_record(run, record, change, fault):
 
 @pytest.mark.parametrize(
     ("line", "code"),
-    [("=opt= b 2.5", 0), ("=best= b.csv 2.4", 1), ("=bestdual= b 2.6", 1), ("=inf= b", 1)],
+    [
+        ("=unbnd= other\n=opt= b 2.5", 0),
+        ("=best= b.csv 2.4", 1),
+        ("=bestdual= b 2.6", 1),
+        ("=inf= b", 1),
+    ],
 )
 def test_verify_checks_bounds_against_a_solu_file(run, record, line, code):
     write_records([record])
@@ -208,5 +214,30 @@ def test_a_format_1_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-1", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
     assert "(2 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
-    write_records([{"format": 2}])
-    assert "record format 2" in run("report", "out").stderr
+    write_records([{"format": 3}])
+    assert "record format 3" in run("report", "out").stderr
+
+
+def test_a_format_2_result_folder_still_opens(run):
+    shutil.copytree(ROOT / "tests/fixtures/results-format-2", ".", dirs_exist_ok=True)
+    assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
+    assert "(1 from an earlier run)" in run("solve", "wide.libsvm", "--out", "out").stderr
+
+
+def test_a_file_name_that_is_not_utf_8(run):
+    name = os.fsdecode(b"caf\xe9.csv")
+    write_csv(Path(name), *B)
+    Path(name + "-empty").touch()
+    run("solve", name, name + "-empty", "--out", name + "-out")
+    assert run("report", name + "-out").exit_code == 0
+    assert "of 1 of 2 records: 0 faults" in run("verify", name + "-out").stdout
+
+
+def test_files_of_one_name_have_a_trace_line_each(run):
+    for folder, data in {"p": B, "q": B, "r": A}.items():
+        Path(folder).mkdir()
+        write_csv(Path(folder, "d.csv"), *data)
+    run("solve", "p", "q", "r", "--out", "out")
+    run("report", "out")
+    lines = Path("out/results.trc").read_text().splitlines()[4:]
+    assert len({line.split(",")[0] for line in lines}) == len(lines) == 3

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from frozen import lowest_bound
 from oracle import enumerated_optimum
 from samples import KINDS, blobs, degenerate, hard
 
@@ -39,15 +40,6 @@ def add_row(hull, X, row):
 def remove_and_project(hull, X, slot, row):
     remove(hull, X, slot, False)
     return project(hull, X, X[row])
-
-
-def lowest_bound(search, cutoff, nodes=10**9):
-    """Of a search that never lowers its cut-off, and starts a new dive every few nodes."""
-    waiting, floor = search.roots(cutoff), math.inf
-    while waiting and nodes > 0:
-        dive = search.dive(waiting.pop(), Limits(cutoff, -math.inf, 7, math.inf))
-        waiting, floor, nodes = waiting + dive.left, min(floor, dive.floor), nodes - dive.nodes
-    return min([floor, *(node.bound for node in waiting)])
 
 
 @pytest.mark.parametrize(("kind", "lanes"), [(np.float64, DOUBLES), (np.float32, SINGLES)])

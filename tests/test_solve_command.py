@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -125,3 +126,37 @@ def test_the_recipes_follow_their_description():
     assert in_cluster.mean() == pytest.approx(0.1, abs=1e-3) and (y[in_cluster] == 1).all()
     X, y = generate(40_000, 4, "diffuse")
     assert X[y > 0].var() == pytest.approx(0.9 + 0.1 * 100, rel=0.1)
+
+
+def test_an_instance_format_needs_no_remark_and_an_idle_option_gets_one(run):
+    Path("brooks").write_text("4\n1\n-1 -2\n-1 -1\n1 1\n1 2\n")
+    Path("libsvm").write_text("-1 1:-1\n1 1:1\n")
+    assert run("solve", "brooks", "libsvm").stderr == "2 optimal\n"
+    said = run("solve", "brooks", "libsvm", "--log", "--epsilon", 1, "--sheet", "a").stderr
+    assert said.count("ignores the option log") == said.count("--epsilon does nothing") == 1
+    assert "--sheet does nothing" in said
+
+
+def test_a_precomputed_kernel_with_serial_numbers_in_any_order(run):
+    rows = [(-1, 2, "1:2 2:1 3:-1"), (1, 3, "1:-2 2:-1 3:1"), (-1, 1, "1:4 2:2 3:-2")]
+    text = "".join(f"{label} 0:{serial} {values}\n" for label, serial, values in rows)
+    (record,) = run("solve", "-", "--kernel", "precomputed", "--json", input=text).records
+    assert record["objective"] == pytest.approx(0.5)
+
+
+def test_a_damaged_cache_of_compiled_code_is_rebuilt(tmp_path):
+    program = "from rampsvm.kernels import Kernel; import numpy as n; x = n.eye(1);"
+    program += "print(Kernel('rbf').matrix(x, 0 * x).round(4))"
+    variables = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+
+    def compiles():
+        ran = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True)
+        assert ran.stdout.strip() == b"[[0.3679]]", ran.stderr
+        return bool(ran.stderr)
+
+    assert compiles()
+    for suffix in ("nbc", "nbi"):
+        (file,) = tmp_path.rglob(f"*.{suffix}")
+        file.write_bytes(file.read_bytes()[:100])
+        assert compiles()
+    assert not compiles()

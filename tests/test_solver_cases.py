@@ -171,3 +171,41 @@ def test_a_bad_problem_is_refused(X, y, options, message):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         solve(Problem(*B), **settings)
+
+
+@pytest.mark.parametrize(
+    ("solver", "option", "value", "status"),
+    [
+        ("scip", "limits/time", 0.2, "time_limit"),
+        ("scip", "limits/nodes", 3, "node_limit"),
+        ("scip", "limits/totalnodes", 3, "node_limit"),
+        ("scip", "limits/memory", 1, "heuristic"),
+        ("highs", "time_limit", 0.2, "time_limit"),
+        ("highs", "mip_max_nodes", 3, "node_limit"),
+    ],
+)
+def test_a_limit_among_the_solvers_options_is_kept_and_named(solver, option, value, status):
+    settings = {"tighten": False, "solver_options": {option: value}, "time_limit": None}
+    result = solve(Problem(*hard()), solver, **settings)
+    assert result.status == status and f"{option}={value}" in result.message
+    assert result.bound < result.objective
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_huge_limit_is_no_limit(solver):
+    result = solve(Problem(*B), solver, node_limit=10**30, time_limit=1e300, seed=10**30)
+    assert result.objective == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize(
+    ("loss", "settings", "ignored"),
+    [
+        ("ramp", {"log": True, "tighten": False, "search": "box"}, ["tighten", "log"]),
+        ("ramp", {"solver": "scip", "search": "box", "node_limit": 99}, ["search"]),
+        ("hinge", {"node_limit": 9, "disable": ["cores"]}, ["node_limit", "disable"]),
+        ("hinge", {"disable": ["shrinking"]}, []),
+    ],
+)
+def test_an_option_that_the_solver_ignores_is_reported(loss, settings, ignored):
+    warnings = solve(Problem(*A, loss=loss), **settings).warnings
+    assert [warning.split("option ")[1].split()[0] for warning in warnings] == ignored

@@ -32,7 +32,11 @@ class Cluster:
 
     @property
     def slots(self) -> int:
-        return sum(self.client.nthreads().values())
+        """The workers' threads at present; 0 if the scheduler is gone, which fails the jobs."""
+        try:
+            return sum(self.client.nthreads().values())
+        except (OSError, RuntimeError):
+            return 0
 
     def run(self, job: Job, data: bytes, listen: Listen) -> Record | None:
         """Dask itself sends the job elsewhere if its worker dies."""

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -35,7 +36,7 @@ class Job:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Keywords of `Problem`."""
     settings: Settings = field(default_factory=Settings)
-    start: tuple[list[float], float] | None = None
+    start: tuple[Any, float] | None = None
     diagnostics: bool = False
     warm_up: bool = False
     """Whether to solve a tiny problem first, so that no first-call cost is timed."""
@@ -48,7 +49,7 @@ class Job:
         asked = {**asdict(self.reading), **asdict(self.settings), **self.options}
         asked |= {"start": self.start, "diagnostics": self.diagnostics, "log": False}
         changed = {
-            name: float(value) if isinstance(value, int) else value
+            name: float(min(value, sys.float_info.max)) if isinstance(value, int) else value
             for name, value in plain(asked).items()
             if value != _DEFAULTS.get(name)
         }
@@ -79,11 +80,13 @@ _warm: set[str] = set()
 def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
     """The latest dataset is kept, since a file is often solved at several C."""
     regression = job.options.get("loss") in REGRESSION_LOSSES
-    key = (hashlib.sha256(data).digest(), job.reading, regression)
+    key = (hashlib.sha256(data).digest(), job.reading, regression, job.path)
     if (dataset := _latest.get(key)) is None:
         _latest.clear()
-        dataset = _latest[key] = assign_roles(parse(data, job.reading), job.reading, regression)
-    X = dataset.matrix()
+        table = parse(data, job.reading, job.path)
+        dataset = _latest[key] = assign_roles(table, job.reading, regression).without_dates()
+    precomputed = job.options.get("kernel") == "precomputed"
+    X = dataset.kernel_matrix() if precomputed else dataset.matrix()
     return Problem(X, dataset.labels, sample_weight=dataset.weights, **job.options), dataset
 
 
@@ -102,7 +105,7 @@ def run_job(
             if job.warm_up:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
-            announce(decided := dataset.describe(problem.classes))
+            announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
             result = dispatch.run(problem, job.settings, job.start, progress)
             record = job.record(result, decided)
             if job.diagnostics and result.b is not None:

@@ -24,7 +24,7 @@ PLAN_FORMAT = 1
 _PLURALS = {"losses": "loss", "solvers": "solver", "formulations": "formulation", "seeds": "seed"}
 _SETTINGS = {each.name for each in fields(Settings)}
 _OPTIONS = set(inspect.signature(Problem).parameters) - {"X", "y", "sample_weight", "trusted"}
-_READING = {"label", "ignore", "weight", "header", "encoding"}
+_READING = {"label", "ignore", "weight", "header", "encoding", "delimiter"}
 _GENERAL_ONLY = ("formulation", "tighten", "big_m", "solver_options")
 _LISTS = ("disable", "ignore")
 

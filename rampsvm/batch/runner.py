@@ -1,12 +1,14 @@
-"""Runs many jobs. joblib's threads each see one job at a time through to the disk.
+"""Runs many jobs. Threads each see one job at a time through to the disk.
 
 The threads only wait: the solving is done in their sandboxes, or on a cluster.
 """
 
 import functools
 import hashlib
+import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,6 +20,8 @@ from rampsvm.control import Progress, catching_interrupts
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
 from rampsvm.errors import InputError
+
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,10 @@ class Batch:
         self._store: Store | None = None
         self._execute: Callable[[Job, bytes, Listen], Record | None] = run_sandboxed
 
-    def __iter__(self) -> Iterator[Finished]:
+    def __iter__(self) -> Generator[Finished, None, None]:
         placement = self.placement
         workers = local_workers(placement.workers, max(job.settings.threads for job in self.jobs))
+        cluster = None
         with ExitStack() as stack:
             if placement.out is not None:
                 self._store = Store(placement.out)
@@ -72,21 +77,33 @@ class Batch:
 
                 cluster = Cluster(placement.scheduler)
                 stack.callback(cluster.close)
-                self._execute, workers = cluster.run, max(2 * cluster.slots, placement.workers)
+                self._execute = cluster.run
             elif len(self.jobs) == 1 and placement.out is None:
                 self._execute = _run_here  # no other record is at stake, so spare a second start
             stack.enter_context(catching_interrupts(self))
-            stack.callback(setattr, self, "_abandoned", True)
-            yield from filter(None, self._outcomes(min(workers, len(self.jobs))))
+            if cluster is None and min(workers, len(self.jobs)) == 1:
+                outcomes: Iterator[Finished | None] = map(self._see_through, range(len(self.jobs)))
+            else:
+                pool = stack.enter_context(ThreadPoolExecutor(len(self.jobs)))
+                outcomes = self._in_threads(
+                    pool,
+                    lambda: max(2 * cluster.slots, placement.workers, 1) if cluster else workers,
+                )
+            stack.callback(setattr, self, "_abandoned", True)  # which lets the threads end
+            yield from filter(None, outcomes)
 
-    def _outcomes(self, workers: int) -> Iterator[Finished | None]:
-        numbers = range(len(self.jobs))
-        if workers == 1:
-            return map(self._see_through, numbers)
-        from joblib import Parallel, delayed
-
-        parallel = Parallel(workers, backend="threading", return_as="generator_unordered")
-        return parallel(map(delayed(self._see_through), numbers))
+    def _in_threads(
+        self, pool: ThreadPoolExecutor, capacity: Callable[[], int]
+    ) -> Iterator[Finished | None]:
+        """Keep `capacity` jobs going. It is asked again and again, since a cluster may grow."""
+        waiting, running = iter(range(len(self.jobs))), set[Future[Finished | None]]()
+        while True:
+            for number in itertools.islice(waiting, max(capacity() - len(running), 0)):
+                running.add(pool.submit(self._see_through, number))
+            if not running:
+                return
+            done, running = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+            yield from (future.result() for future in done)
 
     def _see_through(self, number: int) -> Finished | None:
         job = self.jobs[number]

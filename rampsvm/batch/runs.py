@@ -35,10 +35,9 @@ def to_runs(records: Iterable[Record]) -> pd.DataFrame:
     """One row a record. The bound of an infeasible problem is infinite, and a missing one NaN."""
     rows = [_run(record) for record in records]
     _complete_errors(rows)
-    problems = [(row["instance"], row["data_hash"], row["options"]) for row in rows]
     configurations = _labels([row.pop("settings") for row in rows])
     runs = pd.DataFrame(rows).astype(dict.fromkeys(("objective", "bound", "gap", "limit"), float))
-    runs["problem"], runs["configuration"] = _problem_names(problems), configurations
+    runs["problem"], runs["configuration"] = _problem_names(rows, configurations), configurations
     runs["solver_name"] = runs["configuration"].map(safe_name)
     runs.loc[runs["status"] == "infeasible", "bound"] = math.inf
     runs["proved"] = runs["status"].isin(["optimal", "infeasible"])
@@ -63,7 +62,7 @@ def _complete_errors(rows: list[dict[str, Any]]) -> None:
 def _run(record: Record) -> dict[str, Any]:
     settings = {**record["settings"], "solver": record["solver"]}
     return {
-        **{key: record[key] for key in _KEPT},
+        **{key: _as_text(record[key]) for key in _KEPT},
         "seed": settings.pop("seed"),
         "limit": settings["time_limit"],
         "integral": primal_dual_integral(record),
@@ -71,10 +70,15 @@ def _run(record: Record) -> dict[str, Any]:
         "job": record.get("job"),
         "options": record["problem"],
         "settings": settings,
-        "message": record["message"],
+        "message": _as_text(record["message"]),
         "machine": record.get("machine"),
         "versions": record["versions"],
     }
+
+
+def _as_text(value: Any) -> Any:
+    """A file's name need not be valid text. Its stray bytes are then spelt out."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def primal_dual_integral(record: Record) -> float:
@@ -122,19 +126,27 @@ def full_name(instance: str | None, options: Mapping[str, Any]) -> str:
     return f"{base_name(instance)}_{options.get('loss', 'ramp')}_C{options.get('C', 1):g}"
 
 
-def _problem_names(problems: list[tuple[str, str | None, Mapping[str, Any]]]) -> list[str]:
-    """The file's name; with the loss and C if it has several problems; numbered if still alike."""
-    keys = [
-        (base_name(name), data, json.dumps(options, sort_keys=True))
-        for name, data, options in problems
+def _problem_names(rows: list[dict[str, Any]], configurations: list[str]) -> list[str]:
+    """The file's name; with the loss and C if it has several problems; numbered if still alike.
+
+    Equal files of one name are one problem, unless one configuration has run on both.
+    """
+    keys: list[tuple[Any, ...]] = [
+        (base_name(row["instance"]), row["data_hash"], json.dumps(row["options"], sort_keys=True))
+        for row in rows
     ]
+    paths = defaultdict(set)
+    for key, row, configuration in zip(keys, rows, configurations, strict=True):
+        paths[key, configuration, row["seed"]].add(row["instance"])
+    copied = {key for (key, _, _), each in paths.items() if len(each) > 1}
+    keys = [(*k, k in copied and row["instance"]) for k, row in zip(keys, rows, strict=True)]
     by_file = defaultdict(set)
     by_name: dict[str, list[Any]] = defaultdict(list)
     for key in keys:
         by_file[key[0]].add(key)
     names = []
-    for key, (instance, _, options) in zip(keys, problems, strict=True):
-        name = key[0] if len(by_file[key[0]]) == 1 else full_name(instance, options)
+    for key, row in zip(keys, rows, strict=True):
+        name = key[0] if len(by_file[key[0]]) == 1 else full_name(row["instance"], row["options"])
         if key not in by_name[name]:
             by_name[name].append(key)
         rank = by_name[name].index(key)

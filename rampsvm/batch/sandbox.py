@@ -1,19 +1,15 @@
-"""Runs jobs in a process of their own, so that a crash or a hang costs one record.
+"""Runs a job in a process of its own, so that a crash or a hang costs one record."""
 
-Each thread keeps one such process. It is spawned and not forked: HiGHS hangs after a fork.
-"""
-
-import contextlib
-import os
-import pickle
-import subprocess
-import sys
-import threading
+import functools
+import logging
+import math
+import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from rampsvm.batch.jobs import Job, Record
+from rampsvm.batch.jobs import Job, Record, run_job
+from rampsvm.child import PARENT, RETURNED, Child, Died
+from rampsvm.control import Progress
 
 Listen = Callable[[str, Any], bool]
 """Is given each message from a solve, and returns True to stop it."""
@@ -21,89 +17,54 @@ Listen = Callable[[str, Any], bool]
 GRACE_SECONDS = 15.0
 """How long a solve may overrun its time limit, beyond half of the limit itself."""
 _SETUP_SECONDS = 900.0  # for reading a file, or compiling
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
-_local = threading.local()
+_POLL_SECONDS = 0.1
 
 
-def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record:
-    sandbox: Sandbox | None = getattr(_local, "sandbox", None)
-    if (
-        sandbox is None
-        or sandbox.process.poll() is not None
-        or sandbox.threads != job.settings.threads
-    ):
-        sandbox = _local.sandbox = Sandbox(job.settings.threads)
-    return sandbox.run(job, data, listen)
+def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:
+    """None if the job was stopped before its solve began."""
+    child, limit = Child.of_this_thread(job.settings.threads), job.settings.time_limit
+    solving = math.inf if limit is None else 1.5 * limit + GRACE_SECONDS
+    deadline, has_begun, is_busy = time.monotonic() + _SETUP_SECONDS, False, True
+    try:
+        child.start(_work, job, data)
+        while time.monotonic() < deadline:
+            kind, value = child.receive(_POLL_SECONDS)
+            if kind == RETURNED:
+                is_busy = False
+                return value
+            if kind == "read":
+                deadline, has_begun = time.monotonic() + solving, True
+            elif kind == "notice":
+                deadline = time.monotonic() + solving + _SETUP_SECONDS
+            if listen(kind, value):
+                if not has_begun:
+                    return None
+                child.ask_to_stop()
+        return job.failure(f"{job.path}: the solver hung past its time limit, and was killed")
+    except Died as death:
+        return job.failure(f"{job.path}: {death}")
+    finally:
+        if is_busy:
+            child.kill()
 
 
-class Sandbox:
-    def __init__(self, threads: int) -> None:
-        self.threads, self._timed_out = threads, False
-        self._timer: threading.Timer | None = None
-        path = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-        variables = {
-            "PYTHONPATH": os.pathsep.join(path),
-            **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
-        }
-        self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rampsvm.batch.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | variables,
-            start_new_session=True,  # Ctrl-C goes to the batch, which passes it on in good order
-        )
+def _work(job: Job, data: bytes) -> Record:
+    """The child's side."""
 
-    def __del__(self) -> None:
-        self.close()
+    def progress(now: Progress) -> None:
+        if PARENT.wants_to_stop:
+            raise KeyboardInterrupt
+        PARENT.send("progress", tuple(now))
 
-    def close(self) -> None:
-        self.process.kill()
-        with contextlib.suppress(OSError), self.process:
-            pass  # leaving the block closes the pipes, and waits
+    _forward_notices()
+    return run_job(job, data, progress, lambda text: PARENT.send("read", text))
 
-    def run(self, job: Job, data: bytes, listen: Listen) -> Record:
-        limit = job.settings.time_limit
-        solving = None if limit is None else 1.5 * limit + GRACE_SECONDS
-        try:
-            self._allow(_SETUP_SECONDS)
-            self._send((job, data))
-            while (message := pickle.load(self.process.stdout))[0] != "record":
-                if message[0] == "read":
-                    self._allow(solving)
-                elif message[0] == "notice":
-                    self._allow(solving and solving + _SETUP_SECONDS)
-                if listen(*message):
-                    self._send(None)
-            return message[1]
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.close()
-            return job.failure(f"{job.path}: {self._cause_of_death()}")
-        finally:
-            self._allow(None)
 
-    def _send(self, message: Any) -> None:
-        pickle.dump(message, self.process.stdin)
-        self.process.stdin.flush()
+@functools.cache
+def _forward_notices() -> None:
+    logging.getLogger("rampsvm").addHandler(_Notices())
 
-    def _allow(self, seconds: float | None) -> None:
-        """Kill the process after so long, in place of any earlier deadline."""
-        if self._timer:
-            self._timer.cancel()
-        self._timer = (
-            None if seconds is None else threading.Timer(min(seconds, 1e9), self._time_out)
-        )
-        if self._timer:
-            self._timer.daemon = True
-            self._timer.start()
 
-    def _time_out(self) -> None:
-        self._timed_out = True
-        self.process.kill()
-
-    def _cause_of_death(self) -> str:
-        if self._timed_out:
-            return "the solver hung past its time limit, and was killed"
-        if self.process.returncode == -9:
-            return "the solver was killed, most likely for want of memory"
-        return f"the solver crashed with exit code {self.process.returncode}"
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        PARENT.send("notice", record.getMessage())

@@ -72,10 +72,13 @@ def as_latex(table: pd.DataFrame) -> str:
 
 
 def as_trace(runs: pd.DataFrame) -> str:
-    """For PAVER. Runs with different seeds appear as different solvers."""
+    """For PAVER. Runs with different seeds appear as different solvers.
+
+    It takes one line for each problem and solver, so of repeated runs the last is listed.
+    """
     lines = ["* Trace Record Definition", "* GamsSolve", f"* {_TRACE_FIELDS}", "*"]
     seeded = runs["seed"].nunique() > 1
-    for run in runs.itertuples():
+    for run in runs.drop_duplicates(["problem", "solver_name", "seed"], keep="last").itertuples():
         values = (
             repr(v) if math.isfinite(v) else "NA" for v in (run.objective, run.bound, run.seconds)
         )

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rampsvm.batch.jobs import Job, Record, load_problem
 from rampsvm.data import source
 from rampsvm.data.table import ReadOptions
 from rampsvm.errors import InputError
 from rampsvm.problem import Model, Problem
-from rampsvm.result import relative_gap
+from rampsvm.result import relative_gap, unpack_vector
 
 _ROUNDING = 1e-7
 
@@ -44,7 +42,7 @@ def check_record(record: Record, data_folder: str | None = None) -> Finding:
         return Finding([*wrong, "the data has changed: its hash differs"])
     try:
         return Finding(wrong + _check_model(record, problem))
-    except (ValueError, TypeError, IndexError):
+    except (ValueError, TypeError, LookupError):
         return Finding([*wrong, "its model does not fit the data"])
 
 
@@ -64,12 +62,11 @@ def _check_claims(record: Record) -> list[str]:
 
 
 def _check_model(record: Record, problem: Problem) -> list[str]:
-    model = Model.from_parts(
-        problem.n, record["w"], record["b"], record["support"], record["dual_coef"]
-    )
-    scores = problem.scores(model)
-    objective, wrong = problem.objective(model, scores), []
-    if not np.isclose(objective, record["objective"], rtol=_ROUNDING, atol=1e-300):
+    w = unpack_vector(record["w"])
+    model = Model.from_parts(problem.n, w, record["b"], record["support"], record["dual_coef"])
+    scores, wrong = problem.scores(model), []
+    least, objective, most = problem.value(model, scores)
+    if not least - _ROUNDING * abs(least) <= record["objective"] <= most + _ROUNDING * abs(most):
         wrong.append(f"its model's objective is {objective!r}, not {record['objective']!r}")
     if differing := sorted(set(problem.outliers(scores).tolist()) ^ set(record["outliers"])):
         wrong.append(f"its outliers differ in the rows {differing[:8]}")

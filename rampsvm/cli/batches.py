@@ -4,6 +4,7 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,26 +24,34 @@ placement_options = options.together(
 )
 
 
-def run_batch(jobs: "Sequence[Job]", placement: "Placement", show: str) -> int:
-    """Show the records as ``json``, a ``table`` or a ``count``. Returns the exit code."""
+def run_batch(
+    jobs: "Sequence[Job]", placement: "Placement", show: str, warnings: Sequence[str] = ()
+) -> int:
+    """Show the records as ``json``, a ``table`` or a ``count``. Returns the exit code.
+
+    `warnings` hold for all jobs, and are given once.
+    """
     from rampsvm.batch.runner import Batch, local_workers
 
     workers = local_workers(placement.workers, max(job.settings.threads for job in jobs))
     if workers < placement.workers and placement.scheduler is None:
         say(f"running {workers} jobs at once, which is all that the cores can take")
-    with _Display(len(jobs), show) as display:
+    for warning in warnings:
+        say(f"Warning: {warning}")
+    with _Display(len(jobs), show, warnings) as display:
         batch = Batch(jobs, placement, display.watch)
-        for finished in batch:
-            display.finish(finished)
+        with closing(iter(batch)) as outcomes:
+            for finished in outcomes:
+                display.finish(finished)
     return 130 if batch.interrupted else int(display.statuses["error"] > 0)
 
 
 class _Display(LiveLine):
-    def __init__(self, total: int, show: str) -> None:
+    def __init__(self, total: int, show: str, warned: Sequence[str]) -> None:
         super().__init__(total)
-        self.show, self.total = show, total
+        self.show, self.total, self._warned = show, total, warned
         self.statuses: Counter[str] = Counter()
-        self._resumed = 0
+        self._resumed, self._compiling = 0, False
         self._rows: dict[int, dict[str, str]] = {}
         self._diagnoses: dict[int, dict[str, str]] = {}
         self._said: set[int] = set()
@@ -57,10 +66,12 @@ class _Display(LiveLine):
     def watch(self, job: "Job", kind: str, value: Any) -> None:
         name = Path(job.path).name
         if kind == "notice":
-            self._say_once(value)
+            if not self._compiling:  # each worker tells of its own compiling
+                self._compiling = True
+                say(value)
         elif kind == "read":
             self.update(name)
-            if self.show != "count":
+            if self.show != "count" and value:
                 self._say_once(f"{job.path}: {value}")
         elif kind == "progress":
             seconds, objective, bound, gap, nodes = value
@@ -78,9 +89,11 @@ class _Display(LiveLine):
         if record["status"] == "error":
             self._say_once(f"Error: {record['message']}")
         elif self.show != "count" and not resumed:
-            self._say_once(f"{name}: {record['decided']}")
-            for remark in filter(None, [record["message"], *record["warnings"]]):
-                say(f"Warning: {name}, C = {record['C']:g}: {remark}")
+            if record["decided"]:
+                self._say_once(f"{name}: {record['decided']}")
+            for remark in (record["message"], *record["warnings"]):
+                if remark and remark not in self._warned:
+                    say(f"Warning: {name}, C = {record['C']:g}: {remark}")
         if self.show == "json":
             print(json.dumps(record), flush=True)
         elif self.show == "table":

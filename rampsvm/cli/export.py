@@ -15,10 +15,15 @@ from rampsvm.cli.display import say
 @click.option("-C", "C", default=1.0, help="Weight of the loss.")
 @options.problem_options
 @options.formulation_options
+@click.option(
+    "--implied/--no-implied",
+    default=True,
+    help="Derive big-Ms, ranges and a start from our objective.",
+)
 @click.option("--time-limit", default=60.0, metavar="SECONDS", help="For heuristic and tightening.")
 @options.seed_option
 @options.reading_options
-def export(path: str, output: str, **given: Any) -> None:
+def export(path: str, output: str, implied: bool, **given: Any) -> None:
     """Write a file's Pyomo model for another solver, with the start as a .sol file beside it."""
     from rampsvm.batch.jobs import Job, load_problem
     from rampsvm.data import source
@@ -43,5 +48,6 @@ def export(path: str, output: str, **given: Any) -> None:
             big_m=settings.big_m,
             time_limit=settings.time_limit,
             seed=settings.seed,
+            implied=implied,
         )
     say(f"wrote {', '.join(map(str, export_model(model, output)))}")

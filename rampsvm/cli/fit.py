@@ -1,5 +1,6 @@
 """``rampsvm fit``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ def fit(path: str, output: str, libsvm_model: str | None, **given: Any) -> None:
     dataset, recipe = read_for_fit(path, given)
     if libsvm_model:
         libsvm.check_fits(dataset, recipe, recipe.options["loss"] in REGRESSION_LOSSES)
+        recipe = replace(recipe, libsvm_ties=True)
     fitted = fit_and_report(path, dataset, recipe)
     save(fitted.predictor, output)
     if libsvm_model:

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 
+_PARAMETERS = {
+    "cap": ("loss", ("ramp",)),
+    "epsilon": ("loss", ("epsilon-insensitive",)),
+    "sigma": ("loss", ("huber",)),
+    "gamma": ("kernel", ("rbf", "poly", "sigmoid")),
+    "degree": ("kernel", ("poly",)),
+    "coef0": ("kernel", ("poly", "sigmoid")),
+}
+
 
 def together(*decorators: Decorator) -> Decorator:
     def apply(command: Any) -> Any:
@@ -55,6 +64,13 @@ def csv_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
     return path
 
 
+def _delimiter(_context: Any, _parameter: Any, text: str | None) -> str | None:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(text), text)
+    if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n'):
+        raise click.BadParameter("give one character, tab or space")
+    return text
+
+
 def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
     return text if text in (None, "balanced") else _pairs(str(text).split(","), "--class-weight")
 
@@ -73,6 +89,8 @@ file_options = together(
     click.option("--header/--no-header", default=None, help="Whether the columns have names."),
     click.option("--encoding", default="utf-8", help="Encoding of a text file."),
     choice("--decimal", (".", ","), "Decimal mark, if not to be detected.", default=None),
+    click.option("--delimiter", callback=_delimiter, help="Between cells, if not to be detected."),
+    click.option("--day-first/--month-first", default=None, help="How 01/02/2024 is meant."),
     click.option("--sheet", help="Sheet of an xlsx file."),
     click.option("--label", metavar="COLUMN", help="Label column: name, number, first or last."),
     columns_option("--ignore", "Columns to leave out."),
@@ -168,7 +186,18 @@ def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
     """Remove the settings from a command's keywords."""
     from rampsvm.settings import Settings
 
-    if given.get("kernel") == "linear" and given.get("gamma") != "scale":
-        say("Warning: --gamma does nothing with the linear kernel; did you mean --kernel rbf?")
+    _warn_of_idle_options(given)
     with as_usage():
         return Settings(**_take(given, Settings), **fixed)
+
+
+def _warn_of_idle_options(given: dict[str, Any]) -> None:
+    """Of those that were typed, and that the chosen loss or kernel does not have."""
+    context = click.get_current_context()
+    for name, (owner, users) in _PARAMETERS.items():
+        is_typed = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+        if is_typed and given[owner] not in users:
+            say(
+                f"Warning: --{name} does nothing with the {given[owner]} {owner}; "
+                f"it is for --{owner} {' or '.join(users)}"
+            )

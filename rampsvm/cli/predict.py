@@ -1,5 +1,6 @@
 """``rampsvm predict``."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +37,8 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
         check_writable(output, [model, path])
     predictor, reading = load(model), options.take_reading(given)
     with blaming(path):
-        table = _parse(source.load(path), reading, predictor.schema)
-        found = predictor.predict(_without(table, reading.ignore))
+        table = _parse(source.load(path), path, reading, predictor.schema)
+        found = predictor.predict(_without(table, reading.ignore), reading.day_first)
         if reading.label is not None:
             found = found._replace(given=table.columns[table.find(reading.label, "--label")])
     columns = [("line", table.lines), *((c.name, c.spelling()) for c in found.ids)]
@@ -53,18 +54,16 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
     say("; ".join([f"{path}: {len(table.lines):,} rows", *found.notes, *predictor.score(found)]))
 
 
-def _parse(data: bytes, reading: "ReadOptions", schema: "Schema") -> "Table":
+def _parse(data: bytes, path: str, reading: "ReadOptions", schema: "Schema") -> "Table":
     """A first row with the model's column names is a header, however few rows follow it."""
     from rampsvm.data.reader import parse
 
     if schema.named and reading.header is None:
-        try:
-            table = parse(data, replace(reading, header=True))
+        with suppress(InputError):
+            table = parse(data, replace(reading, header=True), path)
             schema.match(table)
-        except InputError:
-            return parse(data, reading)
-        return table
-    return parse(data, reading)
+            return replace(table, notes=[n for n in table.notes if not n.startswith("--header")])
+    return parse(data, reading, path)
 
 
 def _without(table: "Table", ignored: tuple[str, ...]) -> "Table":

@@ -39,8 +39,7 @@ def solve(
     reading, settings = options.take_reading(given), options.take_settings(given)
     placement = Placement(given.pop("workers"), given.pop("out"), given.pop("scheduler"))
     with options.as_usage():
-        for C in costs:
-            check_request({**given, "C": C}, settings)
+        ignored = {line for C in costs for line in check_request({**given, "C": C}, settings)}
         first = None if start is None else _read_start(start)
         files = source.expand(paths)
     jobs = [
@@ -48,18 +47,23 @@ def solve(
         for path in files
         for C in dict.fromkeys(costs)
     ]
-    click.get_current_context().exit(run_batch(jobs, placement, "json" if as_json else "table"))
+    code = run_batch(jobs, placement, "json" if as_json else "table", sorted(ignored))
+    click.get_current_context().exit(code)
 
 
-def _read_start(path: str) -> tuple[list[float], float]:
+def _read_start(path: str) -> tuple[Any, float]:
+    import numpy as np
+
     from rampsvm.data import source
     from rampsvm.data.reader import blaming
     from rampsvm.errors import InputError
+    from rampsvm.result import pack_vector, plain, unpack_vector
 
     with blaming(path):
         data = source.load(path)
         try:
             model = json.loads(data)
-            return [float(value) for value in model["w"]], float(model["b"])
-        except (ValueError, KeyError, TypeError, RecursionError):
+            w = np.array(unpack_vector(model["w"]), dtype=float, ndmin=1, copy=None)
+            return plain(pack_vector(w)), float(model["b"])
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise InputError('a start must be one JSON object with "w" and "b"') from None

@@ -1,11 +1,10 @@
 """Blocks of a problem's Gram matrix, computed as they are needed."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from rampsvm.arrays import EPSILON, Floats, Ints, is_sparse, squared_norms
+from rampsvm.arrays import Floats, Ints
 from rampsvm.problem import Problem
 
 
@@ -13,14 +12,8 @@ class Gram:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.n, self.X = problem, problem.n, problem.X
         self.whole = problem.gram if problem.holds_gram else None
-        self.diagonal = (
-            problem.kernel.diagonal(self.X) if self.whole is None else self.whole.diagonal()
-        )
+        self.diagonal = problem.diagonal
         self.largest = float(np.abs(self.diagonal).max())
-        self._spread = np.zeros(self.n)
-        if problem.kernel.name == "rbf":
-            centred = self.X if is_sparse(self.X) else self.X - self.X.mean(axis=0)
-            self._spread = problem.kernel.gamma * squared_norms(centred)
 
     def against(self, columns: Ints) -> Callable[[Ints, Floats], object]:
         """A function that writes the block of any rows with these columns."""
@@ -35,15 +28,3 @@ class Gram:
         if self.whole is not None:
             return (beta[support] @ self.whole[support])[rows]
         return self.problem.kernel.expand(self.X[rows], self.X[support], beta[support])
-
-    def error(self, beta: Floats) -> float:
-        """An allowance for the rounding in ``βᵀKβ``.
-
-        Entry (i, j) is at most ``√(K_ii K_jj)``, and an RBF entry loses more to cancellation the
-        farther its rows are from the centre. Sums of n terms are allowed ``√n`` roundings, which
-        holds with overwhelming probability (Higham and Mary, SIAM J. Sci. Computing 41, 2019).
-        """
-        size = np.abs(beta) * np.sqrt(np.abs(self.diagonal))
-        total, terms = float(size.sum()), 8 + min(self.problem.d, 64) ** 0.5
-        rounding = terms * self.problem.kernel.degree + math.sqrt(np.count_nonzero(beta))
-        return EPSILON * total * (rounding * total + 2 * terms * float(size @ self._spread))

@@ -11,7 +11,7 @@ from rampsvm.convex.coordinates import multipliers
 from rampsvm.convex.engines import Engine, choose_engine
 from rampsvm.convex.terms import Fit, Terms, hinge_terms, least_margin, terms_of
 from rampsvm.losses import Loss
-from rampsvm.presolve import contradicts, meet_margins
+from rampsvm.presolve import contradicts
 from rampsvm.problem import Model
 
 _BUDGET_STEPS = 100
@@ -34,7 +34,7 @@ def solve_convex(control: Control) -> None:
     fit = engine.fit(terms, min(control.target_gap, engine.tightest), warm_start(control, terms))
     model = engine.model(terms, fit)
     if terms.hard and (least := least_margin(terms, fit.scores)) > 1e-100:
-        model = meet_margins(problem, model.scaled(1 / least), within=1e-3)
+        model = problem.meet_margins(model.scaled(1 / least), within=1e-3)
     control.offer(model, tolerance=1e-9)
     control.raise_bound(fit.dual)
 
@@ -71,9 +71,9 @@ def _solve_budget(control: Control, engine: Engine, budget: float) -> None:
             control.raise_bound(math.inf)
             return
         ends[slack <= budget] = penalty, slack, fit
+        control.offer(engine.model(terms, fit))
         if len(ends) == 1:
             C = C / _GROWTH if slack <= budget else C * _GROWTH
-            control.offer(engine.model(terms, fit))
         else:
             (dear, under, inside), (cheap, over, outside) = ends[True], ends[False]
             share = (budget - under) / (over - under)

@@ -30,7 +30,7 @@ class Smo:
     def __init__(self, gram: Gram, bias: str, cache_mb: float, shrinking: bool) -> None:
         self.gram, self.bias, self.shrinking = gram, bias, shrinking
         rows = gram.n + 1
-        self.memory = np.empty(min(max(int(cache_mb * 2**20 / 8), 4 * rows), rows * rows))
+        self.memory = np.empty(int(min(max(cache_mb * 2**20 / 8, 4 * rows), rows * rows)))
 
     def fit(
         self, terms: Terms, gap: float, should_stop: Callable[[], bool], start: Fit | None = None
@@ -72,7 +72,8 @@ class Smo:
         # What rounding has left of Σβ = 0 is paid for at the largest b that could be optimal.
         reach = np.abs(terms.target).max() + math.sqrt(abs(squared_norm) * self.gram.largest) * 2
         imbalance = abs(beta.sum()) * reach * (self.bias == "free")
-        dual = terms.gain(alpha) - (squared_norm + self.gram.error(beta)) / 2 - imbalance
+        error = float(np.abs(beta) @ self.gram.problem.expansion_error(beta))
+        dual = terms.gain(alpha) - (squared_norm + error) / 2 - imbalance
         return Fit(np.empty(0), b, alpha, scores + b, primal, dual)
 
 

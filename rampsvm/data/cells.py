@@ -1,7 +1,11 @@
 """Turns parsed cells into columns of numbers or of text, whichever way numbers are written."""
 
+import functools
 import re
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -25,34 +29,75 @@ _PLAIN = {
     ".": str.maketrans("\u2212", "-", "," + _SPACES),
     ",": str.maketrans("\u2212,", "-.", "." + _SPACES),
 }
-_WITH_UNIT = re.compile(r"[-(]?[$€£¥] ?-?[0-9.,]+\)?|-?[0-9.,]+ ?[%$€£¥]|-?[0-9]+[.,][0-9]+ ?\w+")
+_WITH_OTHER_UNIT = re.compile(r"-?[0-9]+[.,][0-9]+ ?\w+")
+_UNIT = re.compile(r"%|[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD")
+_SHOWN = re.compile(r"([^0-9.,]{0,8})([0-9.,](?:.{0,40}[0-9.,])?)([^0-9]{0,8})")
+_SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
+_NIL = re.compile(rf"({_UNIT.pattern})\s*-\s*|-\s+({_UNIT.pattern})")
+
+
+def _bare(cell: str) -> tuple[str, str | None]:
+    """A number without what a spreadsheet shows around it, and its unit; None if it shows nothing.
+
+    >>> [_bare(cell) for cell in ("$1,200", "(12.5)", "7%", "3-", "$ -", "4", "4+")]
+    [('1,200', '$'), ('-12.5', ''), ('7', '%'), ('-3', ''), ('0', '$'), ('4', None), ('4+', None)]
+    """
+    if nil := _NIL.fullmatch(cell):
+        return "0", nil[1] or nil[2]
+    found = _SHOWN.fullmatch(cell.replace("\u2212", "-"))
+    if not found or (found[1] in ("", "-", "+") and not found[3]):
+        return cell, None
+    units = _UNIT.findall(f"{found[1]} {found[3]}")
+    before, after = ("".join(_UNIT.sub("", part).split()) for part in (found[1], found[3]))
+    if len(units) > 1 or (before, after) not in _SIGNS:
+        return cell, None
+    return _SIGNS[before, after] + found[2], "".join(units)
+
+
+def unquoted(cell: str) -> str:
+    """Weka, MATLAB and SQL tools put single quotes around text."""
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
+
+
+def unit_of(cell: str) -> str | None:
+    """A number's unit, which may be ``""``; None if the cell is not a number."""
+    bare, unit = _bare(unquoted(cell))
+    return unit or "" if any(pattern.fullmatch(bare) for pattern in _NUMBER.values()) else None
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+    return unit_of(cell) is not None
 
 
 def to_columns(
     frame: pd.DataFrame,
     names: list[str],
-    as_text: Callable[[], pd.DataFrame],
+    as_text: Callable[[], pd.DataFrame] | None,
     decimal: str | None,
     semicolons: bool = False,
 ) -> list[Column]:
-    """`frame` has the parser's own types, and `as_text` gives the same cells unconverted."""
+    """`frame` has the parser's own types. If it came from text, `as_text` gives it unconverted."""
     texts = {j: _Texts(cells) for j, cells in frame.items() if cells.dtype.kind not in "iuf"}
+    unconverted = functools.cache(as_text or (lambda: frame))
     if decimal is None:
         decimal = _decimal_mark(list(texts.values()), frame, semicolons)
         if decimal == "." and semicolons:
-            _check_points(as_text())
+            _check_points(unconverted())
     if decimal == ",":  # then the parser has misread 1.234
-        texts = {j: _Texts(cells) for j, cells in as_text().items()}
+        texts = {j: _Texts(cells) for j, cells in unconverted().items()}
+
+    def parsed(name: str, j: Any, cells: Any) -> Column:
+        spelt = None if as_text is None else lambda: _spelling(unconverted()[j])
+        return Column(name, cells.to_numpy(float, na_value=np.nan), spelt)
+
     return [
-        texts[j].column(name, decimal)
-        if j in texts
-        else Column(name, cells.to_numpy(float, na_value=np.nan))
+        texts[j].column(name, decimal) if j in texts else parsed(name, j, cells)
         for name, (j, cells) in zip(names, frame.items(), strict=True)
     ]
+
+
+def _spelling(cells: Any) -> np.ndarray:
+    return cells.fillna("").str.strip().to_numpy(object)
 
 
 class _Texts:
@@ -60,29 +105,47 @@ class _Texts:
 
     def __init__(self, cells: Any) -> None:
         self.codes, distinct = pd.factorize(cells)
-        stripped = (str(cell).strip() for cell in distinct.tolist())
-        self.distinct = ["" if cell in MISSING else cell for cell in stripped] + [""]  # code −1
+        spelt = [str(cell).strip() for cell in distinct.tolist()] + [""]  # for the code −1
+        self.spelt = ["" if unquoted(cell) in MISSING else cell for cell in spelt]
+        self.distinct = list(map(unquoted, self.spelt))
+        self.bare, self.units = zip(*map(_bare, self.distinct), strict=True)
 
     def matching(self, pattern: re.Pattern[str]) -> np.ndarray:
-        return np.array([pattern.fullmatch(cell) is not None for cell in self.distinct])
+        return np.array([pattern.fullmatch(cell) is not None for cell in self.bare])
 
     def column(self, name: str, decimal: str) -> Column:
-        texts = np.array(self.distinct, dtype=object)
+        texts, codes, spelt = np.array(self.distinct, dtype=object), self.codes, self.spelt
         present, numeric = texts != "", self.matching(_NUMBER[decimal])
+        meant = numeric.copy()
+        unit = self._keep_one_unit(numeric)
+        column = Column(name, texts[codes], lambda: np.array(spelt, dtype=object)[codes])
         if (numeric == present).all():
-            plain = [cell.translate(_PLAIN[decimal]) or "nan" for cell in self.distinct]
-            return Column(name, np.array(plain, dtype=float)[self.codes], texts[self.codes])
-        meant = (numeric | self.matching(_WITH_UNIT) | [is_number(cell) for cell in texts])[
-            self.codes
-        ]
-        flawed = (present & ~numeric)[self.codes] & (2 * meant.sum() >= present[self.codes].sum())
-        return Column(name, texts[self.codes], flawed=flawed if flawed.any() else None)
+            plain = [cell.translate(_PLAIN[decimal]) or "nan" for cell in self.bare]
+            # Moving the point, unlike dividing, gives the float that 0.105 would.
+            values = [float(Decimal(c).scaleb(-2)) for c in plain] if unit == "%" else plain
+            return replace(column, values=np.array(values, dtype=float)[codes], unit=unit)
+        meant |= self.matching(_WITH_OTHER_UNIT) | self.matching(_NUMBER[".,"[decimal == "."]])
+        flawed = (present & ~numeric)[codes] & (2 * meant[codes].sum() >= present[codes].sum())
+        return replace(column, flawed=flawed if flawed.any() else None)
+
+    def _keep_one_unit(self, numeric: np.ndarray) -> str | None:
+        """Returns the commonest unit, and strikes out of `numeric` the cells that disagree."""
+        if all(self.units[k] is None for k in np.flatnonzero(numeric)):
+            return None
+        units = np.array([unit or "" for unit in self.units])
+        counts = Counter(units[self.codes][numeric[self.codes]].tolist())
+        shown = [unit for unit, _ in counts.most_common() if unit]
+        unit = "" if not shown or (shown[0] == "%" and counts[""] > counts["%"]) else shown[0]
+        # A bare amount is in the column's currency, but 5 among percentages could be 5% or 500%.
+        bare_fits = (np.array(self.bare) == "0") | (unit != "%")
+        numeric &= (units == unit) | ((units == "") & bare_fits)
+        return unit
 
 
 def _check_points(cells: pd.DataFrame) -> None:
     """Between semicolons, ``1.200`` may well be twelve hundred, unless another number says not."""
     unclear = None
-    for cell in (str(cell).strip() for _, column in cells.items() for cell in column):
+    for cell in (_bare(str(cell).strip())[0] for _, column in cells.items() for cell in column):
         if "." in cell and _NUMBER["."].fullmatch(cell):
             if not _NUMBER[","].fullmatch(cell):
                 return
@@ -114,7 +177,7 @@ def _decimal_mark(texts: list[_Texts], frame: pd.DataFrame, semicolons: bool) ->
             continue
         votes["."] += int((point & ~comma)[each.codes].sum())
         votes[","] += int((comma & ~point)[each.codes].sum())
-        both = (cell for cell, fits in zip(each.distinct, point & comma, strict=True) if fits)
+        both = (cell for cell, fits in zip(each.bare, point & comma, strict=True) if fits)
         unclear = unclear or next((cell for cell in both if "," in cell), None)
     if votes[","] > votes["."] - grouped * semicolons and votes[","]:
         return ","

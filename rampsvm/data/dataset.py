@@ -1,7 +1,7 @@
 """A table whose columns have their roles: features, label, weights and ids."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rampsvm import limits
 from rampsvm.arrays import Bools, Floats, Matrix
 from rampsvm.data import roles
+from rampsvm.data.dates import holds_dates
 from rampsvm.data.table import Column, ReadOptions, Table, listing
 from rampsvm.errors import InputError
 from rampsvm.inputs import fold
@@ -32,12 +33,44 @@ class Dataset:
     ids: list[Column] = field(default_factory=list)
     dropped: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    day_first: bool | None = None
 
     @property
     def index_base(self) -> int:
         """LIBSVM text counts features from 1, unless it uses the index 0."""
         sparse = self.table.sparse
         return 0 if sparse is None or (sparse.indices == 0).any() else 1
+
+    def without_dates(self) -> "Dataset":
+        """A date has no number of its own, so only `fit` can use it."""
+        if not (dates := [column for column in self.features if holds_dates(column)]):
+            return self
+        note = f"left out the date column {listing(dates)}, which only `rampsvm fit` can use"
+        if len(dates) == len(self.features):
+            raise InputError(f"has no features: {note}")
+        features = [column for column in self.features if column not in dates]
+        return replace(self, features=features, notes=[*self.notes, note])
+
+    def kernel_matrix(self) -> Matrix:
+        """In LIBSVM's precomputed kernels, index 0 holds the number of the row's own column."""
+        sparse = self.table.sparse
+        if sparse is None or self.index_base or sparse.shape[1] <= sparse.shape[0]:
+            return self.matrix()
+        serials = sparse[:, [0]].toarray().ravel()
+        if (bad := (serials < 1) | (serials >= sparse.shape[1]) | (serials % 1 != 0)).any():
+            line = self.table.lines[bad.argmax()]
+            raise InputError(f"line {line}: index 0 must hold the row's serial number, from 1")
+        return sparse[:, serials.astype(int)]
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether the format left nothing to decide, and so the user nothing to check."""
+        plain = self.table.format == "brooks" or (self.table.format == "libsvm" and self.index_base)
+        return (
+            bool(plain)
+            and not (self.notes or self.table.notes or self.dropped)
+            and self.label is self.table.columns[0]
+        )
 
     def matrix(self) -> Matrix:
         """The features exactly as they are in the file, which must hold only numbers."""
@@ -62,10 +95,10 @@ class Dataset:
         sparse = self.table.sparse
         width = len(self.features) if sparse is None else sparse.shape[1] - self.index_base
         parts = [f"{len(self.labels):,} rows, {width:,} features"]
-        if sparse is None:
+        if sparse is not None:
+            parts += ["indices from 0"] * (self.index_base == 0)
+        elif self.table.format != "brooks" or self.label is not self.table.columns[0]:
             parts.append(f"label column {self.label.name!r}")
-        else:
-            parts.append(f"indices from {self.index_base}")
         if classes is not None:
             many = len(classes) != 2
             parts.append(f"{len(classes)} classes" if many else f"positive class {classes[1]!r}")
@@ -99,29 +132,27 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
     taken = [j for option, found in given.items() for j in found if option != "--categorical"]
     if twice := [columns[j] for j in set(taken) if taken.count(j) > 1]:
         raise InputError(f"column {listing(twice)} is given two roles")
+    spoken_for = {*taken, *given["--categorical"]}
+    if not given["--label"] and table.label is not None:
+        spoken_for.add(table.label)
+    for j, column in enumerate(columns):  # what the file declares yields to what the user says
+        if column.role and j not in spoken_for:
+            is_second = column.role == "weight" and given["--weight"]
+            given["--ignore" if is_second else f"--{column.role}"].append(j)
+            taken.append(j)
     free = [j for j in range(len(columns)) if j not in taken]
-    empty = [j for j in free if columns[j].missing.all() and j != table.label]
     ids = [
         j for j in free if j not in (table.label, *given["--categorical"]) and roles.is_id(table, j)
     ]
     free = [j for j in free if j not in ids]
-    (label,) = given["--label"] or [roles.find_label(table, free, regression)]
-    remarks = [
-        j
-        for j in free
-        if j != label and roles.is_remark(columns[j]) and not columns[j].missing.any()
+    undated = [j for j in free if not holds_dates(columns[j])]
+    (label,) = given["--label"] or [
+        roles.find_label(table, undated if undated[1:] else free, regression)
     ]
-    free = [j for j in free if j not in (label, *empty, *remarks)]
-    if not free and (table.sparse is None or not table.sparse.nnz):
-        raise InputError("has no features")
-    notes = [f"dropped the empty column {columns[j].name!r}" for j in empty]
-    notes += [f"dropped the constant text column {columns[j].name!r}" for j in remarks]
-    notes += [
-        "column 1 may be an id: if so, add --ignore 1" for j in free if roles.may_be_id(table, j)
-    ]
+    features, notes = useful_features(table, [j for j in free if j != label])
     return Dataset(
         table,
-        features=[columns[j] for j in free],
+        features=features,
         label=columns[label],
         labels=read_labels(table, columns[label], regression),
         weights=next((_read_weights(table, columns[j]) for j in given["--weight"]), None),
@@ -129,8 +160,30 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
         categorical=[columns[j] for j in given["--categorical"]],
         ids=[columns[j] for j in given["--id"] + ids],
         dropped=[columns[j] for j in given["--ignore"]],
-        notes=notes,
+        notes=notes + [f"weights from column {columns[j].name!r}" for j in given["--weight"]],
+        day_first=options.day_first,
     )
+
+
+def useful_features(table: Table, candidates: list[int]) -> tuple[list[Column], list[str]]:
+    """The columns that can tell rows apart, and what the user should know of the choice."""
+    features, notes = [], []
+    for j in candidates:
+        column = table.columns[j]
+        if column.missing.all():
+            notes.append(f"dropped the empty column {column.name!r}")
+        elif roles.is_remark(column) and not column.missing.any():
+            notes.append(f"dropped the constant text column {column.name!r}")
+        else:
+            features.append(column)
+            notes += ["column 1 may be an id: if so, add --ignore 1"] * roles.may_be_id(table, j)
+    if not features and (table.sparse is None or not table.sparse.nnz):
+        raise InputError("has no features")
+    if shares := [column for column in features if column.unit == "%"]:
+        notes.append(f"read the percentages in column {listing(shares)} as fractions")
+    if amounts := [column for column in features if column.unit not in (None, "%")]:
+        notes.append(f"read column {listing(amounts)} as amounts")
+    return features, notes
 
 
 def check_numbers(table: Table, column: Column, remedy: str = "") -> None:
@@ -138,7 +191,8 @@ def check_numbers(table: Table, column: Column, remedy: str = "") -> None:
     if column.flawed is not None:
         row = int(column.flawed.argmax())
         raise InputError(
-            f"{table.where(row, column)}: {column.values[row]!r} is not a number{remedy}"
+            f"{table.where(row, column)}: {column.values[row]!r} is not a number like the "
+            f"column's others{remedy}"
         )
     if not column.is_text and (large := np.abs(column.values) > limits.MAGNITUDE).any():
         row = int(large.argmax())
@@ -159,6 +213,7 @@ def _require_numbers(table: Table, column: Column, what: str) -> Floats:
 def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
     if regression:
         return _require_numbers(table, column, "the target")
+    column = column.as_shown()
     if column.missing.any():
         raise InputError(
             f"{table.where(int(column.missing.argmax()), column)}: the label is missing"
@@ -168,7 +223,7 @@ def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
         and 2 * column.flawed.sum() < len(column.flawed)
         and column.distinct() > 2
     ):
-        check_numbers(table, column, ", unlike the other labels")
+        check_numbers(table, column)
     if column.is_text:
         return _without_strays(table, column, column.levels().astype(str))
     check_numbers(table, column)

@@ -6,6 +6,7 @@ import itertools
 import re
 import warnings
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ import pandas as pd
 
 from rampsvm import limits
 from rampsvm.arrays import Ints
-from rampsvm.data.cells import MISSING, is_number, to_columns
-from rampsvm.data.roles import LABEL_NAMES, check_no_total, has_id_name
+from rampsvm.data import orange
+from rampsvm.data.cells import MISSING, is_number, to_columns, unit_of
+from rampsvm.data.roles import LABEL_NAMES, check_no_total, is_saved_index
 from rampsvm.data.table import ReadOptions, Table
 from rampsvm.errors import InputError
 from rampsvm.inputs import fold
@@ -38,40 +40,96 @@ def read_delimited(text: str, options: ReadOptions, delimiter: str | None = None
     if "\0" in text:
         raise InputError("holds NUL characters. If it is UTF-16 text, add --encoding utf-16")
     head = [line[0] for line in itertools.islice(re.finditer(".*\n|.+", text), 10 * _SAMPLE_LINES)]
-    delimiter = delimiter or max(_DELIMITERS, key=lambda each: _regularity(head, each))
+    delimiter = delimiter or options.delimiter or _find_delimiter(head)
     rows = _sample(head, delimiter)
     if not rows:
         raise InputError("has no data rows")
-    titles = _count_titles(rows)
+    titles = 0 if _orange_header(head, rows, delimiter, options) else _count_titles(rows)
     notes = [f"skipped the title on line {row.line}" for row in rows[:titles]]
     body = rows[titles:]
     width = max(len(row.cells) for row in body)
     limits.check_limit(width, limits.COLUMNS, "columns")
-    named = _has_header(body) if options.header is None else options.header
-    skipped = rows[titles + named - 1].line if titles + named else 0
-    header = [cell.removeprefix("#").strip() for cell in body[0].cells] if named else []
-    header += [""] * (width - len(header))
+    if options.header is not False and _lacks_row_names(body):
+        body[0].cells.insert(0, "")
+    header, skipped = _header(head, body, delimiter, options)
+    skipped = skipped or (rows[titles - 1].line if titles else 0)
+    given = header.names + [""] * (width - len(header.names))
 
     def parse(dtype: Any) -> pd.DataFrame:
         return _parse(text, delimiter, skipped, width, dtype)
 
-    frame = parse({j: str for j, name in enumerate(header) if named and has_id_name(name)})
+    frame = parse(None)
     lines = _line_numbers(frame, skipped, quoted='"' in text)
-    names = [name or str(j + 1) for j, name in enumerate(header)]
+    names = [name or str(j + 1) for j, name in enumerate(given)]
     columns = to_columns(frame, names, lambda: parse(str), options.decimal, delimiter == ";")
     missing: Any = np.array([column.missing for column in columns])
     used = ~missing.all(axis=0)
     if not used.any():
         raise InputError("has no data rows")
-    kept = [j for j in range(width) if header[j] or not missing[j].all()]
+    kept = [j for j in range(width) if given[j] or not missing[j].all()]
     expected = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-    if named and any(header):
-        expected = max(j for j, name in enumerate(header) if name) + 1
+    if any(given):
+        expected = max(j for j, name in enumerate(given) if name) + 1
     _check_widths(text, delimiter, lines, missing, used, min(expected, kept[-1] + 1))
     columns = [columns[j].only(used) for j in kept]
-    table = Table("delimited", columns, lines[used], named, notes=notes)
+    table = Table("delimited", columns, lines[used], bool(header.names), notes=notes)
     check_no_total(table)
-    return table
+    return _declare(table, header, kept, options)
+
+
+def _header(
+    head: list[str], rows: list[_Row], delimiter: str, options: ReadOptions
+) -> tuple[orange.Header, int]:
+    """What the header says, and the line that it ends on; nothing and 0 if there is none."""
+    if found := _orange_header(head, rows, delimiter, options):
+        return found, rows[0].line + 2
+    if not (_has_header(rows) if options.header is None else options.header):
+        return orange.Header([], set(), {}), 0
+    names = [cell.removeprefix("#").strip() for cell in rows[0].cells]
+    return orange.from_one_row(names), rows[0].line
+
+
+def _orange_header(
+    head: list[str], rows: list[_Row], delimiter: str, options: ReadOptions
+) -> orange.Header | None:
+    below, names = head[rows[0].line : rows[0].line + 2], rows[0].cells
+    if options.header is False or delimiter == " " or len(below) < 2 or rows[0].filled < 2:
+        return None
+    types, flags = ([cell.strip() for cell in line.split(delimiter)] for line in below)
+    return orange.from_three_rows(names, types, flags) if len(types) == len(names) else None
+
+
+def _declare(table: Table, header: orange.Header, kept: list[int], options: ReadOptions) -> Table:
+    """Give the columns the types and roles that the header does."""
+    columns = [
+        replace(column.as_shown(), nominal=True, flawed=None) if j in header.nominal else column
+        for j, column in zip(kept, table.columns, strict=True)
+    ]
+    roles = {k: header.roles[j] for k, j in enumerate(kept) if j in header.roles}
+    labels = [k for k, role in roles.items() if role == "label"]
+    if len(labels) > 1 and options.label is None:
+        raise InputError(f"has {len(labels)} class columns. Name the label with --label")
+    roles |= dict.fromkeys(labels, "ignore")
+    table = replace(table, columns=columns, label=labels[0] if labels else None)
+    if any(header.names):  # pandas and R leave the header blank above a saved index
+        unnamed = itertools.takewhile(
+            lambda k: not any(header.names[: kept[k] + 1]), range(len(kept))
+        )
+        roles |= {k: "id" for k in unnamed if is_saved_index(table, k)}
+    return table.with_roles(roles)
+
+
+def _lacks_row_names(rows: list[_Row]) -> bool:
+    """R's ``write.table`` starts each row with its name, and leaves that out of the header."""
+    header, body = rows[0].cells, rows[1:]
+    if not body or any(map(is_number, header)) or not all(header):
+        return False
+    names = [row.cells[0] for row in body]
+    return (
+        all(len(row.cells) == len(header) + 1 and row.cells[-1] for row in body)
+        and len(set(names)) == len(names)
+        and all(name.isdigit() or not is_number(name) for name in names)
+    )
 
 
 def _split(lines: list[str], delimiter: str) -> Any:
@@ -89,12 +147,23 @@ def _sample(head: list[str], delimiter: str) -> list[_Row]:
         return []
 
 
-def _regularity(head: list[str], delimiter: str) -> tuple[bool, bool]:
-    """Whether most rows split into the same number of cells, and whether most split at all."""
-    widths = [len(row.cells) for row in _sample(head, delimiter)]
-    several = Counter(width for width in widths if width > 1)
+def _find_delimiter(head: list[str]) -> str:
+    """The one that splits most rows alike. Of equals, tabs win and spaces lose."""
+    fits = {delimiter: _fit(head, delimiter) for delimiter in _DELIMITERS}
+    best = max(fit[:2] for fit in fits.values())
+    equals = [delimiter for delimiter, fit in fits.items() if fit[:2] == best]
+    if equals[0] in "\t " or not best[0]:
+        return equals[0]
+    return max((each for each in equals if each != " "), key=fits.__getitem__)
+
+
+def _fit(head: list[str], delimiter: str) -> tuple[bool, bool, int, int]:
+    """Whether most rows split alike, and at all; how many split alike; and the numbers in them."""
+    rows = _sample(head, delimiter)
+    several = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     regular = max(several.values(), default=0)
-    return 2 * regular > len(widths), 2 * several.total() >= max(len(widths), 1)
+    numbers = sum(is_number(cell) for row in rows[-5:] for cell in row.cells[:100])
+    return 2 * regular > len(rows), 2 * several.total() >= max(len(rows), 1), regular, numbers
 
 
 def _count_titles(rows: list[_Row]) -> int:
@@ -117,23 +186,25 @@ def _has_header(rows: list[_Row]) -> bool:
     first, line = rows[0].cells, rows[0].line
     if len(rows) == 1:
         return not any(map(is_number, first))
-    over_numbers, over_text = [], []
+    over_numbers, numbers, over_text = [], [], []
     for j, cell in enumerate(first):
         below = [row.cells[j] for row in rows[1:] if row.cells[j:] and row.cells[j] not in MISSING]
         if cell in MISSING or not below:
             continue
-        if 2 * sum(map(is_number, below)) > len(below):
+        units = [unit_of(each) for each in below]
+        if 2 * units.count(None) < len(below):
             over_numbers.append(cell)
+            if unit_of(cell) in {"", *units} - {None}:  # 25% above plain numbers is a name
+                numbers.append(cell)
         else:
             over_text.append(fold(cell) not in map(fold, below))
-    numbers = [cell for cell in over_numbers if is_number(cell)]
     if over_numbers and not numbers:
         return True
     counting = numbers in ([str(k + base) for k in range(len(numbers))] for base in (0, 1))
     if counting and numbers and any(fold(cell) in LABEL_NAMES for cell in first):
         return True
     if len(numbers) < len(over_numbers):
-        word = next(cell for cell in over_numbers if not is_number(cell))
+        word = next(cell for cell in over_numbers if cell not in numbers)
         raise InputError(
             f"line {line} may be a header, or data with a bad cell {word!r}. {_SAY_WHICH}"
         )
@@ -192,4 +263,7 @@ def _check_widths(
         source = every_line[lines[row] - 1 : lines[row + 1] - 1 if row + 1 < len(lines) else None]
         count = len(next(_split([line + "\n" for line in source], delimiter)))
         if too_long[row] or count < expected:
-            raise InputError(f"line {lines[row]}: {count} cells, where {expected} are expected")
+            raise InputError(
+                f"line {lines[row]}: {count} cells, where {expected} are expected. "
+                f"If {delimiter!r} is not the delimiter, name it with --delimiter"
+            )

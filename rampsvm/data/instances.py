@@ -14,7 +14,11 @@ from rampsvm.errors import InputError
 
 _SIZE = re.compile(r"\s*(\d{1,18})\s*", re.ASCII)
 _UNLABELLED = re.compile(r"\d+:[-+.\deE]+(\s+\d+:[-+.\deE]+)+", re.ASCII)
-_PAIR = re.compile(r"\s*[^\s,;:]+\s+(qid:\S+\s+)?\d+:\S*(\s+\S+:\S*)*\s*", re.ASCII)
+_PAIR = re.compile(
+    r"\s*([-+]?(?=[\w.])\w*(\.\w*)?([eE][-+]\d+)?|\d+(,\d+)+)\s+(qid:\S+\s+)?\d+:\S*(\s+\S+:\S*)*\s*",
+    re.ASCII,
+)
+_SEVERAL_LABELS = re.compile(r"\d+(,\d+)+(\s|$)", re.ASCII)
 
 
 def content_lines(text: str, comment: str = "#") -> tuple[list[int], list[str]]:
@@ -30,7 +34,7 @@ def has_size_lines(lines: list[str]) -> bool:
 
 
 def looks_like_libsvm(lines: list[str]) -> bool:
-    """A row may be a bare label, so this judges by the first that is more."""
+    """A row may be a bare label, so this judges by the first that is more. A date is no label."""
     line = next((line for line in lines if len(line.split()) > 1), "")
     return bool(_PAIR.fullmatch(line) or _UNLABELLED.fullmatch(line))
 
@@ -64,6 +68,8 @@ def read_libsvm(text: str) -> Table:
     from sklearn.datasets import load_svmlight_file
 
     def parse(part: list[str]) -> Any:
+        if _SEVERAL_LABELS.match(part[0]):
+            raise ValueError("the row has several labels, and multi-label data is not supported")
         try:
             X, y = load_svmlight_file(_as_file(part), zero_based=True)
         except OverflowError:

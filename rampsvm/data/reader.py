@@ -1,7 +1,8 @@
-"""The one way into a data file. Formats are told apart by their contents, not by file names."""
+"""The one way into a data file. A few formats go by its suffix, and the rest by its contents."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,17 @@ from rampsvm.data.table import ReadOptions, Table
 from rampsvm.errors import InputError
 
 _HEAD = 1 << 20
+_ZIP = b"PK\x03\x04"
+_BY_SUFFIX = {
+    **{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".mat": "mat", ".npy": "npy"},
+    **{".dta": "stata", ".sav": "spss", ".zsav": "spss"},
+}
+_APPLIES_TO = {
+    "sheet": ("xlsx",),
+    "delimiter": ("delimited",),
+    "decimal": ("delimited", "xlsx"),
+    "header": ("delimited", "xlsx"),
+}
 
 
 @contextmanager
@@ -24,17 +36,28 @@ def blaming(path: str) -> Iterator[None]:
 
 def read(path: str, options: ReadOptions, regression: bool = False) -> Dataset:
     with blaming(path):
-        return assign_roles(parse(source.load(path), options), options, regression)
+        return assign_roles(parse(source.load(path), options, path), options, regression)
 
 
-def parse(data: bytes, options: ReadOptions) -> Table:
-    kind = options.format or _binary_format(data)
-    if kind == "xlsx":
-        return _containers().read_xlsx(data, options)
-    if kind == "parquet":
-        return _containers().read_parquet(data)
-    if kind == "npz":
-        return _containers().read_npz(data)
+def parse(data: bytes, options: ReadOptions, name: str = "") -> Table:
+    """`data` is what `source.load` gave for a file of this name."""
+    if source.suffix(name) == ".tar":
+        data, name = _containers().untar(data)
+    elif data.startswith(_ZIP) and not _binary_format(data):
+        data, name = _containers().unzip(data)
+    kind = options.format or _binary_format(data) or _BY_SUFFIX.get(source.suffix(name))
+    table = _parse_as(kind, data, options)
+    idle = [
+        f"--{option} does nothing for a file of the format {table.format}"
+        for option, formats in _APPLIES_TO.items()
+        if getattr(options, option) is not None and table.format not in formats
+    ]
+    return replace(table, notes=[*table.notes, *idle])
+
+
+def _parse_as(kind: str | None, data: bytes, options: ReadOptions) -> Table:
+    if kind not in (None, "brooks", "libsvm", "arff", "delimited"):
+        return getattr(_containers(), f"read_{kind}")(data, options)
     text = source.decode(data, options.encoding)
     if not text.strip():
         raise InputError("is empty")
@@ -43,11 +66,7 @@ def parse(data: bytes, options: ReadOptions) -> Table:
         return instances.read_brooks(text)
     if kind == "libsvm":
         return instances.read_libsvm(text)
-    if kind == "arff":
-        return _containers().read_arff(text)
-    from rampsvm.data.delimited import read_delimited
-
-    return read_delimited(text, options)
+    return getattr(import_module(f"rampsvm.data.{kind}"), f"read_{kind}")(text, options)
 
 
 def _containers() -> Any:
@@ -58,13 +77,12 @@ def _containers() -> Any:
 def _binary_format(data: bytes) -> str | None:
     if data.startswith(b"PAR1"):
         return "parquet"
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         members = _containers().archive_members(data)
         if all(name.endswith(".npy") for name in members):
             return "npz"
         if any(name.startswith("xl/") for name in members):
             return "xlsx"
-        raise InputError("is a zip archive, but neither xlsx nor NPZ; unpack it first")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("is an old or encrypted Excel file; save it as xlsx or CSV")
     return None
@@ -75,7 +93,7 @@ def _text_format(head: str) -> str:
     if (
         next((line for line in lines if not line.startswith("%")), "")
         .lower()
-        .startswith("@relation")
+        .startswith(("@relation", "@attribute"))
     ):
         return "arff"
     if instances.has_size_lines(lines):

@@ -4,32 +4,55 @@ import re
 
 import numpy as np
 
+from rampsvm.data.dates import holds_dates
 from rampsvm.data.table import Column, Table, listing
 from rampsvm.errors import InputError
 from rampsvm.inputs import fold
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 
-_ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#|unnamed: 0)$")
+_ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#)$")
+_INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)*|\.\.\.1|level_0|__index_level_\d+__|rownames")
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_CLASSES = 30
 _FEW_CLASSES = 4
 _ROWS_TO_JUDGE = 10
 
 
-def has_id_name(name: str) -> bool:
+def _has_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(fold(name)) or re.search("[a-z](Id|ID)$", name))
 
 
 def is_id(table: Table, position: int) -> bool:
     """Whether a column names the rows: it is called so, or it is text that never repeats."""
     column, rows = table.columns[position], len(table.lines)
-    unnamed_first = position == 0 and column.name == "1" and table.columns[-1].name != "1"
-    if table.named and (has_id_name(column.name) or unnamed_first):
+    if table.named and _INDEX_NAME.fullmatch(fold(column.name)):
+        return is_saved_index(table, position)
+    if table.named and not column.is_text and _counts_rows(column, position):
+        return True
+    if table.named and _has_id_name(column.name):
         return (column.is_text or _is_whole(column)) and column.distinct() >= 0.9 * rows
     if column.is_text and column.flawed is None and not column.nominal:
-        return rows >= _ROWS_TO_JUDGE and column.distinct() == rows
+        return rows >= _ROWS_TO_JUDGE and column.distinct() == rows and not holds_dates(column)
     return False
+
+
+def is_saved_index(table: Table, position: int) -> bool:
+    """Of a column without a name of its own. An index may repeat, but may also be the label."""
+    column = table.columns[position]
+    if not (column.is_text or _is_whole(column)):
+        return False
+    return not _looks_like_classes(column) or any(
+        _looks_like_classes(other) for other in table.columns[position + 1 :][-1:]
+    )
+
+
+def _counts_rows(column: Column, position: int) -> bool:
+    """An index that was read back and saved again: pandas calls it ``index``, and R ``X``."""
+    steps = np.diff(column.values) == 1
+    if position == 0 and column.name == "X":
+        return len(steps) >= _ROWS_TO_JUDGE and column.values[0] == 1 and bool(steps.all())
+    return fold(column.name) == "index" and 2 * steps.sum() > len(steps)
 
 
 def is_remark(column: Column) -> bool:
@@ -65,6 +88,12 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
     a classifier whichever of the first and the last looks like classes.
     """
     if table.label is not None:
+        column, rows = table.columns[table.label], len(table.lines)
+        if not regression and rows >= _ROWS_TO_JUDGE and column.distinct() == rows:
+            raise InputError(
+                f"the label, column {column.name!r}, never repeats. Choose a regression --loss, "
+                "or name another with --label"
+            )
         return table.label
     if len(candidates) < 2:
         raise InputError("needs a label column and at least one feature")

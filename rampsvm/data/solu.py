@@ -35,7 +35,7 @@ def read_solu(path: str) -> dict[str, Known]:
 def _note(entry: Known, tag: str, values: list[str]) -> None:
     if tag == "=inf=":
         entry.bound, entry.proved = math.inf, True
-    elif tag not in ("=unkn=", "=feas="):
+    elif tag not in ("=unkn=", "=feas=", "=unbnd="):  # none of our problems is unbounded
         (value,) = map(float, values)
         if tag not in ("=opt=", "=best=", "=bestdual=") or math.isnan(value):
             raise ValueError(tag)

@@ -1,27 +1,44 @@
 """Gets a file's bytes within the limits on size, and lists the data files in a folder."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePath
+from typing import Any
 
 from rampsvm import limits
 from rampsvm.errors import InputError
 
 _CHUNK = 1 << 24
 _NOT_DATA = re.compile(
-    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|(runs|summary)\.csv$)"
-    r"|\.(md|json|jsonl|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|row|col|lock|names)$",
+    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|(runs|summary)\.csv$|results\.jsonl$)"
+    r"|\.(md|json|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|row|col|lock|names)$",
     re.IGNORECASE,
 )
 
 
+def _open_zstandard(file: io.BytesIO) -> Any:
+    import pyarrow
+
+    return pyarrow.input_stream(file, compression="zstd")
+
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".lzma": lzma.open,
+    ".zst": _open_zstandard,
+}
+
+
 def load(path: str) -> bytes:
-    """The contents of a file, or of standard input for ``-``, unpacked if it is gzip."""
+    """The contents of a file, or of standard input for ``-``, unpacked if it is compressed."""
     try:
         if path == "-":
             data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
@@ -32,7 +49,14 @@ def load(path: str) -> bytes:
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     limits.check_limit(len(data), limits.FILE_BYTES, "bytes in the file")
-    return _gunzip(data) if data.startswith(b"\x1f\x8b") else data
+    opener = gzip.open if data.startswith(b"\x1f\x8b") else _OPENERS.get(Path(path).suffix.lower())
+    return data if opener is None else _unpack(data, opener)
+
+
+def suffix(name: str) -> str:
+    """The suffix that tells a file's format, which is the one before a compression's."""
+    last, inner = PurePath(name).suffix.lower(), PurePath(PurePath(name).stem).suffix.lower()
+    return ".tar" if last == ".tgz" else inner if last in (".gz", *_OPENERS) else last
 
 
 def is_stream(path: str) -> bool:
@@ -47,16 +71,28 @@ def check_expansion(expanded: int, packed: int) -> None:
     )
 
 
-def _gunzip(data: bytes) -> bytes:
+def _unpack(data: bytes, opener: Callable[..., Any]) -> bytes:
     try:
         size, packed = 0, io.BytesIO(data)
-        with gzip.open(packed) as stream:  # measure before keeping any of it
+        with opener(packed) as stream:  # measure before keeping any of it
             while chunk := stream.read(_CHUNK):
                 size += len(chunk)
                 check_expansion(size, packed.tell())
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"is a damaged gzip file: {error}") from None
+        with opener(io.BytesIO(data)) as stream:
+            return stream.read()
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"is a damaged compressed file: {error}") from None
+
+
+def only_data_file(names: list[str]) -> str:
+    """The one member of an archive that is not a README, a licence or hidden."""
+    shown = [name for name in names if not PurePath(name).name.startswith(".")]
+    data = (
+        shown if len(shown) == 1 else [n for n in shown if not _NOT_DATA.search(PurePath(n).name)]
+    )
+    if len(data) != 1:
+        raise InputError(f"is an archive of {len(data)} data files, {data[:4]}; unpack it first")
+    return data[0]
 
 
 def decode(data: bytes, encoding: str) -> str:
@@ -80,8 +116,16 @@ def expand(paths: Iterable[str]) -> list[str]:
             files.append(path)
             continue
         inside = [f for f in sorted(Path(path).iterdir()) if f.is_file()]
-        found = [str(Path(path) / f.name) for f in inside if not _NOT_DATA.search(f.name)]
+        found = [str(f) for f in inside if not (_NOT_DATA.search(f.name) or _holds_records(f))]
         if not found:
             raise InputError(f"{path}: the folder holds no data files")
         files += found
     return list(dict.fromkeys(files))
+
+
+def _holds_records(path: Path) -> bool:
+    """Whether a file is the output of ``solve --json``, perhaps still to be written."""
+    if path.suffix.lower() != ".jsonl" or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return bool(re.match(rb'\{"format": \d+, "instance": |\Z', file.read(64)))

@@ -1,7 +1,8 @@
 """A file's cells, before any column has been given a role."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from rampsvm.arrays import Bools, Ints, Matrix
 from rampsvm.errors import InputError
 from rampsvm.inputs import fold
+
+_WITH_LINES = ("brooks", "libsvm", "delimited", "arff", "jsonl")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class ReadOptions:
     encoding: str = "utf-8"
     decimal: str | None = None
     sheet: str | None = None
+    delimiter: str | None = None
+    day_first: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +42,27 @@ class Column:
     """From the header, or else the column's number from 1."""
     values: NDArray[Any]
     """Floats with NaN for a missing cell, or stripped strings with ``""`` for one."""
-    spelt: NDArray[Any] | None = None
-    """Numbers as the file spells them, where that is known, so that an id keeps its zeros."""
+    spelt: Callable[[], NDArray[Any]] | None = None
+    """Gives the cells as the file spells them, so that an id or a code keeps its zeros."""
     nominal: bool = False
     """Whether the file itself declares the values to be categories."""
     flawed: Bools | None = None
     """For text that is mostly numbers, the rows that are not."""
+    unit: str | None = None
+    """For numbers as a spreadsheet shows them: their currency, ``%``, or ``""`` for signs alone."""
+    role: str | None = None
+    """What the file itself declares the column to be: ``id``, ``weight`` or ``ignore``."""
 
     def only(self, rows: Bools) -> "Column":
         if rows.all():
             return self
-        spelt, flawed = (None if part is None else part[rows] for part in (self.spelt, self.flawed))
-        return Column(self.name, self.values[rows], spelt, self.nominal, flawed)
+        spelt, flawed = self.spelt, None if self.flawed is None else self.flawed[rows]
+        kept = None if spelt is None else lambda: spelt()[rows]
+        return replace(self, values=self.values[rows], spelt=kept, flawed=flawed)
+
+    def as_shown(self) -> "Column":
+        """For labels and categories, where ``10%`` and ``(1)`` are names and not amounts."""
+        return self if self.unit is None else replace(self, values=self.spelling(), unit=None)
 
     @property
     def is_text(self) -> bool:
@@ -65,7 +79,7 @@ class Column:
         return np.array([number_text(value) for value in distinct], dtype=object)[codes]
 
     def spelling(self) -> NDArray[Any]:
-        return self.texts() if self.spelt is None else self.spelt
+        return self.texts() if self.spelt is None else self.spelt()
 
     def levels(self) -> NDArray[Any]:
         """The values with one spelling, the commonest, for those that differ in case or spaces."""
@@ -107,15 +121,29 @@ class Table:
             raise InputError(f"{option} {reference}: several columns have that name; use a number")
         if fold(reference) in names:
             return names.index(fold(reference))
-        number = {"first": "1", "last": str(len(names))}.get(reference, reference)
+        last = len(names)
+        while last > 1 and self.columns[last - 1].role in ("id", "weight") and self.appends:
+            last -= 1
+        number = {"first": "1", "last": str(last)}.get(reference, reference)
         if number.isascii() and number.isdigit() and 1 <= int(number) <= len(names):
             return int(number) - 1
         raise InputError(
             f"{option} {reference}: there is no such column among {listing(self.columns)}"
         )
 
+    @property
+    def appends(self) -> bool:
+        """Whether the last columns may be what the file keeps apart: an index, or row weights."""
+        return self.format in ("parquet", "arff")
+
+    def with_roles(self, roles: Mapping[int, str]) -> "Table":
+        columns = [
+            replace(c, role=roles[j]) if j in roles else c for j, c in enumerate(self.columns)
+        ]
+        return replace(self, columns=columns)
+
     def where(self, row: int, column: Column) -> str:
-        unit = "row" if self.format in ("xlsx", "parquet", "npz", "memory") else "line"
+        unit = "line" if self.format in _WITH_LINES else "row"
         return f"{unit} {self.lines[row]}, column {column.name!r}"
 
 

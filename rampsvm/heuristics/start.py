@@ -10,7 +10,7 @@ from rampsvm.convex.native import warm_start
 from rampsvm.convex.terms import Fit, Terms, hinge_terms
 from rampsvm.heuristics.cccp import best_scale, descend
 from rampsvm.heuristics.improver import Improver
-from rampsvm.presolve import is_reducible, meet_margins, presolve
+from rampsvm.presolve import is_reducible, presolve
 
 BRIEF = (20, 5e6)
 """Moves and work of the insertion search, before a search that goes on with it."""
@@ -73,4 +73,4 @@ def _descend_from_hinge(control: Control) -> None:
         if control.should_stop():
             break
     if best is not None:  # only now valued on the data, which takes as long as a warm fit
-        control.offer(meet_margins(problem, best) if problem.loss.name == "step" else best)
+        control.offer(problem.meet_margins(best) if problem.loss.name == "step" else best)

@@ -1,20 +1,28 @@
 """Turns a table's columns into features: imputation, one-hot categories and scaling."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rampsvm import limits
-from rampsvm.arrays import Floats, Matrix, is_sparse
-from rampsvm.data.dataset import check_numbers
+from rampsvm.arrays import (
+    Floats,
+    Ints,
+    Matrix,
+    is_mostly_empty,
+    is_sparse,
+    take_columns,
+    used_columns,
+)
+from rampsvm.data.dataset import Dataset, check_numbers
+from rampsvm.data.dates import holds_dates, is_day_first, to_days
 from rampsvm.data.table import Column, Table
 from rampsvm.errors import InputError
-from rampsvm.inputs import fold
+from rampsvm.inputs import fold, label_key
 
 _LEVELS = 1_000
+DATE_ORDERS = {"day first": True, "month first": False, "any": None}
 
 
 @dataclass(frozen=True)
@@ -27,42 +35,68 @@ class Feature:
     fill: float = 0.0
     """Stands for a missing number. A missing category is a level of its own, ``""``."""
     levels: list[str] | None = None
+    dates: str | None = None
+    """If the number is a date's days since 1970: ``day first``, ``month first`` or ``any``."""
 
     @property
     def width(self) -> int:
         return 1 if self.levels is None else len(self.levels)
 
-    def encode(self, table: Table, column: Column, notes: list[str]) -> Floats:
-        if self.levels is None:
+    def encode(
+        self, table: Table, column: Column, notes: list[str], day_first: bool | None
+    ) -> Floats:
+        if self.levels is not None:
+            return self._one_hot(self.levels, column, notes)
+        if self.dates is not None:
+            values = to_days(
+                table, column, DATE_ORDERS[self.dates] if day_first is None else day_first
+            )
+        else:
             check_numbers(table, column)
             if column.is_text:
                 row = int(np.argmax(~column.missing))
                 raise InputError(
                     f"{table.where(row, column)}: {column.values[row]!r} is not a number"
                 )
-            values = np.where(column.missing, self.fill, column.values)
-            return ((values - self.centre) / self.scale)[:, None]
-        place = {level: k for k, level in enumerate(self.levels)}
-        texts, codes = np.unique(column.texts().astype(str), return_inverse=True)
-        found = np.array([place.get(fold(text), -1) for text in texts])
-        if unseen := texts[found < 0].tolist():
+            values = column.values
+        return ((np.where(column.missing, self.fill, values) - self.centre) / self.scale)[:, None]
+
+    def _one_hot(self, levels: list[str], column: Column, notes: list[str]) -> Floats:
+        """A cell matches by its spelling, so that 01 is not 1; failing that, by its value."""
+        by_spelling = {level: k for k, level in enumerate(levels)}
+        by_value = {label_key(level): k for k, level in enumerate(levels)}
+        spelt = column.spelling().astype(str)
+        distinct, first, codes = np.unique(spelt, return_index=True, return_inverse=True)
+        found = np.array(
+            [
+                by_spelling.get(fold(spelling), by_value.get(label_key(text), -1))
+                for spelling, text in zip(distinct, column.texts()[first], strict=True)
+            ]
+        )
+        if unseen := distinct[found < 0].tolist():
             notes.append(
                 f"column {self.name!r}: {unseen[:3]} not seen in training, and match no category"
             )
         return (found[codes, None] == np.arange(self.width)).astype(float)
 
 
-def learn_feature(table: Table, column: Column, categorical: bool, scale: bool) -> Feature:
-    if not (categorical or column.nominal):
+def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
+    table, dates = dataset.table, None
+    categorical = column in dataset.categorical or column.nominal
+    if not categorical and holds_dates(column):
+        day_first = is_day_first(table, column, dataset.day_first)
+        dates = next(name for name, order in DATE_ORDERS.items() if order is day_first)
+        column = Column(column.name, to_days(table, column, day_first))
+    if not categorical:
         check_numbers(table, column, ". Mend it, or name the column in --categorical")
-    if categorical or column.nominal or column.is_text:
-        levels = sorted({fold(text) for text in set(column.texts())})
+    if categorical or column.is_text:
+        levels = sorted({fold(text) for text in set(column.as_shown().texts())})
         remedy = "Leave it out with --ignore."
         limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
         return Feature(column.name, levels=levels)
     present = column.values[~column.missing]
-    median = float(np.median(present))
-    return Feature(column.name, median * scale, robust_spread(present) if scale else 1.0, median)
+    median, spread = float(np.median(present)), robust_spread(present) if scale else 1.0
+    return Feature(column.name, median * scale, spread, median, dates=dates)
 
 
 def robust_spread(values: Floats) -> float:
@@ -85,6 +119,10 @@ class Encoding:
 
     features: list[Feature]
     scales: Floats | None = None
+    used: Ints | None = None
+    """If most sparse columns were empty in training, the others. Only they are features."""
+    size: int | None = None
+    """Then also the number of all columns."""
 
     @property
     def width(self) -> int:
@@ -94,10 +132,16 @@ class Encoding:
             else len(self.scales)
         )
 
-    def encode(self, table: Table, data: list[Column] | Matrix, notes: list[str]) -> Matrix:
+    def encode(
+        self,
+        table: Table,
+        data: list[Column] | Matrix,
+        notes: list[str],
+        day_first: bool | None = None,
+    ) -> Matrix:
         """`data` is the features' columns in order, or a matrix of the training data's width."""
         if self.scales is not None:
-            X = data.copy()
+            X = data.copy() if self.used is None else take_columns(data, self.used)
             X.data /= self.scales[X.indices]  # type: ignore[union-attr]
             return X
         columns = as_columns(data)
@@ -105,14 +149,17 @@ class Encoding:
             len(table.lines) * self.width, limits.DENSE_CELLS, "cells after encoding"
         )
         return np.hstack(
-            [f.encode(table, c, notes) for f, c in zip(self.features, columns, strict=True)]
+            [
+                f.encode(table, c, notes, day_first)
+                for f, c in zip(self.features, columns, strict=True)
+            ]
         )
 
     def affine(self) -> tuple[Floats, Floats] | None:
         """The centres and scales, if that is all there is to the encoding."""
         if self.scales is not None:
             return np.zeros_like(self.scales), self.scales
-        if any(feature.levels is not None for feature in self.features):
+        if any(feature.levels is not None or feature.dates for feature in self.features):
             return None
         centres, scales = np.array([(f.centre, f.scale) for f in self.features]).T
         return centres, scales
@@ -125,19 +172,21 @@ def as_columns(data: list[Column] | Matrix) -> list[Column]:
 
 
 def learn_encoding(
-    table: Table, data: list[Column] | Matrix, categorical: Collection[Any], scale: bool
+    dataset: Dataset, data: list[Column] | Matrix, scale: bool
 ) -> tuple[Encoding, list[str]]:
-    """The encoding, and what it does in words. `categorical` holds columns."""
+    """The encoding, and what it does in words."""
     if is_sparse(data):
         return _learn_sparse(data, scale)
     columns = as_columns(data)
-    features = [learn_feature(table, column, column in categorical, scale) for column in columns]
+    features = [learn_feature(dataset, column, scale) for column in columns]
     kinds = Counter(feature.levels is None for feature in features)
     filled = sum(
         int(c.missing.sum()) for f, c in zip(features, columns, strict=True) if f.levels is None
     )
     encoding = Encoding(features)
+    dated = [feature.name for feature in features if feature.dates]
     done = {
+        f"counted the dates in {', '.join(map(repr, dated))} as days": dated,
         f"scaled {kinds[True]} numeric columns by their medians and quartiles": scale
         and kinds[True],
         f"one-hot encoded {kinds[False]} columns as {encoding.width - kinds[True]} features": kinds[
@@ -149,13 +198,15 @@ def learn_encoding(
 
 
 def _learn_sparse(X: Matrix, scale: bool) -> tuple[Encoding, list[str]]:
+    encoding, done = Encoding([]), []
+    if is_mostly_empty(X.shape[1], len(used := used_columns(X))):
+        done.append(f"left out {X.shape[1] - len(used):,} columns without entries")
+        encoding, X = Encoding([], None, used, X.shape[1]), take_columns(X, used)
     scales = np.ones(X.shape[1])
-    if not scale:
-        return Encoding([], scales), []
-    size, columns = np.abs(X.data[X.data != 0]), X.indices[X.data != 0]
-    counts = np.bincount(columns, minlength=len(scales))
-    ranks = np.cumsum(counts) - counts + (0.9 * (counts - 1)).astype(int)
-    scales[counts > 0] = size[np.lexsort((size, columns))][ranks[counts > 0]]
-    return Encoding([], scales), [
-        "scaled each sparse column by the 90th percentile of its non-zeros"
-    ]
+    if scale:
+        size, columns = np.abs(X.data[X.data != 0]), X.indices[X.data != 0]
+        counts = np.bincount(columns, minlength=len(scales))
+        ranks = np.cumsum(counts) - counts + (0.9 * (counts - 1)).astype(int)
+        scales[counts > 0] = size[np.lexsort((size, columns))][ranks[counts > 0]]
+        done.append("scaled each sparse column by the 90th percentile of its non-zeros")
+    return replace(encoding, scales=scales), done

@@ -33,6 +33,7 @@ class _Estimator(BaseEstimator):
     def _task(self, X: Any, y: Any, sample_weight: Any, trusted: Any = None) -> Task:
         check_choice("loss", self.loss, self._losses)
         regression = self.loss in REGRESSION_LOSSES
+        trusted = inputs.row_numbers("trusted", trusted, X)
         X, y = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=regression
         )

@@ -17,10 +17,13 @@ _KERNELS = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "
 def check_fits(dataset: Dataset, recipe: Recipe, regression: bool) -> None:
     """That format has no preprocessing, and only integer labels."""
     obstacles = {
-        "categories": bool(dataset.categorical)
+        "categories or dates": bool(dataset.categorical)
         or any(c.is_text or c.nominal for c in dataset.features),
         "missing values": any(column.missing.any() for column in dataset.features),
         "labels that are not integers": not regression and dataset.labels.dtype.kind != "i",
+        "labels beyond 32 bits": not regression
+        and dataset.labels.dtype.kind == "i"
+        and not -(2**31) <= dataset.labels.min() <= dataset.labels.max() < 2**31,
         "scaling under a kernel (add --no-scale)": recipe.scale
         and recipe.options["kernel"] != "linear",
     }
@@ -31,7 +34,8 @@ def check_fits(dataset: Dataset, recipe: Recipe, regression: bool) -> None:
 def libsvm_text(fitted: Fitted) -> str:
     """A linear model is written with each pair's w as its only support vector.
 
-    LIBSVM's decision is ``Σ coef·K − rho``, and is positive for the *first* class of a pair.
+    LIBSVM's decision is ``Σ coef·K − rho``, and is positive for the *first* class of a pair. The
+    classes are listed backwards, so that this is our own decision, also where it is exactly 0.
     """
     machine, base = fitted.predictor.machine, fitted.predictor.schema.index_base
     kernel, classes, pairs = machine.kernel, machine.classes, machine.pairs
@@ -59,10 +63,17 @@ def libsvm_text(fitted: Fitted) -> str:
     if classes is None:
         header["rho"], table, order = _join(-intercepts), coef.T, np.arange(len(owners))
     else:
-        counts = np.bincount(owners, minlength=len(classes))
-        header |= {"rho": _join(intercepts), "label": _join(classes), "nr_sv": _join(counts)}
-        table, order = _by_other_class(-coef, owners, pairs), np.argsort(owners, kind="stable")
-    rows = _vector_lines(table[order], vectors[order], 1 if base is None else base)
+        last, place = len(classes) - 1, {pair: k for k, pair in enumerate(pairs)}
+        theirs = np.array([place[last - j, last - i] for i, j in pairs])
+        owners, coef, counts = last - owners, coef[theirs], np.bincount(owners, minlength=last + 1)
+        header["rho"] = _join(-intercepts[theirs])
+        header |= {"label": _join(classes[::-1]), "nr_sv": _join(counts[::-1])}
+        table, order = _by_other_class(coef, owners, pairs), np.argsort(owners, kind="stable")
+    used = fitted.predictor.encoding.used
+    indices = (np.arange(vectors.shape[1]) if used is None else used) + (
+        1 if base is None else base
+    )
+    rows = _vector_lines(table[order], vectors[order], indices)
     return "\n".join([*(f"{key} {value}" for key, value in header.items()), "SV", *rows, ""])
 
 
@@ -74,10 +85,10 @@ def _by_other_class(coef: Floats, owners: Ints, pairs: list[tuple[int, int]]) ->
     return table
 
 
-def _vector_lines(table: Floats, vectors: Matrix, base: int) -> Iterator[str]:
+def _vector_lines(table: Floats, vectors: Matrix, indices: Ints) -> Iterator[str]:
     X = csr_array(vectors)
     for coefficients, first, last in zip(table, X.indptr, X.indptr[1:], strict=False):
-        entries = zip(X.indices[first:last] + base, X.data[first:last].tolist(), strict=True)
+        entries = zip(indices[X.indices[first:last]], X.data[first:last].tolist(), strict=True)
         yield " ".join([_join(coefficients), *(f"{index}:{value!r}" for index, value in entries)])
 
 

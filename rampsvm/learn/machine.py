@@ -34,6 +34,8 @@ class Machine:
     intercepts: Floats
     support: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     vectors: Matrix | None = None
+    libsvm_ties: bool = False
+    """Whether a tied vote goes to the last class, and not to the most confident one."""
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -57,6 +59,8 @@ class Machine:
             votes[:, i] += column <= 0
             confidence[:, j] += column
             confidence[:, i] -= column
+        if self.libsvm_ties:
+            return votes + np.arange(len(self.classes)) / (3 * len(self.classes))
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
     def label(self, decisions: Floats) -> NDArray[Any]:
@@ -193,8 +197,8 @@ def _assemble(
     support = np.unique(np.concatenate(supports))
     coef = np.zeros((len(results), task.X.shape[1] if kernel.linear else len(support)))
     for row, result, used in zip(coef, results, supports, strict=True):
-        if result is not None and kernel.linear:
-            row[:] = result.w
+        if result is not None and result.w is not None:
+            np.copyto(row, result.w, where=result.w != 0)  # a wide row's zeros take no memory
         elif result is not None:
             row[np.searchsorted(support, used)] = result.dual_coef
     vectors = None if kernel.name in ("linear", "precomputed") else task.X[support]

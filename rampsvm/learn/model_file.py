@@ -1,7 +1,7 @@
 """The model file: one versioned JSON object, which ``docs/formats.md`` describes."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from rampsvm.data.output import write_text
 from rampsvm.data.reader import blaming
 from rampsvm.errors import InputError, check_format
 from rampsvm.kernels import Kernel
-from rampsvm.learn.encoding import Encoding, Feature
+from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
 from rampsvm.learn.machine import Machine
 from rampsvm.learn.pipeline import Predictor, Schema
 from rampsvm.result import plain
 from rampsvm.version import VERSION
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+"""The newest. A model is written in the oldest format that can hold it."""
 _KIND = "rampsvm model"
 
 
@@ -34,22 +35,31 @@ def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
 
 def save(predictor: Predictor, path: str) -> None:
     machine, encoding = predictor.machine, predictor.encoding
+    features = [asdict(feature) for feature in encoding.features]
+    for feature in features:
+        if feature["dates"] is None:
+            del feature["dates"]
+    newer: dict[str, Any] = {"libsvm_ties": True} if machine.libsvm_ties else {}
+    if encoding.used is not None:
+        newer["sparse_columns"] = {"size": encoding.size, "indices": encoding.used}
     content = {
         "kind": _KIND,
-        "format": MODEL_FORMAT,
+        "format": 2 if newer or any("dates" in feature for feature in features) else 1,
         "written_by": f"rampsvm {VERSION}",
         "about": predictor.about,
         "schema": asdict(predictor.schema),
-        "features": [asdict(feature) for feature in encoding.features],
+        "features": features,
         "sparse_scales": encoding.scales,
         "classes": machine.classes,
         "kernel": asdict(machine.kernel),
         "intercepts": machine.intercepts,
         "coef": machine.coef,
         "vectors": _pack(machine.vectors),
+        **newer,
     }
     if (raw := in_file_units(predictor)) is not None and len(raw[1]) == 1:
-        content |= {"w": raw[0][0], "b": raw[1][0]}
+        w = raw[0][0] if encoding.used is None else newer["sparse_columns"] | {"values": raw[0][0]}
+        content |= {"w": w, "b": raw[1][0]}
     lines = (f"{json.dumps(key)}: {json.dumps(plain(value))}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -89,6 +99,13 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     schema, kernel = Schema(**content["schema"]), Kernel(**content["kernel"])
     features, scales = [Feature(**each) for each in content["features"]], content["sparse_scales"]
     encoding = Encoding(features, None if scales is None else _numbers(scales, -1))
+    if (columns := content.get("sparse_columns")) is not None:
+        used, size = np.array(columns["indices"], int).reshape(encoding.width), int(columns["size"])
+        if not (np.diff(used, prepend=-1, append=size) > 0).all():
+            raise ValueError("the sparse columns are out of order")
+        encoding = replace(encoding, used=used, size=size)
+    if any(f.dates not in (None, *DATE_ORDERS) for f in features):
+        raise ValueError("a date's order is unknown")
     _numbers([(f.centre, 1 / (f.scale or np.nan), f.fill) for f in features], len(features), 3)
     positions = {*schema.features, schema.label, *schema.ids}
     fits_schema = schema.index_base is not None or len(schema.features) == len(features)
@@ -98,9 +115,8 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     pairs = 1 if classes is None else len(classes) * (len(classes) - 1) // 2
     vectors = None if kernel.linear else _unpack_vectors(content["vectors"], encoding.width)
     coef = _numbers(content["coef"], pairs, encoding.width if vectors is None else vectors.shape[0])
-    machine = Machine(
-        classes, kernel, coef, _numbers(content["intercepts"], pairs), vectors=vectors
-    )
+    intercepts, ties = _numbers(content["intercepts"], pairs), bool(content.get("libsvm_ties"))
+    machine = Machine(classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties)
     return Predictor(schema, encoding, machine, content["about"])
 
 

@@ -1,7 +1,7 @@
 """From a table to a predictor, as a careful analyst would, and from there to predictions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +88,7 @@ class Predictor:
     about: dict[str, Any] = field(default_factory=dict)
     """How it was trained, for people to read."""
 
-    def predict(self, table: Table) -> Prediction:
+    def predict(self, table: Table, day_first: bool | None = None) -> Prediction:
         schema, notes = self.schema, list(table.notes)
         if (schema.index_base is None) != (table.sparse is None):
             kinds = (
@@ -106,7 +106,7 @@ class Predictor:
                 notes.append(f"treated {blanks} missing values as in training")
         else:
             data = self._align_sparse(table, notes)
-        decisions = self.machine.decide(self.encoding.encode(table, data, notes))
+        decisions = self.machine.decide(self.encoding.encode(table, data, notes, day_first))
         ids = [found[j] for j in schema.ids if j in found]
         return Prediction(
             self.machine.label(decisions), decisions, found.get(schema.label), ids, notes
@@ -123,6 +123,7 @@ class Predictor:
             return [
                 f"mean absolute error {error.mean():.6g}, RMSE {np.sqrt(np.mean(error**2)):.6g}"
             ]
+        given = given.as_shown()
         truth = np.array([label_key(text) for text in given.values[known].tolist()], dtype=object)
         right = truth == np.array(
             [label_key(x) for x in prediction.labels[known].tolist()], dtype=object
@@ -136,7 +137,11 @@ class Predictor:
         return [*words, unknown] if own & set(truth) else [f"not scored: {unknown}"]
 
     def _align_sparse(self, table: Table, notes: list[str]) -> Matrix:
-        X, base, width = table.sparse, self.schema.index_base, self.encoding.width
+        X, base, width = (
+            table.sparse,
+            self.schema.index_base,
+            self.encoding.size or self.encoding.width,
+        )
         assert X is not None and base is not None
         if base and (X.indices == 0).any():
             row = np.searchsorted(X.indptr, np.argmin(X.indices), side="right") - 1
@@ -158,6 +163,8 @@ class Recipe:
     settings: Settings
     effort: float = 1.0
     scale: bool = True
+    libsvm_ties: bool = False
+    """See `Machine`."""
 
 
 class Fitted(NamedTuple):
@@ -192,6 +199,10 @@ def fit_dataset(
         values = " and ".join(f"{name} = {value:.3g}" for name, value in chosen.best.items())
         done.append(f"chose {values} by {_FOLDS}-fold cross-validation")
     training = train(task, recipe.settings, recipe.effort)
+    machine = training.machine
+    if recipe.libsvm_ties and len(machine.pairs) > 1:
+        machine = replace(machine, libsvm_ties=True)
+        done.append("a tied vote goes to the last of its classes, as LIBSVM's format has it")
     results = [result for result in training.results if result]
     about = {
         "options": results[0].problem,
@@ -200,13 +211,11 @@ def fit_dataset(
         "outlier_lines": dataset.table.lines[training.outliers],
         "steps": done,
     }
-    return Fitted(
-        Predictor(Schema.of(dataset), encoding, training.machine, about), task, training, done
-    )
+    return Fitted(Predictor(Schema.of(dataset), encoding, machine, about), task, training, done)
 
 
 def prepare(dataset: Dataset, scale: bool) -> tuple[Matrix, Encoding, list[str]]:
     """The encoded features, their encoding, and what it does in words."""
     data = dataset.features or dataset.matrix()
-    encoding, done = learn_encoding(dataset.table, data, dataset.categorical, scale)
+    encoding, done = learn_encoding(dataset, data, scale)
     return encoding.encode(dataset.table, data, done), encoding, done

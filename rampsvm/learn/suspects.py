@@ -9,8 +9,9 @@ import pandas as pd
 from rampsvm import inputs
 from rampsvm.arrays import is_sparse
 from rampsvm.choices import CAPPED_LOSSES
-from rampsvm.data.containers import from_frame
-from rampsvm.data.dataset import Dataset
+from rampsvm.data.dataset import Dataset, useful_features
+from rampsvm.data.frames import from_frame
+from rampsvm.data.roles import is_id
 from rampsvm.data.table import Column, Table
 from rampsvm.errors import check_choice, check_number
 from rampsvm.learn.pipeline import Fitted, Recipe, fit_dataset
@@ -46,14 +47,15 @@ def audit(
 ) -> pd.DataFrame:
     """List the rows that a ramp-loss classifier gives up, the most suspect first.
 
-    The data is prepared as by ``rampsvm fit``, so X may have text columns and missing values.
+    The data is prepared as by ``rampsvm fit``, so X may have text, dates and missing values, and
+    its id columns are left out.
 
     Parameters
     ----------
     X : array, sparse matrix or DataFrame
     y : array of labels
-    trusted : mask or row numbers, optional
-        Rows that are never given up, and never listed.
+    trusted : mask, row numbers or pandas Index, optional
+        Rows that are never given up, and never listed. An Index holds labels of X's index.
     threshold : float, optional
         List every row with a margin below this: 0 lists all that are misclassified.
     scale : bool, default True
@@ -81,11 +83,11 @@ def audit(
         matrix = inputs.as_matrix(X)
         table = Table("memory", [], np.arange(matrix.shape[0]), sparse=matrix)
     else:
-        frame = pd.DataFrame(X)
-        table = from_frame("memory", frame, [kind == "category" for kind in frame.dtypes], first=0)
-    features = [column for column in table.columns if not column.missing.all()]
-    label = Column("label", np.zeros(len(table.lines)))
-    table.columns.append(label)
+        table = from_frame("memory", pd.DataFrame(X), first=0)
+    candidates = [j for j in range(len(table.columns)) if not is_id(table, j)]
+    features, _ = useful_features(table, candidates)
+    table.columns.append(label := Column("label", np.zeros(len(table.lines))))
+    trusted = inputs.row_numbers("trusted", trusted, X)
     dataset = Dataset(table, features, label, np.asarray(y), sample_weight, trusted)
     fitted = fit_dataset(
         dataset, Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)

@@ -1,32 +1,75 @@
-"""What is asked of a general solver, and what it answers."""
+"""What a general solver is given and what it answers: plain data, since it runs in a child process.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+While it runs, it sends the messages ``solution`` (the columns' values), ``bound`` (with the nodes
+so far) and ``log`` (text).
+"""
 
-from rampsvm.control import Control
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from rampsvm.arrays import Bools, Floats, Ints
+
+Formula: TypeAlias = Any
+"""A nonlinear expression: a float, ``("column", k)``, or an operation's name and its operands."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise ``offset + cost·x + ½ Σ curvature·x² + more_cost`` with x and Ax in their ranges."""
+
+    offset: float
+    cost: Floats
+    curvature: Floats
+    more_cost: Formula | None
+    lower: Floats
+    upper: Floats
+    integer: Bools
+    starts: Ints
+    columns: Ints
+    entries: Floats
+    """A, in compressed rows."""
+    row_lower: Floats
+    row_upper: Floats
+    more_in_rows: dict[int, Formula] = field(default_factory=dict)
+    """Added to these rows of Ax."""
+    indicators: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs of columns: if the first is 1, the second is at most 0."""
+    special_sets: list[tuple[int, list[int], list[float]]] = field(default_factory=list)
+    """The level, columns and weights of each special ordered set."""
+
+    def objective(self, x: Floats) -> float:
+        """Without `more_cost`."""
+        return self.offset + float(self.cost @ x + self.curvature @ x**2 / 2)
+
+    def times(self, factor: float) -> "Program":
+        """The program with its objective multiplied."""
+        return replace(
+            self,
+            offset=factor * self.offset,
+            cost=factor * self.cost,
+            curvature=factor * self.curvature,
+            more_cost=None if self.more_cost is None else ("product", factor, self.more_cost),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Request:
-    control: Control
     gap: float
+    seconds: float
     nodes: int
-    warm: bool = False
-    """Whether the variables hold a feasible start."""
-    on_solution: Callable[[], None] = lambda: None
-    """Called whenever the variables hold a new solution. The last one stays in them."""
-    on_bound: Callable[[float], None] = lambda bound: None
-
-    @property
-    def stop_when_proved(self) -> bool:
-        """A gap tighter than the user's is only a means to theirs."""
-        return self.gap < self.control.target_gap
+    threads: int
+    seed: int
+    log: bool
+    options: dict[str, Any]
+    start: Floats | None = None
+    """A feasible solution."""
 
     @property
     def tolerance(self) -> float:
         """A feasibility tolerance at which the solver's gap means what ours does."""
-        return min(max(self.gap / 100, 1e-9), 1e-6)
+        return float(np.clip(self.gap / 100, 1e-9, 1e-6))
 
 
 class Outcome(NamedTuple):
@@ -34,7 +77,12 @@ class Outcome(NamedTuple):
 
     status: str
     """In the solver's own words."""
-    bound: float = 0.0
-    """In the objective's own sense; infinite if the solver found the model infeasible."""
+    bound: float = -np.inf
+    """Infinite if the solver found the program infeasible."""
+    nodes: int = 0
+    limit: str | None = None
+    """What it ran out of, if anything: ``time``, ``nodes``, or ``other``."""
     duals: Any = None
-    """Maps each constraint to its multiplier, if the solver gives them."""
+    """Each row's multiplier, if the solver gives them."""
+    doubt: str | None = None
+    """Why the solver did not work on the program as given, if so."""

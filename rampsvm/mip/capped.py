@@ -77,5 +77,7 @@ def solve_capped(session: Session, layout: Layout, model: PyomoModel | None = No
     def on_solution() -> None:
         control.offer(read_model(model, layout))
 
-    session.run(model, on_solution, warm=True, ceiling=0.0 if doubt else np.inf)
-    control.raise_bound(own_bound)
+    try:
+        session.run(model, on_solution, warm=True, ceiling=0.0 if doubt else np.inf)
+    finally:
+        control.raise_bound(own_bound)

@@ -12,73 +12,23 @@ addition may force a row to take its dearer option.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import pyomo.environ as pyo
-from pyomo.common.collections import ComponentMap
-from pyomo.core.expr.visitor import identify_variables
 
 from rampsvm.control import Control
 from rampsvm.errors import InputError
 from rampsvm.heuristics.start import THOROUGH, find_start
 from rampsvm.mip.capped import doubt_about_m, find_ranges
+from rampsvm.mip.changes import is_feasible
 from rampsvm.mip.formulations import PyomoModel, state_ranges
 from rampsvm.mip.layout import Layout
-from rampsvm.mip.ranges import textbook
+from rampsvm.mip.ranges import Ranges, textbook
 from rampsvm.mip.session import Session
 from rampsvm.mip.values import read_model, write_start
-from rampsvm.settings import Settings
 
-_TOLERANCE = 1e-6
 _NODES_FOR_A_START = 300
 _WIDENINGS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """A model as it was built, kept on the model so that additions can be told apart."""
-
-    layout: Layout
-    settings: Settings
-    components: frozenset[str]
-    objective: Any
-    variables: Any
-
-    @staticmethod
-    def of(model: PyomoModel, layout: Layout, settings: Settings) -> "Origin":
-        states = ComponentMap((v, _state(v)) for v in model.component_data_objects(pyo.Var))
-        names = frozenset(model.component_map())
-        return Origin(layout, settings, names, model.objective.expr, states)
-
-    def owns(self, item: Any) -> bool:
-        return item.name.partition("[")[0].partition(".")[0] in self.components
-
-
-def _state(variable: Any) -> tuple[Any, ...]:
-    return variable.lb, variable.ub, variable.fixed, variable.is_integer()
-
-
-def restricted_variables(model: PyomoModel, origin: Origin) -> list[Any]:
-    """The variables that the user's additions involve. Refuses changes that are not additions."""
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1 or objectives[0].expr is not origin.objective:
-        raise InputError("the objective has been changed; solve such a model with Pyomo itself")
-    touched = [
-        variable for variable, state in origin.variables.items() if _state(variable) != state
-    ]
-    for kind in model.collect_ctypes(active=True) - {pyo.Constraint, pyo.SOSConstraint, pyo.Block}:
-        if kind.__name__ in ("Disjunct", "Disjunction", "LogicalConstraint", "Complementarity"):
-            raise InputError(f"the solvers would ignore a {kind.__name__}; transform it first")
-    for constraint in model.component_data_objects((pyo.Constraint, pyo.SOSConstraint)):
-        if origin.owns(constraint):
-            if not constraint.active and constraint.parent_block() is model:
-                raise InputError(f"{constraint.name} is deactivated; constraints can only be added")
-        elif constraint.active and constraint.ctype is pyo.SOSConstraint:
-            touched += constraint.get_variables()
-        elif constraint.active:
-            touched += identify_variables(constraint.expr)
-    return touched
 
 
 class _Incumbent:
@@ -91,12 +41,9 @@ class _Incumbent:
 
     def consider(self) -> None:
         for variable in self.variables:
-            if variable.is_integer() and variable.value is not None:
+            if variable.is_integer() and variable.value is not None and not variable.fixed:
                 variable.set_value(round(variable.value), skip_validation=True)
-        constraints = self.model.component_data_objects(pyo.Constraint, active=True)
-        given = (row for row in constraints if row.parent_block() is not self.model.implied)
-        feasible = all(_holds(row, pyo.value(row.body, exception=False)) for row in given)
-        if feasible and all(_holds(v, v.value) for v in self.variables if v.value is not None):
+        if is_feasible(self.model, but_for=self.model.component("implied")):
             found = read_model(self.model, self.layout)
             if self.control.offer(found, at_least=pyo.value(self.model.objective)):
                 self.values = [variable.value for variable in self.variables]
@@ -106,15 +53,6 @@ class _Incumbent:
             variable.set_value(value, skip_validation=True)
 
 
-def _holds(item: Any, value: float | None) -> bool:
-    if value is None:
-        return False
-    slack = _TOLERANCE * (1 + abs(value))
-    return (item.lb is None or value >= item.lb - slack) and (
-        item.ub is None or value <= item.ub + slack
-    )
-
-
 def solve_restricted(
     session: Session, model: PyomoModel, layout: Layout, touched: list[Any]
 ) -> None:
@@ -122,15 +60,28 @@ def solve_restricted(
     if layout.formulation == "dual":
         raise InputError("a constraint on the dual does not restrict the model; use the primal")
     incumbent = _Incumbent(model, layout, control)
-    if layout.problem.loss.capped:
-        b_limit = _limit_on_b(model, layout, touched)
-        unrestricted = _try_heuristic(incumbent)
-    if layout.formulation == "big-m":
-        _solve_with_big_m(session, incumbent, unrestricted, b_limit)
-    else:
-        state_ranges(model, layout, None)
+    try:
+        if layout.formulation == "big-m":
+            search = _BigMSearch(session, incumbent, touched)
+            if search.find_a_solution() and not control.proved and not control.limit_reached():
+                search.attempt(control.objective)
+            return
+        if layout.problem.loss.capped:
+            _try_heuristic(incumbent)
+            state_ranges(model, layout, None)
         session.run(model, incumbent.consider, warm=bool(incumbent.values), ceiling=math.inf)
-    incumbent.load()
+    finally:
+        incumbent.load()
+
+
+def restate_big_m(session: Session, model: PyomoModel, layout: Layout, touched: list[Any]) -> bool:
+    """Derive the big-Ms again from a solution, which stays in the variables. False without one."""
+    incumbent = _Incumbent(model, layout, session.control)
+    incumbent.consider()
+    search = _BigMSearch(session, incumbent, touched)
+    if found := search.find_a_solution():
+        search.state(session.control.objective)
+    return found
 
 
 def _limit_on_b(model: PyomoModel, layout: Layout, touched: list[Any]) -> float | None:
@@ -150,7 +101,12 @@ def _limit_on_b(model: PyomoModel, layout: Layout, touched: list[Any]) -> float 
 def _try_heuristic(incumbent: _Incumbent) -> float:
     """Consider the heuristic's model, which ignores the additions. Returns its objective."""
     control = incumbent.control
-    trial = Control(control.problem, control.settings)
+
+    def pass_on_stop(_: object) -> None:
+        if control.should_stop():
+            raise KeyboardInterrupt
+
+    trial = Control(control.problem, control.settings, pass_on_stop)
     trial.offer(control.problem.constant_model(0.0))
     with control.phase("heuristic"):
         find_start(trial, THOROUGH)
@@ -160,37 +116,47 @@ def _try_heuristic(incumbent: _Incumbent) -> float:
     return trial.objective
 
 
-def _solve_with_big_m(
-    session: Session, incumbent: _Incumbent, unrestricted: float, b_limit: float | None
-) -> None:
+class _BigMSearch:
     """Without a feasible solution, *assume* a limit on the objective, and widen it if need be.
 
     The ranges then hold for all solutions within the limit, so the solver's bound counts up to it.
     """
-    control, model, layout = session.control, incumbent.model, incumbent.layout
-    big_m = control.settings.big_m
 
-    def attempt(assumed: float, nodes: int | None = None) -> float:
+    def __init__(self, session: Session, incumbent: _Incumbent, touched: list[Any]) -> None:
+        self.session, self.incumbent, self.control = session, incumbent, session.control
+        self.model, self.layout = incumbent.model, incumbent.layout
+        self.b_limit = _limit_on_b(self.model, self.layout, touched)
+
+    def find_a_solution(self) -> bool:
+        control, incumbent = self.control, self.incumbent
+        unrestricted = _try_heuristic(incumbent)
+        for widening in range(_WIDENINGS):
+            if incumbent.values is not None or control.limit_reached():
+                break
+            assumed = 4 * unrestricted * 30**widening
+            if self.attempt(assumed, _NODES_FOR_A_START) < math.inf and incumbent.values is None:
+                self.attempt(assumed)
+        if incumbent.values is None:
+            control.message = (
+                f"no solution has an objective below {control.bound:g}. Only the indicator "
+                "formulation can prove that there is none"
+            )
+        return incumbent.values is not None
+
+    def state(self, assumed: float) -> Ranges:
+        ranges = textbook(self.layout, assumed, self.b_limit)
+        if self.incumbent.values is not None and self.b_limit is None:
+            ranges, _ = find_ranges(self.layout, self.control, assumed, may_fix=False)
+        state_ranges(self.model, self.layout, ranges, self.control.settings.big_m)
+        self.incumbent.load()
+        return ranges
+
+    def attempt(self, assumed: float, nodes: int | None = None) -> float:
+        """Solve under the assumption. Returns the solver's bound."""
+        control, incumbent = self.control, self.incumbent
+        doubt = doubt_about_m(self.layout, self.state(assumed), control.settings.big_m)
+        control.message, ceiling = doubt, 0.0 if doubt else assumed
         warm = incumbent.values is not None
-        ranges = textbook(layout, assumed, b_limit)
-        if warm and b_limit is None:
-            ranges, _ = find_ranges(layout, control, assumed, may_fix=False)
-        state_ranges(model, layout, ranges, big_m)
-        incumbent.load()
-        control.message = doubt = doubt_about_m(layout, ranges, big_m)
-        ceiling = 0.0 if doubt else assumed
-        return session.run(model, incumbent.consider, warm=warm, ceiling=ceiling, nodes=nodes).bound
-
-    for widening in range(_WIDENINGS):
-        if incumbent.values is not None or control.limit_reached():
-            break
-        assumed = 4 * unrestricted * 30**widening
-        if attempt(assumed, _NODES_FOR_A_START) < math.inf and incumbent.values is None:
-            attempt(assumed)
-    if incumbent.values is None:
-        control.message = (
-            f"no solution has an objective below {control.bound:g}. Only the indicator "
-            "formulation can prove that there is none"
-        )
-    elif not control.proved and not control.limit_reached():
-        attempt(control.objective)
+        return self.session.run(
+            self.model, incumbent.consider, warm=warm, ceiling=ceiling, nodes=nodes
+        ).bound

@@ -13,6 +13,7 @@ from rampsvm.arrays import Floats
 from rampsvm.convex.terms import Terms, terms_of
 from rampsvm.mip.layout import Layout
 from rampsvm.mip.ranges import Ranges
+from rampsvm.stopping import check_stop
 
 PyomoModel = Any
 
@@ -52,7 +53,10 @@ def _add_scores(model: PyomoModel, layout: Layout) -> None:
     if layout.problem.bias != "none":
         model.b = pyo.Var(initialize=0.0)
     b = model.b if layout.problem.bias != "none" else 0.0
-    model.score = pyo.Expression(model.rows, rule=lambda m, i: _combine(layout.X[i], m.w) + b)
+    model.score = pyo.Expression(model.rows)
+    for i in model.rows:
+        check_stop()
+        model.score[i] = _combine(layout.X[i], model.w) + b
 
 
 def penalised(model: PyomoModel, layout: Layout) -> list[Any]:
@@ -125,9 +129,10 @@ def _add_dual(model: PyomoModel, layout: Layout) -> None:
         for i in model.rows:
             beta[i] += float(terms.sign[side, i]) * alpha[i]
     X = layout.X * (problem.costs > 0)[:, None]
-    model.stationary_w = pyo.Constraint(
-        model.features, rule=lambda m, j: m.w[j] == _combine(X[:, j], beta)
-    )
+    model.stationary_w = pyo.Constraint(model.features)
+    for j in model.features:
+        check_stop()
+        model.stationary_w[j] = model.w[j] == _combine(X[:, j], beta)
     if problem.bias == "penalized":
         model.b = pyo.Var(initialize=0.0)
     if problem.bias != "none":
@@ -170,19 +175,20 @@ def state_ranges(
     """State, in place of any earlier ones, the big-M rows and the block `implied`.
 
     The ranges go into constraints and never into variables' bounds, which stay the user's own.
+    Without ranges the block is empty, and a big-M model needs `big_m`.
     """
     model.del_component("implied")
     model.implied = block = pyo.Block()
-    if ranges is None:
-        return
     if layout.formulation == "big-m":
         model.del_component("M")
         model.del_component("margin")
-        M = ranges.big_m.tolist() if big_m is None else [big_m] * layout.problem.n
+        M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
         model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
         model.margin = pyo.Constraint(
             model.rows, rule=lambda m, i: _reached(m, layout, i) + M[i] * m.z[i] >= 1
         )
+    if ranges is None:
+        return
     lower, upper = ranges.lower.tolist(), ranges.upper.tolist()
     block.w_range = pyo.Constraint(
         model.features, rule=lambda _, j: (lower[j], model.w[j], upper[j])
@@ -191,3 +197,14 @@ def state_ranges(
         block.b_range = pyo.Constraint(expr=(lower[-1], model.b, upper[-1]))
     fixed = [i for i in model.rows if ranges.fixed[i] >= 0]
     block.fixed = pyo.Constraint(fixed, rule=lambda _, i: model.z[i] == int(ranges.fixed[i]))
+
+
+def indicator_rows(model: PyomoModel) -> list[int]:
+    """The rows whose SOS1 pair can be stated as "if kept is 1, waived is 0"."""
+    return [
+        i
+        for i, pair in getattr(model, "indicator", {}).items()
+        if pair.active
+        and list(map(id, pair.get_variables())) == [id(model.waived[i]), id(model.kept[i])]
+        and not (model.waived[i].fixed or model.kept[i].fixed)
+    ]

@@ -1,36 +1,41 @@
 """One Pyomo model in the hands of one solver, and how far its claims are believed."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from pyomo.common.collections import ComponentMap
 
+from rampsvm.child import Died
 from rampsvm.clock import CLOCK
 from rampsvm.control import Control
+from rampsvm.errors import InputError
 from rampsvm.mip.adapter import Outcome, Request
 from rampsvm.mip.formulations import PyomoModel
 from rampsvm.mip.layout import Layout
+from rampsvm.mip.translation import Translation
 from rampsvm.presolve import kernel_remainder
+from rampsvm.result import Status
+from rampsvm.stopping import Stopped, run_apart
 
-_CONTRADICTION = 1e-5
 _TAME_FEATURES = (1e-4, 1e5)
 _TAME_OBJECTIVE = 1e-3
-_ILL_SCALED = (
-    "the numbers are too badly scaled for the solver's tolerances, so its bound is not used. "
-    "Scale the features, or use the native solver"
-)
+_SLIP = 0.1  # of the gap: ten times the feasibility tolerance, which follows it
+_LONGEST = 1e20  # SCIP's infinity, in seconds
+_STATUSES = {"time": Status.TIME_LIMIT, "nodes": Status.NODE_LIMIT, "other": Status.HEURISTIC}
+_REMEDY = "Scale the features, or use the native solver"
 
 
 class Session:
     def __init__(self, solver: str, control: Control, layout: Layout) -> None:
-        with CLOCK.paused():
+        self.solver, self.control = solver, control
+        with CLOCK.paused():  # loading the solver, here and in its own process, is not solving
             self.adapter: Any = import_module(f"rampsvm.mip.{solver}")
-        self.adapter.check_options(control.settings.solver_options)
-        self.control = control
-        control.details["solver_version"] = self.adapter.version()
+            self.adapter.check_options(control.settings.solver_options)
+            control.details["solver_version"] = run_apart(self.adapter.version)
         sizes = np.abs(layout.X).max(
             axis=0 if layout.problem.kernel.linear else None, keepdims=True
         )
@@ -65,55 +70,126 @@ class Session:
         control = self.control
         if control.limit_reached():
             return Outcome("not started")
-        # The solvers' tolerances are absolute, so a small objective is scaled up.
-        scale = 1 / control.objective if 0 < control.objective < 1 else 1.0
-        before = control.bound
+        with control.phase("transfer"):
+            translation = Translation(model)
+        self._check_abilities(translation)
         if ceiling and not self.tame:
-            ceiling, control.message = 0.0, _ILL_SCALED
-
-        def on_bound(bound: float) -> None:
-            control.raise_bound(
-                min(self._for_the_kernel(bound / scale), ceiling, control.objective)
+            ceiling = 0.0
+            control.message = (
+                "the numbers are too badly scaled for the solver's tolerances, so its bound is not "
+                f"used. {_REMEDY}"
             )
-
-        def unscaled_solution() -> None:
-            with _objective_times(model, 1 / scale):
-                on_solution()
-
-        nodes = min(control.nodes_left, nodes or control.nodes_left)
-        request = Request(
-            control, gap or control.target_gap, nodes, warm, unscaled_solution, on_bound
-        )
-        with _objective_times(model, scale):
-            outcome = self.adapter.run(model, request)
-        duals = outcome.duals
-        for constraint in duals or ():
-            duals[constraint] /= scale
-        outcome = Outcome(outcome.status, outcome.bound / scale, duals)
+        before, request = control.bound, self._request(gap, nodes, translation if warm else None)
+        call = _Call(self, translation, request, on_solution, ceiling)
+        with control.phase("solver"):
+            outcome = call.run()
         control.details |= {"solver_status": outcome.status, "solver_bound": outcome.bound}
-        claimed = min(self._for_the_kernel(outcome.bound), ceiling)
-        if ceiling and 0 < control.objective * scale < _TAME_OBJECTIVE:
+        claimed = min(outcome.bound, ceiling)
+        if ceiling and 0 < control.objective * call.scale < _TAME_OBJECTIVE:
             control.retract_bound(before)  # the objective has fallen to the tolerances: rescale
             return self.run(model, on_solution, ceiling=ceiling, gap=gap, nodes=nodes)
-        if claimed > control.objective * (1 + _CONTRADICTION) + 1e-9 / scale:
+        if (
+            self._for_the_kernel(claimed)
+            > control.objective * (1 + 2 * request.tolerance) + 1e-9 / call.scale
+        ):
             control.retract_bound(before)
             control.message = (
                 f"the solver's bound, {claimed:g}, is above a model that we checked, so it is "
-                "not used. Scale the features, or use the native solver"
+                f"not used. {_REMEDY}"
             )
-        elif math.isinf(claimed):
-            control.raise_bound(math.inf)
         else:
-            control.raise_bound(min(claimed, control.objective))
+            control.raise_bound(self.believed(outcome.bound, ceiling))
+        if outcome.doubt:
+            control.message = f"{outcome.doubt}. {_REMEDY}"
+        self._note_own_limit(outcome, request)
         return outcome
 
+    def believed(self, bound: float, ceiling: float) -> float:
+        """The solver's bound, less what its tolerances may have added."""
+        bound = max(bound, 0.0) * (1 - _SLIP * self.control.settings.gap)
+        return min(self._for_the_kernel(bound), ceiling, self.control.objective)
 
-@contextmanager
-def _objective_times(model: PyomoModel, factor: float) -> Iterator[None]:
-    expression = model.objective.expr
-    if factor != 1:
-        model.objective.expr = factor * expression
-    try:
-        yield
-    finally:
-        model.objective.expr = expression
+    def _request(self, gap: float | None, nodes: int | None, start: Translation | None) -> Request:
+        control, settings = self.control, self.control.settings
+        return Request(
+            gap or control.target_gap - _SLIP * settings.gap,
+            min(control.seconds_left, _LONGEST),
+            min(control.nodes_left, nodes or control.nodes_left),
+            settings.threads,
+            settings.seed,
+            settings.log,
+            dict(settings.solver_options),
+            None if start is None else start.values(),
+        )
+
+    def _check_abilities(self, translation: Translation) -> None:
+        program = translation.program
+        if self.solver == "highs" and program.special_sets:
+            raise InputError("HiGHS cannot take SOS constraints; use scip")
+        if self.solver == "highs" and program.more_in_rows:
+            constraint = translation.constraints[min(program.more_in_rows)]
+            raise InputError(f"HiGHS cannot take the nonlinear constraint {constraint}; use scip")
+
+    def _note_own_limit(self, outcome: Outcome, request: Request) -> None:
+        """Say so if the solver stopped at a limit that is not one of ours."""
+        control = self.control
+        is_ours = outcome.limit == "nodes" and outcome.nodes >= request.nodes
+        if outcome.limit and not (is_ours or control.proved or control.limit_reached()):
+            control.solver_limit = _STATUSES[outcome.limit]
+            given = ", ".join(f"{name}={value}" for name, value in request.options.items())
+            control.message = f"the solver stopped at a limit of its own ({outcome.status})"
+            control.message += f", under the options {given}" if given else ""
+
+
+class _Call:
+    """One run of the solver, whose messages go to the control as they come."""
+
+    def __init__(
+        self,
+        session: Session,
+        translation: Translation,
+        request: Request,
+        on_solution: Callable[[], None],
+        ceiling: float,
+    ) -> None:
+        self.session, self.control, self.request = session, session.control, request
+        self.translation, self.on_solution, self.ceiling = translation, on_solution, ceiling
+        objective = self.control.objective
+        self.scale = 1 / objective if 0 < objective < 1 else 1.0  # the tolerances are absolute
+        self.nodes_before = self.control.nodes
+        self.so_far = Outcome("stopped")
+        self.has_enough = False
+
+    def run(self) -> Outcome:
+        """The outcome in the model's own sense and units, with the duals by constraint."""
+        program, run = self.translation.program.times(self.scale), self.session.adapter.run
+        try:
+            outcome = run_apart(run, program, self.request, listen=self._listen)
+        except Stopped:
+            outcome = self.so_far
+        except Died as death:
+            outcome = self.so_far._replace(status="died", doubt=str(death))
+        if self.has_enough and outcome.duals is None:
+            outcome = self.so_far  # how much further the solver got is a matter of timing
+        self.control.nodes = self.nodes_before + outcome.nodes
+        if outcome.duals is not None:
+            duals = zip(self.translation.constraints, outcome.duals / self.scale, strict=True)
+            outcome = outcome._replace(duals=ComponentMap(duals))
+        if math.isinf(outcome.bound):
+            return outcome._replace(bound=max(outcome.bound, 0.0))
+        return outcome._replace(bound=self.translation.sense * outcome.bound / self.scale)
+
+    def _listen(self, kind: str, value: Any) -> bool:
+        control = self.control
+        if kind == "log":
+            print(value, end="", file=sys.stderr)
+        elif kind == "solution" and not self.has_enough:
+            self.translation.load(value)
+            self.on_solution()
+        elif kind == "bound" and not self.has_enough:
+            self.so_far = Outcome("stopped", *value)
+            control.nodes = self.nodes_before + self.so_far.nodes
+            control.raise_bound(self.session.believed(self.so_far.bound / self.scale, self.ceiling))
+        # A gap tighter than the user's is only a means to theirs.
+        self.has_enough = control.proved and self.request.gap < control.target_gap / 2
+        return self.has_enough

@@ -9,7 +9,6 @@ from rampsvm.convex.terms import Terms, dual_bias, least_margin, terms_of
 from rampsvm.losses import MET
 from rampsvm.mip.formulations import PyomoModel, multiplier_names, penalised
 from rampsvm.mip.layout import Layout
-from rampsvm.presolve import meet_margins
 from rampsvm.problem import Model
 
 
@@ -49,7 +48,7 @@ def read_model(model: PyomoModel, layout: Layout, alpha: Floats | None = None) -
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None
     found = layout.model_at(w, b, coef)
     if problem.loss.name in ("step", "hard-margin"):
-        return meet_margins(problem, found, within=1e-4)
+        return problem.meet_margins(found, within=1e-4)
     return found
 
 
@@ -68,5 +67,5 @@ def recover_primal(layout: Layout, terms: Terms, alpha: Floats) -> Model:
     b = dual_bias(layout.problem.bias, terms, beta, layout.X @ w)
     found = layout.model_at(w, b, beta)
     if terms.hard and (least := least_margin(terms, layout.X @ w + b)) > 0:
-        return meet_margins(layout.problem, found.scaled(1 / least))
+        return layout.problem.meet_margins(found.scaled(1 / least))
     return found

@@ -31,13 +31,14 @@ class ConeSearch(BoxSearch):
         self.scales[d:] = 1.0
         self.rows = table.A / self.scales[:, None]
         self.prices, self.norms = table.price.copy(), table.norm / self.scales[:d].min() + 1
+        self.all_prices = float(self.prices.sum()) * (1 - reduced.rounding)
         self.stiffness = (np.arange(self.size) < d) / self.scales**2
         table.facts.features, table.facts.face = self.size - 1, 1.0
         self.space.dive.cone = True
         self.face = 0
 
     def roots(self, objective: float) -> list[Node]:
-        """Beyond the largest τ no row meets its margin, which is no better than the zero model."""
+        """Beyond the largest τ no row meets its margin, so each dive's floor counts all prices."""
         upper = np.append(np.ones(self.size - 1), 1 + np.abs(self.rows).sum(axis=0).max())
         box = np.concatenate([np.append(-upper[:-1], 0.0), upper, np.zeros(self.size)])
         faces = [sign * (j + 1) for j in range(self.size) for sign in (1, -1)]
@@ -49,12 +50,13 @@ class ConeSearch(BoxSearch):
             self._turn_to(face)
         dive = super().dive(Node(node.bound, node.content[:-1]), limits)
         left = [Node(child.bound, np.append(child.content, face)) for child in dive.left]
+        dive = dive._replace(left=left, floor=min(dive.floor, self.all_prices))
         if dive.found is None:
-            return dive._replace(left=left)
+            return dive
         v, tau = dive.found[: self.size - 1], dive.found[self.size - 1]
         point = np.zeros_like(dive.found)
         point[: self.size] = np.insert(v, abs(face) - 1, np.sign(face)) / (tau * self.scales)
-        return dive._replace(left=left, found=point)
+        return dive._replace(found=point)
 
     def _turn_to(self, face: int) -> None:
         """Fill the table so that a row's margin there, ``1 + a·v − τ``, is met at 1 as usual."""

@@ -120,7 +120,7 @@ class Tree:
                     self._running[thread] = node.bound
                     return node, limits
                 self._floor = min(self._floor, node.bound)
-            control.raise_bound(min(self.bound, self.improver.value))
+            control.raise_bound(self.bound)
             return None
 
     def _hand_in(self, thread: int, dive: Dive) -> None:
@@ -134,7 +134,7 @@ class Tree:
             self.control.nodes += dive.nodes
             if dive.found is not None:
                 self.improver.submit(dive.found)
-            self.control.raise_bound(min(self.bound, self.improver.value))
+            self.control.raise_bound(self.bound)
             self._changed.notify_all()
 
     def _push(self, node: Node) -> None:

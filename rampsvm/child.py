@@ -1,0 +1,161 @@
+"""A process that runs functions for us, and can be killed when one will not stop.
+
+It is spawned and not forked, since HiGHS hangs after a fork. Calls go to its stdin as pickled
+``(function, arguments)``, and None asks the present call to stop. Pickled ``(kind, value)``
+messages come back on its stdout. It ends the moment stdin closes, so it never outlives its parent.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import IO, Any
+
+Message = tuple[str, Any]
+RETURNED, WAITING = "returned", "waiting"
+_RAISED, _DIED = "raised", "died"
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+_children = threading.local()
+
+
+class Died(Exception):
+    """The child ended in the middle of a call. The message says how."""
+
+
+class Child:
+    def __init__(self, threads: int) -> None:
+        self.threads, self._parent = threads, os.getpid()
+        # Our own path, in its order: the child then finds the very modules that we do.
+        variables = {"PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path)}
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | variables | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            # Ctrl-C goes to the parent alone, which passes it on in good order.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        stream = (self.process.stdout, self._inbox)
+        threading.Thread(target=_collect, args=stream, daemon=True).start()
+
+    @staticmethod
+    def of_this_thread(threads: int) -> "Child":
+        """Each thread keeps one child from call to call. Its BLAS has so many threads."""
+        child: Child | None = getattr(_children, "child", None)
+        if child is None or not child._is_alive or child.threads != threads:
+            child = _children.child = Child(threads)
+        return child
+
+    @property
+    def _is_alive(self) -> bool:
+        return self._parent == os.getpid() and self.process.poll() is None
+
+    def start(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._send((function, arguments))
+
+    def ask_to_stop(self) -> None:
+        self._send(None)
+
+    def receive(self, seconds: float) -> Message:
+        """The next message, or `WAITING`. A call's last is `RETURNED`, unless this raises."""
+        try:
+            kind, value = self._inbox.get(timeout=seconds)
+        except queue.Empty:
+            return WAITING, None
+        if kind == _RAISED:
+            raise value
+        if kind == _DIED:
+            self.kill()
+            if self.process.returncode == -9:
+                raise Died("the solver was killed, most likely for want of memory")
+            raise Died(f"the solver crashed with exit code {self.process.returncode}")
+        return kind, value
+
+    def kill(self) -> None:
+        if self._parent == os.getpid():  # after a fork, the child is another process's
+            self.process.kill()
+            self.process.wait()
+            with contextlib.suppress(OSError):
+                self.process.stdin.close()
+
+    def __del__(self) -> None:
+        self.kill()
+
+    def _send(self, message: Any) -> None:
+        with contextlib.suppress(OSError):  # `receive` tells of a death
+            _write(message, self.process.stdin)
+
+
+def _write(message: Any, stream: IO[bytes]) -> None:
+    pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)  # which streams arrays without a copy
+    stream.flush()
+
+
+def _collect(stream: IO[bytes], inbox: "queue.SimpleQueue[Message]") -> None:
+    try:
+        with stream, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                inbox.put(pickle.load(stream))
+    finally:
+        inbox.put((_DIED, None))
+
+
+# The child's side
+
+
+class _Parent:
+    """What a function that runs in a child knows of its caller."""
+
+    stream: IO[bytes]
+    wants_to_stop = False
+    _lock = threading.Lock()
+
+    def send(self, kind: str, value: Any) -> None:
+        try:
+            with self._lock:
+                _write((kind, value), self.stream)
+        except OSError:
+            os._exit(0)
+
+
+PARENT = _Parent()
+
+
+def serve() -> None:
+    PARENT.stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a solver prints is no message
+    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    while True:
+        PARENT.send(*_answer(*calls.get()))
+
+
+def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Message:
+    try:
+        return RETURNED, function(*arguments)
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        return _RAISED, error
+
+
+def _listen(calls: "queue.SimpleQueue[Any]") -> None:
+    try:
+        while True:
+            call = pickle.load(sys.stdin.buffer)
+            PARENT.wants_to_stop = call is None
+            if call is not None:
+                calls.put(call)
+            del call  # or its arguments stay in memory until the next
+    except EOFError:
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)

@@ -1,0 +1,48 @@
+"""A pandas DataFrame as a table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rampsvm import limits
+from rampsvm.data.cells import to_columns
+from rampsvm.data.table import Table
+from rampsvm.errors import InputError
+
+
+def from_frame(
+    kind: str, frame: pd.DataFrame, nominal: Sequence[bool] | None = None, first: int = 1
+) -> Table:
+    """`nominal` says which columns are categories, if their types do not. `first` numbers a row."""
+    if frame.empty:
+        raise InputError("has no data rows")
+    if nominal is None:
+        frame = _spread_lists(frame)
+        nominal = [isinstance(each, pd.CategoricalDtype) for each in frame.dtypes]
+    limits.check_limit(frame.shape[1], limits.COLUMNS, "columns")
+    names = [str(name).strip() for name in frame.columns]
+    numbered = frame.set_axis(range(len(names)), axis=1)
+    columns = [
+        replace(column.as_shown(), nominal=True, flawed=None) if declared else column
+        for column, declared in zip(to_columns(numbered, names, None, "."), nominal, strict=True)
+    ]
+    return Table(kind, columns, first + np.arange(len(frame)), named=True)
+
+
+def _spread_lists(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column of lists of one length, such as an embedding, becomes that many columns."""
+    listed = [
+        cells.dtype == object and any(isinstance(cell, list | np.ndarray) for cell in cells)
+        for _, cells in frame.items()
+    ]
+    if not any(listed):
+        return frame
+    parts = []
+    for (name, cells), is_listed in zip(frame.items(), listed, strict=True):
+        if is_listed and len({np.shape(cell) for cell in cells}) > 1:
+            raise InputError(f"column {name!r} holds lists of different lengths")
+        spread = pd.DataFrame(cells.tolist(), frame.index) if is_listed else None
+        parts.append(cells if spread is None else spread.add_prefix(f"{name}_"))
+    return pd.concat(parts, axis=1)
