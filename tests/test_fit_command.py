@@ -356,3 +356,13 @@ def test_an_unclear_or_mistyped_date_is_named(run):
 @pytest.mark.parametrize("name", ["dates", "wide", "ties"])
 def test_format_2_model_files_still_open(run, name):
     check_fixture(run, FIXTURES / "model-format-2", name)
+
+
+def test_a_stray_full_stop_or_a_lone_remark_adds_no_feature(run, people):
+    run("fit", people, "-o", "clean.json", "-C", 1)
+    header, first, *rest = people.read_text().splitlines()
+    rows = [f"{header},note", first.replace("Ash", "Ash.") + ",odd", *(f"{row}," for row in rest)]
+    people.write_text("\n".join(rows))
+    assert "'note', which has a value in one row" in run("fit", people, "-o", "m", "-C", 1).stderr
+    clean, found = (json.loads(Path(name).read_text()) for name in ("clean.json", "m"))
+    assert (found["features"], found["coef"]) == (clean["features"], clean["coef"])

@@ -105,6 +105,8 @@ def run_job(
             if job.warm_up:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
+            if dispatch.choose_solver(problem, job.settings) in ("scip", "highs"):
+                dispatch.load_general_route()  # start-up, which should not follow the announcement
             announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
             result = dispatch.run(problem, job.settings, job.start, progress)
             record = job.record(result, decided)

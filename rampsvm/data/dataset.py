@@ -16,6 +16,7 @@ from rampsvm.errors import InputError
 from rampsvm.inputs import fold
 
 _COMMON = 5
+_ENOUGH_ROWS = 10
 _DENSE_ENOUGH = 0.25
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
@@ -172,6 +173,8 @@ def useful_features(table: Table, candidates: list[int]) -> tuple[list[Column], 
         column = table.columns[j]
         if column.missing.all():
             notes.append(f"dropped the empty column {column.name!r}")
+        elif (~column.missing).sum() == 1 and len(table.lines) >= _ENOUGH_ROWS:
+            notes.append(f"dropped the column {column.name!r}, which has a value in one row only")
         elif roles.is_remark(column) and not column.missing.any():
             notes.append(f"dropped the constant text column {column.name!r}")
         else:

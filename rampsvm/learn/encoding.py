@@ -69,7 +69,7 @@ class Feature:
         distinct, first, codes = np.unique(spelt, return_index=True, return_inverse=True)
         found = np.array(
             [
-                by_spelling.get(fold(spelling), by_value.get(label_key(text), -1))
+                by_spelling.get(fold(spelling), by_value.get(label_key(_unpunctuated(text)), -1))
                 for spelling, text in zip(distinct, column.texts()[first], strict=True)
             ]
         )
@@ -78,6 +78,11 @@ class Feature:
                 f"column {self.name!r}: {unseen[:3]} not seen in training, and match no category"
             )
         return (found[codes, None] == np.arange(self.width)).astype(float)
+
+
+def _unpunctuated(text: str) -> str:
+    """``Ash.`` is the category ``Ash``, where there is one."""
+    return text.rstrip(".,;") or text
 
 
 def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
@@ -90,7 +95,10 @@ def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
     if not categorical:
         check_numbers(table, column, ". Mend it, or name the column in --categorical")
     if categorical or column.is_text:
-        levels = sorted({fold(text) for text in set(column.as_shown().texts())})
+        found = {fold(text) for text in set(column.as_shown().texts())}
+        levels = sorted(
+            level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
+        )
         remedy = "Leave it out with --ignore."
         limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
         return Feature(column.name, levels=levels)
