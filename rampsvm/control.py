@@ -154,6 +154,15 @@ class Control:
         self.bound = bound
         self.trace = [(seconds, value, min(old, bound)) for seconds, value, old in self.trace]
 
+    def side_solve(self, problem: Problem, settings: Settings) -> "Control":
+        """The control of a solve on the side, which stops when this one must."""
+
+        def pass_on_stop(_: Progress) -> None:
+            if self.should_stop():
+                raise KeyboardInterrupt
+
+        return Control(problem, settings, pass_on_stop)
+
     def mark(self) -> None:
         """Add the present state to the trace."""
         self.trace.append((self.seconds, self.objective, min(self.bound, self.objective)))

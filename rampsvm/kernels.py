@@ -14,7 +14,8 @@ KernelFunction = Callable[[Matrix, Matrix], Matrix]
 Filler = Callable[[Matrix, Floats], None]
 _BLOCK_CELLS = 1 << 16  # half a megabyte, which stays in the processor's cache
 _CENTRE_ROWS = 64  # any centre is valid, and a rough median is near most rows
-_FAR = 8.0  # of γ‖x − centre‖², which the default gamma makes about 1
+_FAR = 4.0  # of γ‖x − centre‖², which the default gamma makes about 1
+_FAR_IN_A_MATRIX = 0.1  # a whole matrix is computed once, so it can afford to mend most entries
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ class Kernel:
         """Whether every Gram matrix of this kernel is positive semidefinite."""
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
-    def against(self, B: Matrix) -> Filler:
+    def against(self, B: Matrix, far: float = _FAR) -> Filler:
         """A function that writes ``K(A, B)`` for any rows A. Not for a precomputed kernel."""
         if self.name == "rbf":
-            return _rbf_against(B, self.gamma)
+            return _rbf_against(B, self.gamma, far)
         transposed = B.T.tocsr() if is_sparse(B) else B.T
 
         def fill(A: Matrix, out: Floats) -> None:
@@ -74,7 +75,7 @@ class Kernel:
 
     def matrix(self, A: Matrix, B: Matrix) -> Floats:
         values = np.empty((A.shape[0], B.shape[0]))
-        self.against(B)(A, values)
+        self.against(B, _FAR_IN_A_MATRIX)(A, values)
         return values
 
     def diagonal(self, X: Matrix) -> Floats:
@@ -83,14 +84,16 @@ class Kernel:
             return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
         return np.ones(X.shape[0]) if self.name == "rbf" else self._of_products(squared_norms(X))
 
-    def rounding(self, X: Matrix) -> Floats:
+    def rounding(self, X: Matrix, by_matrix: bool = False) -> Floats:
         """A vector e such that entry (i, j) of the computed ``K(X, X)`` is within ``e_i e_j``.
 
-        A callable or precomputed kernel is exact: its values as given state the problem.
+        `matrix` is the more accurate way. A callable or precomputed kernel is exact: its values
+        as given state the problem.
         """
         terms = terms_in_a_row(X)
         if self.name == "rbf":
-            error = _exponent_rounding(terms) * (3 * _FAR + 1) + 8 * EPSILON
+            far = _FAR_IN_A_MATRIX if by_matrix else _FAR
+            error = _exponent_rounding(terms) * (3 * far + 1) + 8 * EPSILON
             return np.full(X.shape[0], np.sqrt(error))
         if self.name in ("callable", "precomputed"):
             return np.zeros(X.shape[0])
@@ -133,7 +136,7 @@ def _call(function: KernelFunction, A: Matrix, B: Matrix) -> Floats:
     return values
 
 
-def _rbf_against(B: Matrix, gamma: float) -> Filler:
+def _rbf_against(B: Matrix, gamma: float, far: float) -> Filler:
     """The exponent is ``2γ a·b − γ‖a‖² − γ‖b‖²``, which is one matrix product.
 
     Its terms cancel far from the origin. So dense rows are centred, and the entries that are still
@@ -158,22 +161,24 @@ def _rbf_against(B: Matrix, gamma: float) -> Filler:
             A = densify(A)
             spread = gamma * squared_norms(centred := A - centre)
             np.matmul(np.column_stack([centred, np.ones(len(A)), -spread]), right, out=out)
-        if spread.max(initial=0) > _FAR:
-            _mend_exponents(out, A, B, gamma, spread)
+        if spread.max(initial=0) > far:
+            _mend_exponents(out, A, B, gamma, spread, far)
         exponentiate(out.reshape(-1))
 
     return fill
 
 
-def _mend_exponents(exponents: Floats, A: Matrix, B: Matrix, gamma: float, spread: Floats) -> None:
+def _mend_exponents(
+    exponents: Floats, A: Matrix, B: Matrix, gamma: float, spread: Floats, F: float
+) -> None:
     """Recompute the entries whose kernel value may be off by more than ``κ (3F + 1)``.
 
     With s for a row's `spread`, an exponent x is off by at most ``κ (s_a + s_b)``. The triangle
     inequality gives ``s_b ≤ 2 s_a + 2|x|``, so ``K = exp(x)`` is off by ``κ (3 s_a K + 1)`` at
-    most. That is small enough wherever ``s_a K ≤ F``, where F is `_FAR`.
+    most. That is small enough wherever ``s_a K ≤ F``.
     """
-    far, terms = np.flatnonzero(spread > _FAR), max(terms_in_a_row(A), terms_in_a_row(B))
-    harmless = np.log(_FAR / spread[far]) - 3 * _exponent_rounding(terms) * spread[far]
+    far, terms = np.flatnonzero(spread > F), max(terms_in_a_row(A), terms_in_a_row(B))
+    harmless = np.log(F / spread[far]) - 3 * _exponent_rounding(terms) * spread[far]
     places = np.flatnonzero(~(exponents[far] <= harmless[:, None]))
     for first in range(0, len(places), block := 1 + _BLOCK_CELLS // terms):
         i, j = np.divmod(places[first : first + block], B.shape[0])

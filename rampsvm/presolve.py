@@ -22,7 +22,7 @@ from rampsvm.arrays import (
     take_columns,
     used_columns,
 )
-from rampsvm.kernels import eigenvalue_noise
+from rampsvm.kernels import Kernel, eigenvalue_noise
 from rampsvm.limits import densify
 from rampsvm.problem import Model, Problem
 
@@ -170,8 +170,20 @@ def can_be_inseparable(problem: Problem) -> bool:
     if problem.kernel.name == "rbf":
         return False
     diagonal, values = problem.diagonal, _positive_spectrum(problem)[0]
+    if problem.kernel.name == "poly" and _rank_when_scaled(problem) > len(values):
+        return False  # a column dwarfs another, whose features rounding has hidden
     even = diagonal.max() <= 1e6 * np.min(diagonal, where=diagonal > 0, initial=np.inf)
     return bool(even and values.min() >= 1e6 * eigenvalue_noise(problem.spectrum[0]))
+
+
+def _rank_when_scaled(problem: Problem) -> int:
+    """A polynomial kernel spans the same functions however the columns are scaled."""
+    X, kernel = densify(problem.X), problem.kernel
+    X = X - X.mean(axis=0) if kernel.coef0 else X
+    X = X / np.where(X.any(axis=0), np.abs(X).max(axis=0), 1.0)
+    tame = Kernel("poly", 1 / problem.d, kernel.degree, float(kernel.coef0 != 0))
+    values = np.linalg.eigvalsh(tame.matrix(X, X)).astype(float)
+    return int((values > eigenvalue_noise(values)).sum())
 
 
 def _merge(X: Floats, y: Floats) -> tuple[Ints, Ints]:
@@ -225,7 +237,7 @@ def kernel_remainder(problem: Problem) -> float:
     """
     if problem.kernel.linear:
         return 0.0
-    entries = problem.gram_rounding
+    entries = problem.kernel.rounding(problem.X, by_matrix=True)
     return eigenvalue_noise(problem.spectrum[0]) / 4 + float(entries @ entries)
 
 

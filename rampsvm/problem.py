@@ -336,7 +336,7 @@ class Problem:
         if model.is_constant or math.isinf(penalty):
             return Valuation(computed, computed, computed)
         error = self.score_error(model)
-        slip = 0.0 if model.w is not None else float(np.abs(model.coef) @ error)  # type: ignore[arg-type]
+        slip = 0.0 if model.w is not None else float(np.abs(model.coef) @ error) / 2  # type: ignore[arg-type]
         # No loss has a peak, so over an interval of scores it is greatest at one of the ends.
         ends = [self.loss.values(self.y, scores + way * error, self.trusted) for way in (-1, 1)]
         least = self._total(penalty - slip, np.minimum(losses, np.minimum(*ends)))

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from exact import Exact
+from exact import Exact, rational
 from frozen import lowest_bound
 from scipy.sparse import csr_array
 
@@ -141,7 +141,7 @@ def test_kernel_values_are_within_their_stated_rounding(seed):
         kernel = Kernel(options["kernel"], options["gamma"], 3, options.get("coef0", 0.0))
         exact = Exact(X, np.ones(12), np.ones(12), kernel=options).gram
         for given in (X, csr_array(X)):
-            errors = abs(
-                np.vectorize(Fraction, otypes=[object])(kernel.matrix(given, given)) - exact
-            )
-            assert (errors <= np.outer(*[kernel.rounding(given)] * 2)).all()
+            kernel.against(given)(given, in_blocks := np.empty((12, 12)))
+            for values, by_matrix in ((in_blocks, False), (kernel.matrix(given, given), True)):
+                allowed = np.outer(*[kernel.rounding(given, by_matrix)] * 2)
+                assert (abs(rational(values) - exact) <= allowed).all()

@@ -29,6 +29,9 @@ def test_a_heavy_row_does_not_widen_the_budget():
     ("X", "y", "options"),
     [
         ([[-1], [0], [1], [1000]], [1, -1, 1, 1], CUBIC),
+        ([[1e8, 1], [2e8, 1], [1e8, -1], [2e8, -1]], [1, 1, -1, -1], {"kernel": "poly"}),
+        ([[1, 1e-8], [2, 1e-8], [1, -1e-8], [2, -1e-8]], [1, 1, -1, -1], {**CUBIC, "degree": 2}),
+        ([[k, k + e] for e in (1e-9, 0) for k in range(3)], [1, 1, 1, -1, -1, -1], {}),
         ([[-1e-10], [1e-10]], [-1, 1], {}),
         ([[1, 1e-10], [1, -1e-10], [0, 1e-10], [0, -1e-10]], [1, -1, 1, -1], {}),
     ],
@@ -65,3 +68,13 @@ def test_a_huge_start_does_not_spoil_the_bound():
     start = solve(Problem(X, y, C=1e13, **options), time_limit=0.3)
     problem = Problem(X, y, **options)
     assert solve(problem, start=start).bound <= solve(problem, gap=0).objective
+
+
+def test_rows_that_nearly_meet_do_not_fool_scip_into_optimal():
+    X = [
+        [0.21760060921947388, -0.057989987866526184, -2.3189360947215656],
+        [0.21759158339550747, -0.05799533719667992, -2.3189316179831225],
+        [0.6059655730064136, 0.8300566485784159, 0.8276983437153878],
+    ]
+    problem = Problem(X, [1, -1, 1], loss="hard-margin")
+    assert solve(problem, "scip").bound <= solve(problem).objective < 1.6e10

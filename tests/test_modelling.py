@@ -110,10 +110,20 @@ EDITS = {
     "implied.mine has been put": lambda m: m.implied.add_component(
         "mine", pyo.Constraint(expr=m.w[0] <= 0)
     ),
-    "never can never hold": lambda m: m.add_component(
+    "never: it can never hold": lambda m: m.add_component(
         "never", pyo.Constraint(expr=pyo.Constraint.Infeasible)
     ),
-    "b is fixed at 3, outside": lambda m: m.b.fix(3) or m.b.setub(1),
+    "b: it is fixed at 3, outside": lambda m: m.b.fix(3) or m.b.setub(1),
+    "domain has gaps": lambda m: setattr(m.w[0], "domain", pyo.RangeSet(-4, 4, 2)),
+    "type 1 or 2": lambda m: m.add_component("three", pyo.SOSConstraint(var=m.xi, sos=3)),
+    "between: ": lambda m: m.add_component(
+        "between", pyo.Constraint(expr=pyo.inequality(-m.b, m.w[0], m.b))
+    ),
+    "tiny coefficient of t": lambda m: (
+        m.add_component("t", pyo.Var()),
+        m.add_component("steep", pyo.Constraint(expr=1e-10 * m.t + m.w[0] >= 3)),
+    ),
+    "model is deactivated": lambda m: m.deactivate(),
 }
 
 
@@ -190,12 +200,32 @@ def test_an_objective_can_be_changed_where_no_big_m_rests_on_ours(options, tmp_p
     assert optimum_by_scip(export_model(model, tmp_path / "m.lp")[0]) == pytest.approx(4, rel=1e-4)
 
 
-@pytest.mark.parametrize("factor", [1e-12, 1e16])
-def test_a_row_that_highs_would_alter_proves_nothing(factor):
+@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("loss", ["ramp", "hinge"])
+def test_a_row_of_tiny_coefficients_binds_like_any_other(loss, solver):
+    model = build_model(Problem(*A, loss=loss))
+    model.steep = pyo.Constraint(expr=1e-12 * model.w[0] >= 2e-12)
+    result = solve_model(model, solver)
+    assert result.status == "optimal" and result.objective == pytest.approx(2, rel=1e-4)
+
+
+def test_a_row_that_highs_refuses_proves_nothing():
     model = build_model(Problem(*A, loss="hinge"))
-    model.steep = pyo.Constraint(expr=factor * model.w[0] >= 2 * factor)
+    model.steep = pyo.Constraint(expr=1e16 * model.w[0] >= 2e16)
     result = solve_model(model, "highs")
     assert (result.status, result.bound) == ("inaccurate", 0) and "HiGHS" in result.message
+
+
+def test_an_addition_is_not_mistaken_for_ours_by_its_name():
+    model = build_model(Problem(*B), "indicator")
+    model.M = pyo.Constraint(expr=model.z[4] == 0)
+    assert [solve_model(model).objective for _ in range(2)] == pytest.approx([4, 4], rel=1e-4)
+
+
+def test_meeting_margins_does_not_undo_a_fixing():
+    model = build_model(Problem(*B, loss="step"))
+    model.w[0].fix(0.99995)
+    assert solve_model(model).w[0] == pytest.approx(0.99995, abs=1e-6)
 
 
 def read_by_scip(path):

@@ -5,13 +5,16 @@ objective then stays at or above the true one, which `extended` relies on. All e
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pyomo.environ as pyo
 from pyomo.common.collections import ComponentMap
+from pyomo.common.errors import PyomoException
 from pyomo.core.expr.visitor import identify_variables
+from pyomo.repn import generate_standard_repn
 
 from rampsvm.errors import InputError
 from rampsvm.mip.formulations import PyomoModel
@@ -20,6 +23,7 @@ from rampsvm.settings import Settings
 
 _ROWS = (pyo.Constraint, pyo.SOSConstraint)
 _IGNORED_BY_SOLVERS = ("Disjunct", "Disjunction", "LogicalConstraint", "Complementarity")
+_DROPPED = 1e-9  # the solvers read a smaller coefficient as 0
 _TOLERANCE = 1e-6  # the solvers' own, for feasibility
 
 
@@ -51,7 +55,8 @@ class Origin:
     def after_stating_ranges(self, model: PyomoModel, restated: bool) -> "Origin":
         """`state_ranges` replaces some components, and the new ones are ours too."""
         parts = ComponentMap(item for item in self.parts.items() if _is_in(model, item[0]))
-        derived = [model.component(name) for name in ("M", "margin", "implied")]
+        names = ("M", "margin", "implied") if self.layout.formulation == "big-m" else ("implied",)
+        derived = [model.component(name) for name in names]
         derived += getattr(model.component("implied"), "component_objects", list)()
         parts.update(_note(each for each in derived if each is not None))
         return replace(self, parts=parts, restated=restated)
@@ -70,6 +75,7 @@ class Origin:
             row for row in model.component_data_objects(_ROWS, active=True) if self._is_new(row)
         ]
         for row in rows:
+            _check_row(row, self._is_new)
             if row.name.startswith(("implied.", "margin[")):
                 edits.append(f"{row.name} has been put into a component that we rewrite")
             is_set = row.ctype is pyo.SOSConstraint
@@ -145,24 +151,55 @@ def _is_relaxed(variable: Any, lower: Any, upper: Any, was_integer: bool, _: boo
 
 
 def _check_can_be_stated(model: PyomoModel) -> None:
+    if not model.active:
+        raise InputError("the model is deactivated")
     for kind in model.collect_ctypes(active=True):
         if kind.__name__ in _IGNORED_BY_SOLVERS:
             raise InputError(f"the solvers would ignore a {kind.__name__}; transform it first")
     for variable in model.component_data_objects(pyo.Var):
-        if variable.fixed and not holds(variable, variable.value):
-            raise InputError(f"{variable} is fixed at {variable.value}, outside its bounds")
-        if variable.has_lb() and variable.has_ub() and variable.lb > variable.ub:
-            raise InputError(f"{variable} has a lower bound above its upper bound")
-    for row in model.component_data_objects(pyo.Constraint, active=True):
-        if not pyo.is_potentially_variable(row.body) and not holds(row, pyo.value(row.body)):
-            raise InputError(f"the constraint {row} can never hold, so the model has no solution")
+        with _naming(variable):
+            if not (variable.is_continuous() or variable.is_integer() or variable.fixed):
+                raise InputError("its domain has gaps; state them with integer variables")
+            if variable.fixed and not _holds(variable, variable.value):
+                raise InputError(f"it is fixed at {variable.value}, outside its bounds")
+            if variable.has_lb() and variable.has_ub() and variable.lb > variable.ub:
+                raise InputError("its lower bound is above its upper bound")
 
 
-def holds(item: Any, value: float | None) -> bool:
+def _check_row(row: Any, is_new: Callable[[Any], bool]) -> None:
+    with _naming(row):
+        if row.ctype is pyo.SOSConstraint:
+            if row.level not in (1, 2):
+                raise InputError("a special ordered set must be of type 1 or 2")
+            return
+        terms, _ = generate_standard_repn(row.body, quadratic=False), (row.lb, row.ub)
+        if not pyo.is_potentially_variable(row.body) and not _holds(row, terms.constant):
+            raise InputError("it can never hold, so the model has no solution")
+        for variable, factor in zip(terms.linear_vars, terms.linear_coefs, strict=True):
+            # The objective keeps our own variables small, but a new one may be of any size.
+            if is_new(variable) and 0 < abs(factor) <= _DROPPED * row_size(terms):
+                raise InputError(f"the solvers would drop its tiny coefficient of {variable}")
+
+
+@contextmanager
+def _naming(part: Any) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, PyomoException) as error:
+        raise InputError(f"{part.name}: {' '.join(str(error).split())}") from None
+
+
+def row_size(terms: Any) -> float:
+    """A linear row's largest coefficient, if that is below 1. Tolerances are relative to it."""
+    largest = max(map(abs, terms.linear_coefs), default=0) if terms.is_linear() else 0
+    return min(largest, 1.0) or 1.0
+
+
+def _holds(item: Any, value: float | None, size: float = 1.0) -> bool:
     """Whether the value is within a variable's or a constraint's bounds."""
     if value is None or isinstance(value, complex) or not math.isfinite(value):
         return False
-    slack = _TOLERANCE * (1 + abs(value))
+    slack = _TOLERANCE * (size + abs(value))
     return (item.lb is None or value >= item.lb - slack) and (
         item.ub is None or value <= item.ub + slack
     )
@@ -173,18 +210,21 @@ def is_feasible(model: PyomoModel, but_for: Any = None) -> bool:
     variables = [v for v in model.component_data_objects(pyo.Var) if v.value is not None]
     rows = model.component_data_objects(pyo.Constraint, active=True)
     return (
-        all(holds(variable, variable.value) for variable in variables)
+        all(_holds(variable, variable.value) for variable in variables)
         and all(v.value == round(v.value) for v in variables if v.is_integer())
-        and all(holds(row, _value(row)) for row in rows if row.parent_block() is not but_for)
+        and all(_row_holds(row) for row in rows if row.parent_block() is not but_for)
         and all(map(_set_holds, model.component_data_objects(pyo.SOSConstraint, active=True)))
     )
 
 
-def _value(row: Any) -> float | None:
+def _row_holds(row: Any) -> bool:
     try:
-        return pyo.value(row.body, exception=False)
+        value = pyo.value(row.body, exception=False)
     except (ArithmeticError, ValueError):  # outside a function's domain
-        return None
+        return False
+    return _holds(row, value, 0.0) or _holds(
+        row, value, row_size(generate_standard_repn(row.body, quadratic=False))
+    )
 
 
 def _set_holds(special: Any) -> bool:

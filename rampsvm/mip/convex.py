@@ -1,7 +1,8 @@
 """Solves a convex SVM through its primal or dual Pyomo model.
 
 No native solution is passed in as a start, so this route is an independent check on that one.
-Where the solver gives multipliers, the bound is recomputed from them.
+Where the solver gives multipliers, the bound is recomputed from them. Where it gives none, a native
+model may still refute its bound.
 """
 
 import math
@@ -10,6 +11,8 @@ import numpy as np
 import pyomo.environ as pyo
 
 from rampsvm.arrays import Floats
+from rampsvm.control import Control
+from rampsvm.convex import native
 from rampsvm.convex.duality import Design
 from rampsvm.convex.terms import Terms, terms_of
 from rampsvm.mip.formulations import PyomoModel, build, penalised, side_names
@@ -17,7 +20,9 @@ from rampsvm.mip.layout import Layout
 from rampsvm.mip.session import Session
 from rampsvm.mip.values import read_model, read_multipliers, recover_primal
 from rampsvm.presolve import kernel_remainder
+from rampsvm.settings import Settings
 
+_LEAST_CHECK_SECONDS = 0.5  # otherwise the check may take as long as the solve did
 _DUAL_GAP = 1e-9  # w is only as accurate as the root of the dual's gap
 
 
@@ -31,6 +36,25 @@ def solve_convex(session: Session, layout: Layout, model: PyomoModel | None = No
         _solve_dual(session, layout, model, terms)
     else:
         _solve_primal(session, layout, model, terms)
+    if session.is_relied_on:
+        with control.phase("check"):
+            _try_to_refute(control)
+
+
+def _try_to_refute(control: Control) -> None:
+    """Tolerances can fool a solver without any sign of it, as with two rows that nearly meet."""
+    problem, seconds = control.problem, max(control.seconds, _LEAST_CHECK_SECONDS)
+    settings = Settings(time_limit=seconds, gap=control.settings.gap / 10)
+    trial = control.side_solve(problem.with_l2_norm(problem.C), settings)
+    native.solve_convex(trial)
+    if trial.model is not None:
+        value = problem.value(trial.model, trial.scores).reported
+        if control.bound > value * (1 + 1e-7):
+            control.message = (
+                f"the solver's bound, {control.bound:g}, is above a model of objective {value:g}, "
+                "so it is not used. Scale the features, or use the native solver"
+            )
+            control.retract_bound(0.0)
 
 
 def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:
@@ -49,12 +73,14 @@ def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Te
         alpha = np.clip(alpha, 0, terms.upper)
         control.offer(read_model(model, layout, alpha), tolerance=1e-12)
         control.retract_bound(_certify(layout, terms, alpha))
+        session.is_relied_on = False
 
 
 def _solve_dual(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:
     control = session.control
     if terms.hard and session.tame and _has_ray(session, layout, model):
         control.raise_bound(math.inf)
+        session.is_relied_on = True
         return
 
     def on_solution() -> None:

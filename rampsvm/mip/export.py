@@ -29,6 +29,8 @@ def file_kind(path: str | Path, quadratic: bool) -> str:
 
 def write(model: PyomoModel, layout: Layout, path: Path, kind: str) -> list[Path]:
     """Write the model, an NL file's lists of names, and a feasible start. Returns the files."""
+    if len(list(model.component_data_objects(pyo.Objective, active=True))) != 1:
+        raise InputError("a model must have exactly one active objective to be exported")
     indicators = [] if kind == "nl" else indicator_rows(model)  # NL keeps the SOS1 pairs
     texts = _texts(model, kind, indicators)
     if layout.problem.loss.capped and is_feasible(model):
@@ -42,6 +44,8 @@ def write(model: PyomoModel, layout: Layout, path: Path, kind: str) -> list[Path
 def _texts(model: PyomoModel, kind: str, indicators: list[int]) -> dict[str, str]:
     if not indicators:
         return _pyomo_texts(model, kind)
+    if hasattr(model, "if_kept"):
+        raise InputError("the name if_kept is needed for the indicators; rename that component")
     model.if_kept = pyo.Constraint(indicators, rule=lambda m, i: m.waived[i] <= 0)
     try:
         for i in indicators:

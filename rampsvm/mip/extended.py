@@ -29,6 +29,7 @@ from rampsvm.mip.values import read_model, write_start
 
 _NODES_FOR_A_START = 300
 _WIDENINGS = 4
+_SLIP = 3e-6  # what a feasible row may lack; inflating by more could break the user's additions
 
 
 class _Incumbent:
@@ -44,7 +45,7 @@ class _Incumbent:
             if variable.is_integer() and variable.value is not None and not variable.fixed:
                 variable.set_value(round(variable.value), skip_validation=True)
         if is_feasible(self.model, but_for=self.model.component("implied")):
-            found = read_model(self.model, self.layout)
+            found = read_model(self.model, self.layout, slip=_SLIP)
             if self.control.offer(found, at_least=pyo.value(self.model.objective)):
                 self.values = [variable.value for variable in self.variables]
 
@@ -101,12 +102,7 @@ def _limit_on_b(model: PyomoModel, layout: Layout, touched: list[Any]) -> float 
 def _try_heuristic(incumbent: _Incumbent) -> float:
     """Consider the heuristic's model, which ignores the additions. Returns its objective."""
     control = incumbent.control
-
-    def pass_on_stop(_: object) -> None:
-        if control.should_stop():
-            raise KeyboardInterrupt
-
-    trial = Control(control.problem, control.settings, pass_on_stop)
+    trial = control.side_solve(control.problem, control.settings)
     trial.offer(control.problem.constant_model(0.0))
     with control.phase("heuristic"):
         find_start(trial, THOROUGH)

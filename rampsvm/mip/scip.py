@@ -54,7 +54,10 @@ def check_options(options: Mapping[str, Any]) -> None:
 
 
 def run(program: Program, request: Request) -> Outcome:
-    model = _Model(program)
+    try:
+        model = _Model(program)
+    except Exception as error:  # PySCIPOpt raises the base class
+        raise InputError(f"SCIP cannot take the model: {error}") from None
     try:
         return _solve(model, request)
     finally:

@@ -40,6 +40,8 @@ class Session:
             axis=0 if layout.problem.kernel.linear else None, keepdims=True
         )
         self.tame = bool(((sizes == 0) | (sizes == sizes.clip(*_TAME_FEATURES))).all())
+        self.is_relied_on = False
+        """Whether the control's bound rests on the solver's word."""
         self._remainder = kernel_remainder(layout.problem)
 
     def _for_the_kernel(self, bound: float) -> float:
@@ -99,6 +101,7 @@ class Session:
             )
         else:
             control.raise_bound(self.believed(outcome.bound, ceiling))
+        self.is_relied_on = bool(ceiling) and control.bound > before
         if outcome.doubt:
             control.message = f"{outcome.doubt}. {_REMEDY}"
         self._note_own_limit(outcome, request)
@@ -173,7 +176,8 @@ class _Call:
             outcome = self.so_far  # how much further the solver got is a matter of timing
         self.control.nodes = self.nodes_before + outcome.nodes
         if outcome.duals is not None:
-            duals = zip(self.translation.constraints, outcome.duals / self.scale, strict=True)
+            values = outcome.duals * self.translation.row_factors / self.scale
+            duals = zip(self.translation.constraints, values, strict=True)
             outcome = outcome._replace(duals=ComponentMap(duals))
         if math.isinf(outcome.bound):
             return outcome._replace(bound=max(outcome.bound, 0.0))

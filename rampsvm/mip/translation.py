@@ -10,9 +10,11 @@ from pyomo.repn import generate_standard_repn
 from rampsvm.arrays import Floats, Ints
 from rampsvm.errors import InputError
 from rampsvm.mip.adapter import Formula, Program
+from rampsvm.mip.changes import row_size
 from rampsvm.mip.formulations import PyomoModel, indicator_rows
 from rampsvm.stopping import check_stop
 
+_HUGE = 1e20  # the solvers' infinity
 _OPERATIONS = {"sum": "sum", "prod": "product", "mon": "product", "div": "quotient", "pow": "power"}
 _FUNCTIONS = ("neg", "abs", "exp", "log", "log10", "sqrt", "sin", "cos", "tan", "tanh")
 
@@ -26,6 +28,8 @@ class Translation:
         for variable in model.component_data_objects(pyo.Var, active=True):
             self._column(variable)
         self.constraints = list(model.component_data_objects(pyo.Constraint, active=True))
+        self.row_factors = np.ones(len(self.constraints))
+        """Small rows are scaled up, since the solvers' tolerances are absolute."""
         self.sense = int(model.objective.sense)
         rows, sets = self._rows(), self._sets(model)  # these may meet more variables
         lower, upper = _ranges(self.variables)
@@ -68,15 +72,18 @@ class Translation:
         for row, constraint in enumerate(self.constraints):
             check_stop()
             terms = generate_standard_repn(constraint.body, quadratic=False)
+            if not all(abs(number) < _HUGE for number in (terms.constant, *terms.linear_coefs)):
+                raise InputError(f"{constraint} has a coefficient too large for the solvers")
             if terms.nonlinear_expr is not None:
                 formulas[row] = self._formula(terms.nonlinear_expr)
+            self.row_factors[row] = factor = 1 / row_size(terms)
             columns += map(self._column, terms.linear_vars)
-            entries += terms.linear_coefs
+            entries += [factor * number for number in terms.linear_coefs]
             starts.append(len(columns))
             constants.append(terms.constant)
-        lower, upper = _ranges(self.constraints)
+        lower, upper = ((end - constants) * self.row_factors for end in _ranges(self.constraints))
         matrix = np.array(starts), np.array(columns, np.int64), np.array(entries, dtype=float)
-        return *matrix, lower - constants, upper - constants, formulas
+        return *matrix, lower, upper, formulas
 
     def _sets(self, model: PyomoModel) -> tuple[list[tuple[int, int]], list[Any]]:
         """Our own SOS1 pairs stand for indicators, and are handed over as such."""

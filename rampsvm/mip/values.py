@@ -39,7 +39,9 @@ def _assign(variable: Any, value: float) -> None:
         variable.set_value(float(value), skip_validation=True)
 
 
-def read_model(model: PyomoModel, layout: Layout, alpha: Floats | None = None) -> Model:
+def read_model(
+    model: PyomoModel, layout: Layout, alpha: Floats | None = None, slip: float = 1e-4
+) -> Model:
     """The model in a primal's variables, nudged to meet margins that tolerances let slip."""
     w = np.array([variable.value for variable in model.w.values()], dtype=float)
     b = float(model.b.value) if hasattr(model, "b") else 0.0
@@ -48,7 +50,7 @@ def read_model(model: PyomoModel, layout: Layout, alpha: Floats | None = None) -
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None
     found = layout.model_at(w, b, coef)
     if problem.loss.name in ("step", "hard-margin"):
-        return problem.meet_margins(found, within=1e-4)
+        return problem.meet_margins(found, within=slip)
     return found
 
 
