@@ -48,7 +48,9 @@ def ask(server: subprocess.Popen, solve: list) -> list:
 
 ratios = []
 for name, *options in SOLVES:
-    rounds = [[ask(each, [f"{brooks}/{name}", *options]) for each in servers] for _ in range(ROUNDS)]
+    rounds = [
+        [ask(each, [f"{brooks}/{name}", *options]) for each in servers] for _ in range(ROUNDS)
+    ]
     best = [min(answers) for answers in zip(*rounds, strict=True)]
     ratios.append([seconds / best[0][0] for seconds, _, _ in best])
     shown = " | ".join(f"{s:7.3f} s {value:12.7f} {nodes:7}" for s, value, nodes in best)

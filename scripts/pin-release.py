@@ -1,0 +1,143 @@
+"""Writes what a release promises to keep: its interface, and samples of all that it stores.
+
+Run it with the released commit's package, and commit the folder. `tests/test_releases.py` checks
+every such folder.
+
+    PYTHONPATH=CHECKOUT .venv/bin/python -P scripts/pin-release.py tests/fixtures/release-COMMIT
+"""
+
+import inspect
+import json
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import rampsvm
+from rampsvm.cli import main
+
+PLAN = """format = 1
+instances = ["two.csv"]
+losses = ["ramp", "hinge"]
+C = [1, 10]
+solvers = ["native", "scip"]
+disable = ["ladder"]
+"""
+MODELS = {
+    "linear": "two.csv -C 1",
+    "classes": "mixed.csv -C 10 --kernel rbf",
+    "regression": "two.csv -C 1 --loss huber --label u",
+    "sparse": "sparse.libsvm -C 1 --kernel poly --coef0 1",
+}
+
+
+def parameters(function):
+    return [
+        [each.name, each.kind.name, repr(each.default)]
+        for each in inspect.signature(function).parameters.values()
+    ]
+
+
+def members(value):
+    """A class's own public methods with their parameters, and its other public names."""
+    names = {*dir(value), *getattr(value, "__dataclass_fields__", ())}
+    found = {name: getattr(value, name, None) for name in sorted(names) if name[0] != "_"}
+    return {
+        name: parameters(member) if inspect.isfunction(member) else None
+        for name, member in found.items()
+        if getattr(member, "__module__", "rampsvm").startswith("rampsvm")
+        and not inspect.ismethoddescriptor(member)
+        and not name.endswith("_request")
+    }
+
+
+def flags(command):
+    return {
+        name: {
+            "default": repr(info["default"]),
+            "choices": sorted(info["type"].get("choices", ())),
+        }
+        for info in (each.to_info_dict() for each in command.params)
+        for name in (*info["opts"], *info["secondary_opts"])
+    }
+
+
+def interface():
+    values = {name: getattr(rampsvm, name) for name in rampsvm.__all__}
+    plain = (rampsvm.InputError, rampsvm.Status)
+    two = rampsvm.Problem([[-2], [-1], [1], [2], [20]], [-1, -1, 1, 1, -1])
+    hinge = rampsvm.Problem(two.X, two.y, loss="hinge")
+    return {
+        "names": rampsvm.__all__,
+        "signatures": {
+            k: parameters(v) for k, v in values.items() if callable(v) and v not in plain
+        },
+        "members": {
+            k: members(v) for k, v in values.items() if inspect.isclass(v) and v not in plain
+        },
+        "statuses": list(rampsvm.Status),
+        "flags": {name: flags(command) for name, command in main.commands.items()},
+        "record": list(rampsvm.solve(two).to_record()),
+        "details": {
+            "native": list(rampsvm.solve(two, start=([1], 0)).details),
+            "convex": list(rampsvm.solve(hinge).details),
+            "scip": list(rampsvm.solve(two, "scip").details),
+            "model": list(rampsvm.solve_model(rampsvm.build_model(two)).details),
+        },
+    }
+
+
+def command(words):
+    subprocess.run([sys.executable, "-P", "-m", "rampsvm", *words.split()], check=True)
+
+
+def write_files(X, codes):
+    rows = [(*row, code) for row, code in zip(X.tolist(), codes.tolist(), strict=True)]
+    texts = {
+        "two.csv": ["u,v,label", *(f"{u},{v},{int(k > 0)}" for u, v, k in rows)],
+        "mixed.csv": ["u,kind,label", *(f"{u},{'pq'[v > 1]},{'abc'[k]}" for u, v, k in rows)],
+        "sparse.libsvm": [f"{int(k > 0)} {1 + k}:{u} 20:{v}" for u, v, k in rows],
+    }
+    for name, lines in texts.items():
+        Path(name).write_text("\n".join(lines) + "\n")
+    for name, words in MODELS.items():
+        command(f"fit {words} -o {name}.json")
+        command(f"predict {name}.json {words.split()[0]} -o {name}.expected")
+    Path("plan.toml").write_text(PLAN)
+    command("bench plan.toml --out out")
+    Path("out/.lock").unlink(missing_ok=True)
+
+
+def write_pickles(X, codes):
+    estimators = [
+        rampsvm.RampSVC().fit(X, codes > 0),
+        rampsvm.RampSVC(kernel="rbf", loss="step").fit(X, codes),
+        rampsvm.RampSVCCV([1, 10], cv=2).fit(X, codes),
+        rampsvm.ConvexSVC(kernel="poly").fit(X, codes),
+        rampsvm.ConvexSVR(loss="huber").fit(X, X[:, 0]),
+    ]
+    problems = [
+        rampsvm.Problem(X, codes > 0, cap=1.5, kernel="rbf"),
+        rampsvm.Problem(X, codes > 0, loss="hinge", power=3),
+    ]
+    results = [rampsvm.solve(problem) for problem in problems]
+    content = {
+        "X": X.tolist(),
+        "y": codes.tolist(),
+        "estimators": [(each, each.predict(X).tolist()) for each in estimators],
+        "solves": [(p, r, rampsvm.diagnose(p, r)) for p, r in zip(problems, results, strict=True)],
+    }
+    Path("objects.pickle").write_bytes(pickle.dumps(content))
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[1])
+    codes = np.arange(18) % 3
+    X = (np.random.default_rng(0).standard_normal((18, 2)) + 3 * np.eye(3, 2)[codes]).round(2)
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in interface().items())
+    Path("interface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write_files(X, codes)
+    write_pickles(X, codes)

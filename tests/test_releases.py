@@ -1,0 +1,80 @@
+"""Each release's programs keep working, and what it stored opens. See scripts/pin-release.py."""
+
+import csv
+import io
+import json
+import pickle
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from samples import ROOT
+from sklearn.base import clone
+
+from rampsvm import diagnose, solve
+
+PIN = runpy.run_path(str(ROOT / "scripts/pin-release.py"))
+
+
+@pytest.fixture(params=sorted(ROOT.glob("tests/fixtures/release-*")), ids=lambda path: path.name)
+def release(request, run):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+
+
+def check_calls(old, new, name):
+    """Parameters keep their places, kinds and defaults, and new ones are optional."""
+    by_place = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
+    assert new[: len(by_place)] == by_place, name
+    assert [each for each in old if each not in new] == [], name
+    assert all("_empty" not in each[2] for each in new if each not in old), name
+
+
+def test_the_interface_only_grows(release):
+    old, new = json.loads(Path("interface.json").read_text()), PIN["interface"]()
+    for part in ("names", "statuses", "record"):
+        assert set(old[part]) <= set(new[part]), part
+    for route, keys in old["details"].items():
+        assert set(keys) <= set(new["details"][route]), route
+    for name, parameters in old["signatures"].items():
+        check_calls(parameters, new["signatures"][name], name)
+    for kind, members in old["members"].items():
+        for name, parameters in members.items():
+            check_calls(parameters or [], new["members"][kind][name] or [], (kind, name))
+    for command, flags in old["flags"].items():
+        for name, flag in flags.items():
+            now = new["flags"][command][name]
+            unset = {"None", "Sentinel.UNSET"}  # as Click's versions spell it
+            assert flag["default"] == now["default"] or {flag["default"], now["default"]} <= unset
+            assert set(flag["choices"]) <= set(now["choices"]), (command, name)
+
+
+@pytest.mark.parametrize("name", PIN["MODELS"])
+def test_a_model_file_predicts_the_same(release, run, name):
+    def cells(text):
+        rows = list(csv.reader(io.StringIO(text)))
+        return [float(cell) if "." in cell else cell for row in rows for cell in row]
+
+    found = run("predict", f"{name}.json", PIN["MODELS"][name].split()[0]).stdout
+    assert cells(found) == pytest.approx(cells(Path(f"{name}.expected").read_text()), abs=1e-10)
+
+
+def test_a_result_folder_is_verified_reported_and_resumed(release, run):
+    assert "of 8 of 8 records: 0 faults" in run("verify", "out").stdout
+    assert run("report", "out").exit_code == 0
+    assert "(8 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")  # under another scikit-learn
+def test_pickles_predict_refit_and_solve_the_same(release):
+    stored = pickle.loads(pickle.dumps(pickle.loads(Path("objects.pickle").read_bytes())))
+    for estimator, predicted in stored["estimators"]:
+        assert estimator.predict(stored["X"]).tolist() == pytest.approx(predicted)
+        assert clone(estimator).fit(stored["X"], stored["y"]).n_features_in_ == 2
+    assert stored["estimators"][0][0].result_.status == "optimal"
+    for (problem, result, diagnostics), loss in zip(
+        stored["solves"], ["ramp", "hinge"], strict=True
+    ):
+        assert (problem.loss.name, problem.options()) == (loss, result.problem)
+        assert solve(problem).objective == pytest.approx(result.objective, rel=1e-4)
+        assert diagnose(problem, result).margin == pytest.approx(diagnostics.margin)
