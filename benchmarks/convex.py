@@ -17,8 +17,8 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from threadpoolctl import threadpool_limits
 
 from rampsvm import Problem, solve
+from rampsvm.core.model import Model
 from rampsvm.data.generate import generate
-from rampsvm.problem import Model
 
 
 def race(title, X, y, options, *peers, repeats=3):

@@ -7,18 +7,19 @@ first use, so that the command line starts without NumPy.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rampsvm.version import VERSION as __version__
+from rampsvm import moved  # noqa: F401 (which lets released pickles open)
+from rampsvm.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from rampsvm.diagnostics import Diagnostics, diagnose
-    from rampsvm.dispatch import solve
-    from rampsvm.errors import InputError
+    from rampsvm.api.diagnostics import Diagnostics, diagnose
+    from rampsvm.api.dispatch import solve
+    from rampsvm.api.modelling import build_model, export_model, solve_model
+    from rampsvm.core.errors import InputError
+    from rampsvm.core.problem import Problem
+    from rampsvm.core.result import Result, Status
     from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV
     from rampsvm.learn.suspects import audit
-    from rampsvm.modelling import build_model, export_model, solve_model
     from rampsvm.plots.fits import plot_fit, plot_margins, plot_progress
-    from rampsvm.problem import Problem
-    from rampsvm.result import Result, Status
 
 __all__ = [
     "ConvexSVC",
@@ -43,15 +44,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "diagnostics": ("Diagnostics", "diagnose"),
-    "dispatch": ("solve",),
-    "errors": ("InputError",),
+    "api.diagnostics": ("Diagnostics", "diagnose"),
+    "api.dispatch": ("solve",),
+    "api.modelling": ("build_model", "export_model", "solve_model"),
+    "core.errors": ("InputError",),
+    "core.problem": ("Problem",),
+    "core.result": ("Result", "Status"),
     "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV"),
     "learn.suspects": ("audit",),
-    "modelling": ("build_model", "export_model", "solve_model"),
     "plots.fits": ("plot_fit", "plot_margins", "plot_progress"),
-    "problem": ("Problem",),
-    "result": ("Result", "Status"),
 }
 
 

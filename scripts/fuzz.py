@@ -10,11 +10,11 @@ import warnings
 import atheris
 
 with atheris.instrument_imports(include=["rampsvm.data"]):
+    from rampsvm.core.errors import InputError
     from rampsvm.data import arff, containers  # noqa: F401 (loaded lazily, and so else not instrumented)
     from rampsvm.data.dataset import assign_roles
     from rampsvm.data.reader import parse
     from rampsvm.data.table import ReadOptions
-    from rampsvm.errors import InputError
 
 
 def read(data: bytes) -> None:

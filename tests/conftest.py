@@ -5,6 +5,8 @@ from click.testing import CliRunner
 
 from rampsvm.cli import main
 
+APART = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}  # before Click 8.2
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
@@ -12,7 +14,9 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def invoke(*words, input=None):
-        outcome = CliRunner().invoke(main, list(map(str, words)), input, catch_exceptions=False)
+        outcome = CliRunner(**APART).invoke(
+            main, list(map(str, words)), input, catch_exceptions=False
+        )
         if "--json" in words:
             outcome.records = [json.loads(line) for line in outcome.stdout.splitlines()]
         return outcome

@@ -7,10 +7,10 @@ from typing import Any
 
 from rampsvm.batch.jobs import Job, Record
 from rampsvm.batch.sandbox import Listen, run_sandboxed
-from rampsvm.errors import InputError
+from rampsvm.core.errors import InputError
 
-_CONNECT_SECONDS = 20
-_POLL_SECONDS = 0.5
+_CONNECT_SECONDS = 20  # a scheduler that has just been started needs a few
+_POLL_SECONDS = 0.5  # each poll is a message to the scheduler
 
 
 class Cluster:

@@ -8,17 +8,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from rampsvm import dispatch
-from rampsvm.choices import REGRESSION_LOSSES
-from rampsvm.control import Progress
+from rampsvm.api import dispatch
+from rampsvm.api.diagnostics import diagnose
+from rampsvm.core.control import Progress
+from rampsvm.core.errors import InputError
+from rampsvm.core.options import BACKENDS, LOSS, LOSSES, C
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Result, Status, plain
+from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
-from rampsvm.diagnostics import diagnose
-from rampsvm.errors import InputError
-from rampsvm.problem import Problem
-from rampsvm.result import Result, Status, plain
-from rampsvm.settings import Settings
 
 Record = dict[str, Any]
 
@@ -57,8 +57,8 @@ class Job:
 
     def failure(self, message: str) -> Record:
         result = Result(
-            loss=self.options.get("loss", "ramp"),
-            C=float(self.options.get("C", 1.0)),
+            loss=self.options.get("loss", LOSS),
+            C=float(self.options.get("C", C)),
             solver=self.settings.solver,
             status=Status.ERROR,
             message=message,
@@ -79,7 +79,7 @@ _warm: set[str] = set()
 
 def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
     """The latest dataset is kept, since a file is often solved at several C."""
-    regression = job.options.get("loss") in REGRESSION_LOSSES
+    regression = LOSSES[job.options.get("loss", LOSS)].regression
     key = (hashlib.sha256(data).digest(), job.reading, regression, job.path)
     if (dataset := _latest.get(key)) is None:
         _latest.clear()
@@ -105,7 +105,7 @@ def run_job(
             if job.warm_up:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
-            if dispatch.choose_solver(problem, job.settings) in ("scip", "highs"):
+            if dispatch.choose_solver(problem, job.settings) in BACKENDS.names:
                 dispatch.load_general_route()  # start-up, which should not follow the announcement
             announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
             result = dispatch.run(problem, job.settings, job.start, progress)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rampsvm.arrays import Floats
+from rampsvm.numerics.arrays import Floats
 
-TIME_SHIFT = 1.0
-NODE_SHIFT = 100.0
-_SHORTEST = 1e-3
+TIME_SHIFT = 1.0  # the shifts usual in MIP benchmarks, so that easy runs do not dominate
+NODE_SHIFT = 100.0  # likewise
+_SHORTEST = 1e-3  # seconds; ratios of shorter times are noise
 
 Curves = dict[str, tuple[Floats, Floats]]
 

@@ -10,14 +10,14 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rampsvm.api.dispatch import check_request
 from rampsvm.batch.jobs import Job
+from rampsvm.core.errors import InputError, check_format
+from rampsvm.core.problem import Problem
+from rampsvm.core.settings import Settings
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
 from rampsvm.data.table import ReadOptions
-from rampsvm.dispatch import check_request
-from rampsvm.errors import InputError, check_format
-from rampsvm.problem import Problem
-from rampsvm.settings import Settings
 
 PLAN_FORMAT = 1
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment
 
-from rampsvm.batch import metrics, tables
+from rampsvm.batch import metrics
 from rampsvm.batch.runs import best_known, contradictions
+from rampsvm.batch.trace import as_trace
+from rampsvm.data import printing
 from rampsvm.data.output import write_text
 from rampsvm.data.solu import Known, solu_text
 from rampsvm.plots.curves import step_chart
@@ -21,16 +24,14 @@ _RUN_COLUMNS = [
 
 def write_report(runs: pd.DataFrame, known: Mapping[str, Known], folder: Path) -> list[str]:
     """Write the page and the tables. Returns the contradictions."""
-    summary, listed, wrong = (
-        metrics.summarise(runs),
-        runs[_RUN_COLUMNS],
-        contradictions(runs, known),
-    )
-    texts = {"results.solu": solu_text(best_known(runs)), "results.trc": tables.as_trace(runs)}
+    summary: Any = metrics.summarise(runs).to_dict("records")
+    listed: Any = runs[_RUN_COLUMNS].to_dict("records")
+    wrong = contradictions(runs, known)
+    texts = {"results.solu": solu_text(best_known(runs)), "results.trc": as_trace(runs)}
     for name, table in (("summary", summary), ("runs", listed)):
-        texts[f"{name}.csv"] = tables.as_csv(table)
-        texts[f"{name}.md"] = tables.as_markdown(table)
-        texts[f"{name}.tex"] = tables.as_latex(table)
+        texts[f"{name}.csv"] = printing.as_csv(table)
+        texts[f"{name}.md"] = printing.as_markdown(table)
+        texts[f"{name}.tex"] = printing.as_latex(table)
     template = Environment(autoescape=True).from_string(
         files("rampsvm.batch").joinpath("report.html").read_text("utf-8")
     )
@@ -39,8 +40,8 @@ def write_report(runs: pd.DataFrame, known: Mapping[str, Known], folder: Path) -
         title=folder.resolve().name,
         contradictions=wrong,
         problems=runs["problem"].nunique(),
-        summary=summary.to_dict("records"),
-        runs=listed.to_dict("records"),
+        summary=summary,
+        runs=listed,
         errors=runs.loc[runs["status"] == "error", "message"].unique(),
         profile=step_chart(
             profile, "time, as a multiple of the fastest", "share of problems proved"
@@ -48,7 +49,7 @@ def write_report(runs: pd.DataFrame, known: Mapping[str, Known], folder: Path) -
         over_time=step_chart(over_time, "seconds", "problems proved"),
         machines=runs["machine"].dropna().unique(),
         versions=sorted({f"{name} {v}" for each in runs["versions"] for name, v in each.items()}),
-        shown=tables.shown,
+        shown=printing.shown,
     )
     for name, text in texts.items():
         write_text(folder / name, text)

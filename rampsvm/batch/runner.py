@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 from rampsvm.batch.jobs import Job, Record, run_job
 from rampsvm.batch.sandbox import Listen, run_sandboxed
 from rampsvm.batch.store import Store
-from rampsvm.control import Progress, catching_interrupts
+from rampsvm.core.control import Progress, catching_interrupts
+from rampsvm.core.errors import InputError
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
-from rampsvm.errors import InputError
 
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.5  # how soon a worker that joins a cluster gets a job
 
 
 @dataclass(frozen=True)

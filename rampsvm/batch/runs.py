@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.batch.jobs import Record
+from rampsvm.core.options import LOSS, C
 from rampsvm.data.solu import Known
 
 TOLERANCE = 1e-6
@@ -123,7 +124,7 @@ def base_name(instance: str | None) -> str:
 
 
 def full_name(instance: str | None, options: Mapping[str, Any]) -> str:
-    return f"{base_name(instance)}_{options.get('loss', 'ramp')}_C{options.get('C', 1):g}"
+    return f"{base_name(instance)}_{options.get('loss', LOSS)}_C{options.get('C', C):g}"
 
 
 def _problem_names(rows: list[dict[str, Any]], configurations: list[str]) -> list[str]:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rampsvm.batch.jobs import Job, Record, run_job
-from rampsvm.child import PARENT, RETURNED, Child, Died
-from rampsvm.control import Progress
+from rampsvm.core.control import Progress
+from rampsvm.runtime.child import PARENT, RETURNED, Child, Died
 
 Listen = Callable[[str, Any], bool]
 """Is given each message from a solve, and returns True to stop it."""
@@ -17,7 +17,7 @@ Listen = Callable[[str, Any], bool]
 GRACE_SECONDS = 15.0
 """How long a solve may overrun its time limit, beyond half of the limit itself."""
 _SETUP_SECONDS = 900.0  # for reading a file, or compiling
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.1  # how soon Ctrl-C reaches a silent child
 
 
 def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:

@@ -11,10 +11,10 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from rampsvm.batch.jobs import Record
+from rampsvm.core.errors import InputError, check_format
+from rampsvm.core.result import RECORD_FORMAT, Status
 from rampsvm.data.output import replacing
 from rampsvm.data.reader import blaming
-from rampsvm.errors import InputError, check_format
-from rampsvm.result import RECORD_FORMAT, Status
 
 RESULTS = "results.jsonl"
 _UNFINISHED = (Status.ERROR, Status.INTERRUPTED)
@@ -138,10 +138,10 @@ class Store:
 
     def _tidy(self) -> None:
         """Rewrite the file without superseded records and a torn last line, if it has any."""
-        with open(self.path, "rb") as file:
-            with blaming(str(self.path)):
-                offsets = _current(file)
+        with open(self.path, "rb") as file, blaming(str(self.path)):
+            offsets = _current(file)
             if sum(len(_line_at(file, offset)) for offset in offsets) == self.path.stat().st_size:
                 return
-            with replacing(self.path) as scratch, open(scratch, "wb") as tidy:
-                tidy.writelines(_line_at(file, offset) for offset in offsets)
+        # The old file is closed before it is replaced, which Windows insists on.
+        with replacing(self.path) as new, open(self.path, "rb") as old, open(new, "wb") as tidy:
+            tidy.writelines(_line_at(old, offset) for offset in offsets)

@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rampsvm.batch.jobs import Job, Record, load_problem
+from rampsvm.core.errors import InputError
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import relative_gap, unpack_vector
 from rampsvm.data import source
 from rampsvm.data.table import ReadOptions
-from rampsvm.errors import InputError
-from rampsvm.problem import Model, Problem
-from rampsvm.result import relative_gap, unpack_vector
 
-_ROUNDING = 1e-7
+_ROUNDING = 1e-7  # relative; room for another machine's order of summing
 
 
 class Finding(NamedTuple):

@@ -1,5 +1,7 @@
 """The command line. Commands import the numerical libraries only when they run."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -14,8 +16,8 @@ from rampsvm.cli.predict import predict
 from rampsvm.cli.report import report
 from rampsvm.cli.solve import solve
 from rampsvm.cli.verify import verify
-from rampsvm.errors import InputError
-from rampsvm.version import VERSION
+from rampsvm.core.errors import InputError
+from rampsvm.core.version import VERSION
 
 
 class _Commands(click.Group):
@@ -43,3 +45,4 @@ class _Commands(click.Group):
 @click.version_option(VERSION, prog_name="rampsvm")
 def main() -> None:
     """Support vector machines that wrong labels cannot bend, solved to proven optimality."""
+    atexit.register(gc.freeze)  # spares the exit a last collection, of half a second or more

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from rampsvm.choices import CAPPED_LOSSES
 from rampsvm.cli.display import print_table, say
 from rampsvm.cli.fitting import fit_and_report, fitting_options, read_for_fit
 from rampsvm.cli.options import csv_path
+from rampsvm.core.options import LOSSES
 
 
 @click.command()
@@ -28,7 +28,7 @@ def audit(path: str, output: str | None, threshold: float | None, **given: Any) 
     from rampsvm.data.output import check_writable, csv_text, write_text
     from rampsvm.learn.suspects import rank_suspects
 
-    if given["loss"] not in CAPPED_LOSSES:
+    if given["loss"] not in LOSSES.that(capped=True):
         raise click.UsageError("audit needs a loss that can give rows up: ramp or step")
     if output not in (None, "-"):
         check_writable(str(output), [path])

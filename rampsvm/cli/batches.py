@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rampsvm.cli import options
-from rampsvm.cli.display import LiveLine, number, print_table, say
+from rampsvm.cli.display import LiveLine, print_table, say
+from rampsvm.data.printing import shown
 
 if TYPE_CHECKING:
     from rampsvm.batch.jobs import Job, Record
@@ -76,8 +77,8 @@ class _Display(LiveLine):
         elif kind == "progress":
             seconds, objective, bound, gap, nodes = value
             self.update(
-                f"{name}  incumbent {number(objective, '.6g')}  bound {bound:.6g}  "
-                f"gap {number(gap, '.2%')}  {nodes:,} nodes  {seconds:.0f} s"
+                f"{name}  incumbent {shown(objective, pattern='.6g')}  bound {bound:.6g}  "
+                f"gap {shown(gap, pattern='.2%')}  {nodes:,} nodes  {seconds:.0f} s"
             )
 
     def finish(self, finished: "Finished") -> None:
@@ -114,16 +115,16 @@ class _Display(LiveLine):
 def _table_row(record: "Record") -> dict[str, str]:
     return {
         "instance": record["instance"],
-        "n": number(record["n"], "d"),
-        "d": number(record["d"], "d"),
-        "C": number(record["C"], "g"),
+        "n": shown(record["n"], pattern="d"),
+        "d": shown(record["d"], pattern="d"),
+        "C": shown(record["C"], pattern="g"),
         "status": record["status"],
-        "objective": number(record["objective"]),
-        "bound": number(record["bound"]),
-        "gap": number(record["gap"], ".3%"),
+        "objective": shown(record["objective"], pattern=".7g"),
+        "bound": shown(record["bound"], pattern=".7g"),
+        "gap": shown(record["gap"], pattern=".3%"),
         "outliers": str(len(record["outliers"])),
         "nodes": str(record["nodes"]),
-        "seconds": number(record["seconds"], ".3f"),
+        "seconds": shown(record["seconds"], pattern=".3f"),
     }
 
 
@@ -131,11 +132,11 @@ def _diagnostics_row(record: "Record") -> dict[str, str]:
     found = record["diagnostics"]
     return {
         "instance": record["instance"],
-        "C": number(record["C"], "g"),
+        "C": shown(record["C"], pattern="g"),
         "free SVs": str(len(found["free_support"])),
         "bounded SVs": str(len(found["bounded_support"])),
-        "margin": number(found["margin"], ".4g"),
-        "error bound": number(found["error_bound"], ".4g"),
-        "VC bound": number(found["vc_bound"], "d"),
-        "KKT residual": number(found["kkt"] and max(found["kkt"].values()), ".1e"),
+        "margin": shown(found["margin"], pattern=".4g"),
+        "error bound": shown(found["error_bound"], pattern=".4g"),
+        "VC bound": shown(found["vc_bound"], pattern="d"),
+        "KKT residual": shown(found["kkt"] and max(found["kkt"].values()), pattern=".1e"),
     }

@@ -1,34 +1,21 @@
 """What people see. Names and labels are printed as plain text, never as markup."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import click
 
-
-def printable(text: Any) -> str:
-    """The text with control characters, which a terminal would obey, spelt out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+from rampsvm.data.printing import Lines, as_text, printable
 
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def number(value: float | None, pattern: str = ".7g") -> str:
-    return "-" if value is None or value == float("inf") else format(value, pattern)
-
-
-def print_table(rows: Sequence[Mapping[str, Any]], left: Sequence[str] = ()) -> None:
-    """Aligned columns that are never cut or wrapped. Those not named in `left` align right."""
-    columns = []
-    for name in rows[0]:
-        cells = [printable(cell) for cell in (name, *(row[name] for row in rows))]
-        width = max(map(len, cells))
-        columns.append([cell.ljust(width) if name in left else cell.rjust(width) for cell in cells])
-    for k, line in enumerate(zip(*columns, strict=True)):
-        click.secho("  ".join(line).rstrip(), bold=k == 0)
+def print_table(table: Lines, left: Sequence[str] = ()) -> None:
+    for k, line in enumerate(as_text(table, left)):
+        click.secho(line, bold=k == 0)
 
 
 class LiveLine:

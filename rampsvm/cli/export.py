@@ -7,12 +7,13 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.display import say
+from rampsvm.core import options as choices
 
 
 @click.command()
 @click.argument("path", metavar="FILE")
 @click.option("-o", "--output", required=True, metavar="FILE", help="Ends in .lp, .mps or .nl.")
-@click.option("-C", "C", default=1.0, help="Weight of the loss.")
+@click.option("-C", "C", default=choices.C, help="Weight of the loss.")
 @options.problem_options
 @options.formulation_options
 @click.option(
@@ -20,19 +21,27 @@ from rampsvm.cli.display import say
     default=True,
     help="Derive big-Ms, ranges and a start from our objective.",
 )
-@click.option("--time-limit", default=60.0, metavar="SECONDS", help="For heuristic and tightening.")
+@click.option(
+    "--time-limit",
+    default=choices.TIME_LIMIT,
+    metavar="SECONDS",
+    help="For heuristic and tightening.",
+)
 @options.seed_option
 @options.reading_options
 def export(path: str, output: str, implied: bool, **given: Any) -> None:
     """Write a file's Pyomo model for another solver, with the start as a .sol file beside it."""
+    from rampsvm.api.dispatch import check_request
+    from rampsvm.api.modelling import build_model, export_model
     from rampsvm.batch.jobs import Job, load_problem
     from rampsvm.data import source
     from rampsvm.data.output import check_writable
     from rampsvm.data.reader import blaming
-    from rampsvm.dispatch import check_request
-    from rampsvm.modelling import build_model, export_model
 
-    reading, settings = options.take_reading(given), options.take_settings(given, solver="scip")
+    reading, settings = (
+        options.take_reading(given),
+        options.take_settings(given, solver=choices.BACKEND),
+    )
     with options.as_usage():
         check_request(given, settings)
         check_writable(output, [path])

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from rampsvm.choices import REGRESSION_LOSSES
 from rampsvm.cli.display import say
 from rampsvm.cli.fitting import fit_and_report, fitting_options, read_for_fit
+from rampsvm.core.options import LOSSES
 
 
 @click.command()
@@ -28,7 +28,7 @@ def fit(path: str, output: str, libsvm_model: str | None, **given: Any) -> None:
         check_writable(target, [path])
     dataset, recipe = read_for_fit(path, given)
     if libsvm_model:
-        libsvm.check_fits(dataset, recipe, recipe.options["loss"] in REGRESSION_LOSSES)
+        libsvm.check_fits(dataset, recipe, LOSSES[recipe.options["loss"]].regression)
         recipe = replace(recipe, libsvm_ties=True)
     fitted = fit_and_report(path, dataset, recipe)
     save(fitted.predictor, output)

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rampsvm.choices import REGRESSION_LOSSES
 from rampsvm.cli import options
 from rampsvm.cli.display import LiveLine, say
-from rampsvm.errors import check_number
+from rampsvm.core import options as choices
+from rampsvm.core.errors import check_number
+from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
@@ -17,7 +18,9 @@ fitting_options = options.together(
     click.option("-C", "C", type=float, help="Weight of the loss.  [default: by cross-validation]"),
     options.model_options,
     click.option("--scale/--no-scale", default=True, help="Scale the numeric columns."),
-    click.option("--effort", default=1.0, help="Search for a proof; 1 is some tenths of a second."),
+    click.option(
+        "--effort", default=choices.EFFORT, help="Search for a proof; 1 is some tenths of a second."
+    ),
     click.option("--time-limit", type=float, metavar="SECONDS", help="For each solve."),
     options.threads_option,
     options.seed_option,
@@ -30,8 +33,8 @@ fitting_options = options.together(
 
 
 def read_for_fit(path: str, given: dict[str, Any]) -> "tuple[Dataset, Recipe]":
+    from rampsvm.api.dispatch import check_request
     from rampsvm.data.reader import read
-    from rampsvm.dispatch import check_request
     from rampsvm.learn.pipeline import Recipe
 
     reading, settings = options.take_reading(given), options.take_settings(given)
@@ -41,17 +44,17 @@ def read_for_fit(path: str, given: dict[str, Any]) -> "tuple[Dataset, Recipe]":
     with options.as_usage():
         check_number("--effort", effort, at_least=0)
         check_request(given, settings)
-    return read(path, reading, given["loss"] in REGRESSION_LOSSES), Recipe(
+    return read(path, reading, LOSSES[given["loss"]].regression), Recipe(
         given, settings, effort, scale
     )
 
 
 def fit_and_report(path: str, dataset: "Dataset", recipe: "Recipe") -> "Fitted":
+    from rampsvm.core.inputs import encode_labels
     from rampsvm.data.reader import blaming
-    from rampsvm.inputs import encode_labels
     from rampsvm.learn.pipeline import fit_dataset
 
-    regression = recipe.options["loss"] in REGRESSION_LOSSES
+    regression = LOSSES[recipe.options["loss"]].regression
     classes = None if regression else encode_labels(dataset.labels, len(dataset.labels))[0].tolist()
     say(f"{path}: {dataset.describe(classes)}")
     with LiveLine(2) as bar, blaming(path):

@@ -2,8 +2,8 @@
 
 import click
 
-from rampsvm.choices import RECIPES
 from rampsvm.cli.options import choice
+from rampsvm.core.options import RECIPES
 
 _SHARE = click.FloatRange(0, 1)
 
@@ -28,9 +28,9 @@ def generate(
     output: str | None,
 ) -> None:
     """Write a seeded instance: two Gaussian classes, with outliers and flipped labels."""
+    from rampsvm.core.errors import check_number
     from rampsvm.data import generate as recipes
     from rampsvm.data.output import check_writable, write_text
-    from rampsvm.errors import check_number
 
     check_number("--outliers", outliers)
     check_number("--flip", flip)

@@ -7,24 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rampsvm import choices
 from rampsvm.cli.display import say
-from rampsvm.errors import InputError
+from rampsvm.core import options as choices
+from rampsvm.core.errors import InputError
 
 if TYPE_CHECKING:
+    from rampsvm.core.settings import Settings
     from rampsvm.data.table import ReadOptions
-    from rampsvm.settings import Settings
 
 Decorator = Callable[[Any], Any]
-
-_PARAMETERS = {
-    "cap": ("loss", ("ramp",)),
-    "epsilon": ("loss", ("epsilon-insensitive",)),
-    "sigma": ("loss", ("huber",)),
-    "gamma": ("kernel", ("rbf", "poly", "sigmoid")),
-    "degree": ("kernel", ("poly",)),
-    "coef0": ("kernel", ("poly", "sigmoid")),
-}
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -101,18 +92,18 @@ reading_options = together(
 )
 
 model_options = together(
-    choice("--loss", choices.LOSSES, "What a row costs."),
-    click.option("--cap", default=2.0, help="Height of the ramp loss."),
-    click.option("--power", default=1.0, help="Power of the hinge loss."),
-    click.option("--epsilon", default=0.1, help="Half-width of the regression tube."),
-    click.option("--sigma", default=1.0, help="Where the Huber loss turns linear."),
+    choice("--loss", choices.LOSSES.names, "What a row costs.", default=choices.LOSS),
+    click.option("--cap", default=choices.CAP, help="Height of the ramp loss."),
+    click.option("--power", default=choices.POWER, help="Power of the hinge loss."),
+    click.option("--epsilon", default=choices.EPSILON, help="Half-width of the regression tube."),
+    click.option("--sigma", default=choices.SIGMA, help="Where the Huber loss turns linear."),
     choice("--bias", choices.BIASES, "Whether b is free, 0, or penalised like w."),
     choice("--kernel", choices.KERNELS, "Kernel."),
     click.option(
-        "--gamma", default="scale", type=number_or_word, metavar="FLOAT", help="Its gamma."
+        "--gamma", default=choices.GAMMA, type=number_or_word, metavar="FLOAT", help="Its gamma."
     ),
-    click.option("--degree", default=3, help="Degree of the poly kernel."),
-    click.option("--coef0", default=0.0, help="Offset of the poly and sigmoid kernels."),
+    click.option("--degree", default=choices.DEGREE, help="Degree of the poly kernel."),
+    click.option("--coef0", default=choices.COEF0, help="Offset of the poly and sigmoid kernels."),
     click.option("--repair-kernel", is_flag=True, help="Clip an indefinite kernel's eigenvalues."),
     click.option(
         "--class-weight",
@@ -136,19 +127,23 @@ formulation_options = together(
     click.option("--big-m", type=float, metavar="M", help="One M for all rows."),
 )
 
-seed_option = click.option("--seed", default=0, help="Seed of the random choices.")
-threads_option = click.option("--threads", default=1, help="Threads inside one solve.")
+seed_option = click.option("--seed", default=choices.SEED, help="Seed of the random choices.")
+threads_option = click.option(
+    "--threads", default=choices.THREADS, help="Threads inside one solve."
+)
 
 settings_options = together(
     choice("--solver", choices.SOLVERS, "Solver."),
-    click.option("--time-limit", default=60.0, metavar="SECONDS", help="For each solve."),
-    click.option("--gap", default=1e-4, help="Relative gap that counts as optimal."),
+    click.option(
+        "--time-limit", default=choices.TIME_LIMIT, metavar="SECONDS", help="For each solve."
+    ),
+    click.option("--gap", default=choices.GAP, help="Relative gap that counts as optimal."),
     click.option("--node-limit", type=int, help="Search nodes for each solve."),
     threads_option,
     seed_option,
     choice("--search", choices.SEARCHES, "Native search."),
     choice("--disable", choices.ACCELERATIONS, "Switch off.", multiple=True, default=()),
-    click.option("--cache-mb", default=200.0, help="Memory for kernel columns."),
+    click.option("--cache-mb", default=choices.CACHE_MB, help="Memory for kernel columns."),
     formulation_options,
     click.option(
         "--option",
@@ -184,7 +179,7 @@ def take_reading(given: dict[str, Any]) -> "ReadOptions":
 
 def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
     """Remove the settings from a command's keywords."""
-    from rampsvm.settings import Settings
+    from rampsvm.core.settings import Settings
 
     _warn_of_idle_options(given)
     with as_usage():
@@ -193,10 +188,15 @@ def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
 
 def _warn_of_idle_options(given: dict[str, Any]) -> None:
     """Of those that were typed, and that the chosen loss or kernel does not have."""
-    context = click.get_current_context()
-    for name, (owner, users) in _PARAMETERS.items():
-        is_typed = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-        if is_typed and given[owner] not in users:
+    losses, context = choices.LOSSES, click.get_current_context()
+    for name in ("cap", "epsilon", "sigma", "gamma", "degree", "coef0"):
+        if context.get_parameter_source(name) is not click.core.ParameterSource.COMMANDLINE:
+            continue
+        owner = "kernel" if name in choices.KERNELS_WITH else "loss"
+        users = choices.KERNELS_WITH.get(name) or [
+            loss for loss in losses.names if name in losses[loss].parameters
+        ]
+        if given[owner] not in users:
             say(
                 f"Warning: --{name} does nothing with the {given[owner]} {owner}; "
                 f"it is for --{owner} {' or '.join(users)}"

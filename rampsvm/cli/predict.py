@@ -8,7 +8,7 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.display import say
-from rampsvm.errors import InputError
+from rampsvm.core.errors import InputError
 
 if TYPE_CHECKING:
     from rampsvm.data.table import ReadOptions, Table
@@ -43,7 +43,7 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
             found = found._replace(given=table.columns[table.find(reading.label, "--label")])
     columns = [("line", table.lines), *((c.name, c.spelling()) for c in found.ids)]
     columns.append(("predicted", found.labels))
-    if predictor.machine.classes is not None and found.decisions.ndim == 1:
+    if predictor.function.classes is not None and found.decisions.ndim == 1:
         columns.append(("decision", found.decisions))
     rows = zip(*(values.tolist() for _, values in columns), strict=True)
     text = csv_text([name for name, _ in columns], rows)

@@ -17,7 +17,6 @@ def report(results: str, output: str | None, solu: str | None) -> None:
     from rampsvm.batch.report import write_report
     from rampsvm.batch.runs import to_runs
     from rampsvm.batch.store import read_results
-    from rampsvm.batch.tables import shown
     from rampsvm.data.output import check_writable
     from rampsvm.data.solu import read_solu
 
@@ -30,7 +29,6 @@ def report(results: str, output: str | None, solu: str | None) -> None:
     wrong = write_report(runs, read_solu(solu) if solu else {}, folder)
     for line in wrong:
         say(f"Contradiction: {line}")
-    rows = summarise(runs).to_dict("records")
-    print_table([{k: shown(v) for k, v in row.items()} for row in rows], left=("configuration",))
+    print_table(summarise(runs).to_dict("records"), left=("configuration",))
     say(f"wrote {folder / 'report.html'}, and tables beside it")
     click.get_current_context().exit(int(bool(wrong)))

@@ -7,11 +7,14 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.batches import placement_options, run_batch
+from rampsvm.core import options as choices
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("-C", "costs", multiple=True, default=[1.0], help="Weight of the loss; repeatable.")
+@click.option(
+    "-C", "costs", multiple=True, default=[choices.C], help="Weight of the loss; repeatable."
+)
 @options.problem_options
 @options.settings_options
 @click.option("--start", metavar="MODEL", help="JSON with w and b to start from, such as a record.")
@@ -31,10 +34,10 @@ def solve(
 
     Exits with 0 if every file got an answer, 1 if one failed, 2 on wrong usage and 130 on Ctrl-C.
     """
+    from rampsvm.api.dispatch import check_request
     from rampsvm.batch.jobs import Job
     from rampsvm.batch.runner import Placement
     from rampsvm.data import source
-    from rampsvm.dispatch import check_request
 
     reading, settings = options.take_reading(given), options.take_settings(given)
     placement = Placement(given.pop("workers"), given.pop("out"), given.pop("scheduler"))
@@ -54,10 +57,10 @@ def solve(
 def _read_start(path: str) -> tuple[Any, float]:
     import numpy as np
 
+    from rampsvm.core.errors import InputError
+    from rampsvm.core.result import pack_vector, plain, unpack_vector
     from rampsvm.data import source
     from rampsvm.data.reader import blaming
-    from rampsvm.errors import InputError
-    from rampsvm.result import pack_vector, plain, unpack_vector
 
     with blaming(path):
         data = source.load(path)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from rampsvm.cli.display import printable
+from rampsvm.data.printing import printable
 
 
 @click.command()

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rampsvm import limits
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold, label_key
 from rampsvm.data.frames import from_frame
 from rampsvm.data.table import ReadOptions, Table
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold, label_key
 
 _TOKEN = re.compile(
     r"""'(?P<single>(?:[^'\\]|\\.|'')*)' | "(?P<double>(?:[^"\\]|\\.)*)" | (?P<mark>[{},])

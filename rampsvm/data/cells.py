@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rampsvm.core.errors import InputError
 from rampsvm.data.table import Column
-from rampsvm.errors import InputError
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL")
 

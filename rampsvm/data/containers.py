@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rampsvm import limits
-from rampsvm.arrays import is_sparse
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
 from rampsvm.data import source
 from rampsvm.data.delimited import read_delimited
 from rampsvm.data.frames import from_frame
 from rampsvm.data.table import ReadOptions, Table
-from rampsvm.errors import InputError
+from rampsvm.numerics.arrays import is_sparse
 
 
 @contextmanager

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rampsvm import limits
-from rampsvm.arrays import Bools, Floats, Matrix
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold
 from rampsvm.data import roles
 from rampsvm.data.dates import holds_dates
 from rampsvm.data.table import Column, ReadOptions, Table, listing
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold
+from rampsvm.numerics.arrays import Bools, Floats, Matrix
 
-_COMMON = 5
-_ENOUGH_ROWS = 10
-_DENSE_ENOUGH = 0.25
+_COMMON = 5  # rows that make a label a real one, of which a stray is a misspelling
+_ENOUGH_ROWS = 10  # with fewer, a column with one value may be meant
+_DENSE_ENOUGH = 0.25  # fuller data takes at most three times its memory as an array
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
 

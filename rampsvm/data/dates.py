@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 
-from rampsvm.arrays import Floats
+from rampsvm.core.errors import InputError
 from rampsvm.data.table import Column, Table
-from rampsvm.errors import InputError
+from rampsvm.numerics.arrays import Floats
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TWO_FIELDS = re.compile(  # with dots, a short year is more likely a version number
@@ -20,7 +20,7 @@ _DATE = re.compile(
     r"(,?[ T]\d\d?:[\d:.]+ ?([ap]m|z|utc|[-+][\d:]+)?)?",
     re.IGNORECASE | re.ASCII,
 )
-_SAMPLE = 50
+_SAMPLE = 50  # cells that tell whether a column holds dates
 _MOSTLY = 0.8  # so that one mistyped date is reported, and does not turn the rest into names
 
 

@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rampsvm import limits
-from rampsvm.arrays import Ints
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold
 from rampsvm.data import orange
 from rampsvm.data.cells import MISSING, is_number, to_columns, unit_of
 from rampsvm.data.roles import LABEL_NAMES, check_no_total, is_saved_index
 from rampsvm.data.table import ReadOptions, Table
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold
+from rampsvm.numerics.arrays import Ints
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins: a comma may be a decimal one
-_SAMPLE_LINES = 100
+_SAMPLE_LINES = 100  # enough to outvote a title, and quick for each delimiter
 _SAY_WHICH = "Say which with --header or --no-header"
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rampsvm import limits
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
 from rampsvm.data.cells import to_columns
 from rampsvm.data.table import Table
-from rampsvm.errors import InputError
 
 
 def from_frame(

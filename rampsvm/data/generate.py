@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rampsvm import limits
-from rampsvm.arrays import Floats, Ints
+from rampsvm.core import limits
+from rampsvm.numerics.arrays import Floats, Ints
 
 
 def generate(

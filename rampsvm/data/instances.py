@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rampsvm import limits
-from rampsvm.arrays import Floats
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
 from rampsvm.data.table import Column, Table
-from rampsvm.errors import InputError
+from rampsvm.numerics.arrays import Floats
 
 _SIZE = re.compile(r"\s*(\d{1,18})\s*", re.ASCII)
 _UNLABELLED = re.compile(r"\d+:[-+.\deE]+(\s+\d+:[-+.\deE]+)+", re.ASCII)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from rampsvm.core.errors import InputError
 from rampsvm.data import instances, source
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.table import ReadOptions, Table
-from rampsvm.errors import InputError
 
-_HEAD = 1 << 20
+_HEAD = 1 << 20  # characters that tell the format; a sparse row may be long
 _ZIP = b"PK\x03\x04"
 _BY_SUFFIX = {
     **{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".mat": "mat", ".npy": "npy"},

@@ -4,19 +4,19 @@ import re
 
 import numpy as np
 
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold
 from rampsvm.data.dates import holds_dates
 from rampsvm.data.table import Column, Table, listing
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 
 _ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#)$")
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)*|\.\.\.1|level_0|__index_level_\d+__|rownames")
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
-_MOST_CLASSES = 30
-_FEW_CLASSES = 4
-_ROWS_TO_JUDGE = 10
+_MOST_CLASSES = 30  # letters and digits fit; more is likelier a count
+_FEW_CLASSES = 4  # whole numbers with more values are likelier a count
+_ROWS_TO_JUDGE = 10  # with fewer, values may be distinct by chance
 
 
 def _has_id_name(name: str) -> bool:

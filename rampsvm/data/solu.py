@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from rampsvm.core.errors import InputError
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
-from rampsvm.errors import InputError
 
 
 @dataclass

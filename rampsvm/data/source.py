@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PurePath
 from typing import Any
 
-from rampsvm import limits
-from rampsvm.errors import InputError
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
 
-_CHUNK = 1 << 24
+_CHUNK = 1 << 24  # unpacked at a time, and so the most by which a limit is passed
 _NOT_DATA = re.compile(
     r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|(runs|summary)\.csv$|results\.jsonl$)"
     r"|\.(md|json|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|row|col|lock|names)$",

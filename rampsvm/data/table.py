@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rampsvm.arrays import Bools, Ints, Matrix
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold
+from rampsvm.numerics.arrays import Bools, Ints, Matrix
 
 _WITH_LINES = ("brooks", "libsvm", "delimited", "arff", "jsonl")
 

@@ -5,8 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rampsvm import limits
-from rampsvm.arrays import (
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold, label_key
+from rampsvm.data.dataset import Dataset, check_numbers
+from rampsvm.data.dates import holds_dates, is_day_first, to_days
+from rampsvm.data.table import Column, Table
+from rampsvm.numerics.arrays import (
     Floats,
     Ints,
     Matrix,
@@ -15,13 +20,8 @@ from rampsvm.arrays import (
     take_columns,
     used_columns,
 )
-from rampsvm.data.dataset import Dataset, check_numbers
-from rampsvm.data.dates import holds_dates, is_day_first, to_days
-from rampsvm.data.table import Column, Table
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold, label_key
 
-_LEVELS = 1_000
+_LEVELS = 1_000  # each is a dense column; more is likelier free text
 DATE_ORDERS = {"day first": True, "month first": False, "any": None}
 
 

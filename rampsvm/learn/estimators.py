@@ -12,14 +12,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rampsvm import inputs
-from rampsvm.arrays import Floats, Matrix
-from rampsvm.choices import CAPPED_LOSSES, LOSSES, REGRESSION_LOSSES
-from rampsvm.errors import InputError, check_choice, check_count, check_number
+from rampsvm.core import inputs
+from rampsvm.core import options as defaults
+from rampsvm.core.errors import InputError, check_choice, check_count, check_number
+from rampsvm.core.options import LOSSES
+from rampsvm.core.result import Status
+from rampsvm.core.settings import Settings
 from rampsvm.learn import selection
-from rampsvm.learn.machine import Task, train
-from rampsvm.result import Status
-from rampsvm.settings import Settings
+from rampsvm.learn.training import Task, train
+from rampsvm.numerics.arrays import Floats, Matrix
 
 _SETTINGS = ("solver", "time_limit", "gap", "threads", "cache_mb")
 _NOT_OPTIONS = (*_SETTINGS, "effort", "random_state", "Cs", "gammas", "cv")
@@ -32,22 +33,22 @@ class _Estimator(BaseEstimator):
 
     def _task(self, X: Any, y: Any, sample_weight: Any, trusted: Any = None) -> Task:
         check_choice("loss", self.loss, self._losses)
-        regression = self.loss in REGRESSION_LOSSES
+        regression = LOSSES[self.loss].regression
         trusted = inputs.row_numbers("trusted", trusted, X)
         X, y = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=regression
         )
         if not regression:
             check_classification_targets(y)
-        options = {k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS}
-        return Task.of(X, y, sample_weight, trusted, options)
+        given = {k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS}
+        return Task.of(X, y, sample_weight, trusted, given)
 
     def _settings(self) -> Settings:
         given = self.get_params()
         seed = given.get("random_state", 0)
         if not isinstance(seed, int):
             seed = int(check_random_state(seed).randint(2**31))
-        return Settings(seed=seed, **{name: given[name] for name in _SETTINGS if name in given})
+        return Settings.among(given, seed=seed)
 
     def _train(self, task: Task, settings: Settings) -> Self:
         effort = self.get_params().get("effort")
@@ -60,7 +61,7 @@ class _Estimator(BaseEstimator):
         self.intercept_, self.support_ = self._machine.intercepts, self._machine.support
         if task.classes is not None:
             self.classes_ = task.classes
-        if self.loss in CAPPED_LOSSES:
+        if LOSSES[self.loss].capped:
             self.outliers_ = outliers
         for remark in advice:
             warnings.warn(remark, UserWarning, stacklevel=3)
@@ -150,28 +151,28 @@ class RampSVC(_Classifier):
     ([4], ['b'], 'optimal')
     """
 
-    _losses = CAPPED_LOSSES
+    _losses = LOSSES.that(capped=True)
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float = defaults.C,
         *,
-        loss: str = "ramp",
-        cap: float = 2.0,
-        kernel: Any = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        bias: str = "free",
+        loss: str = defaults.LOSS,
+        cap: float = defaults.CAP,
+        kernel: Any = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
         repair_kernel: bool = False,
         class_weight: Any = None,
-        effort: float | None = 1.0,
-        solver: str = "auto",
+        effort: float | None = defaults.EFFORT,
+        solver: str = defaults.SOLVER,
         time_limit: float | None = None,
-        gap: float = 1e-4,
-        threads: int = 1,
-        cache_mb: float = 200.0,
-        random_state: Any = 0,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
+        random_state: Any = defaults.SEED,
     ) -> None:
         _store(self, locals())
 
@@ -204,7 +205,7 @@ class RampSVCCV(_Classifier):
         The grid, and the mean score of each gamma (rows) and C (columns).
     """
 
-    _losses = CAPPED_LOSSES
+    _losses = LOSSES.that(capped=True)
     Cs: Any
     gammas: Any
     cv: Any
@@ -215,20 +216,20 @@ class RampSVCCV(_Classifier):
         *,
         gammas: Any = None,
         cv: Any = 5,
-        loss: str = "ramp",
-        cap: float = 2.0,
-        kernel: Any = "linear",
-        degree: int = 3,
-        coef0: float = 0.0,
-        bias: str = "free",
+        loss: str = defaults.LOSS,
+        cap: float = defaults.CAP,
+        kernel: Any = defaults.KERNEL,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
         repair_kernel: bool = False,
         class_weight: Any = None,
-        effort: float | None = 1.0,
+        effort: float | None = defaults.EFFORT,
         time_limit: float | None = None,
-        gap: float = 1e-4,
-        threads: int = 1,
-        cache_mb: float = 200.0,
-        random_state: Any = 0,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
+        random_state: Any = defaults.SEED,
     ) -> None:
         _store(self, locals())
 
@@ -278,27 +279,27 @@ class ConvexSVC(_Classifier):
         As for `RampSVC`.
     """
 
-    _losses = tuple(loss for loss in LOSSES if loss not in CAPPED_LOSSES + REGRESSION_LOSSES)
+    _losses = LOSSES.that(capped=False, regression=False)
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float = defaults.C,
         *,
         loss: str = "hinge",
-        power: float = 1.0,
+        power: float = defaults.POWER,
         budget: float | None = None,
-        kernel: Any = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        bias: str = "free",
+        kernel: Any = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
         repair_kernel: bool = False,
         class_weight: Any = None,
-        solver: str = "auto",
+        solver: str = defaults.SOLVER,
         time_limit: float | None = None,
-        gap: float = 1e-4,
-        threads: int = 1,
-        cache_mb: float = 200.0,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
     ) -> None:
         _store(self, locals())
 
@@ -323,26 +324,26 @@ class ConvexSVR(RegressorMixin, _Estimator):
         As for `RampSVC` with two classes.
     """
 
-    _losses = REGRESSION_LOSSES
+    _losses = LOSSES.that(regression=True)
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float = defaults.C,
         *,
         loss: str = "epsilon-insensitive",
-        epsilon: float = 0.1,
-        sigma: float = 1.0,
-        kernel: Any = "linear",
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        bias: str = "free",
+        epsilon: float = defaults.EPSILON,
+        sigma: float = defaults.SIGMA,
+        kernel: Any = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
         repair_kernel: bool = False,
-        solver: str = "auto",
+        solver: str = defaults.SOLVER,
         time_limit: float | None = None,
-        gap: float = 1e-4,
-        threads: int = 1,
-        cache_mb: float = 200.0,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
     ) -> None:
         _store(self, locals())
 

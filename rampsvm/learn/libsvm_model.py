@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from rampsvm.arrays import Floats, Ints, Matrix
+from rampsvm.core.errors import InputError
 from rampsvm.data.dataset import Dataset
-from rampsvm.errors import InputError
 from rampsvm.learn.model_file import in_file_units
 from rampsvm.learn.pipeline import Fitted, Recipe
+from rampsvm.numerics.arrays import Floats, Ints, Matrix
 
 _KERNELS = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "sigmoid"}
 
@@ -37,15 +37,15 @@ def libsvm_text(fitted: Fitted) -> str:
     LIBSVM's decision is ``Σ coef·K − rho``, and is positive for the *first* class of a pair. The
     classes are listed backwards, so that this is our own decision, also where it is exactly 0.
     """
-    machine, base = fitted.predictor.machine, fitted.predictor.schema.index_base
-    kernel, classes, pairs = machine.kernel, machine.classes, machine.pairs
+    function, base = fitted.predictor.function, fitted.predictor.schema.index_base
+    kernel, classes, pairs = function.kernel, function.classes, function.pairs
     vectors: Matrix
     if (raw := in_file_units(fitted.predictor)) is not None:
         vectors, intercepts = raw
         coef, owners = np.eye(len(pairs)), np.array([i for i, _ in pairs])
     else:
-        vectors, intercepts, coef = machine.vectors, machine.intercepts, machine.coef
-        owners = fitted.task.y[machine.support]
+        vectors, intercepts, coef = function.vectors, function.intercepts, function.coef
+        owners = fitted.task.y[function.support]
     header = {
         "svm_type": "epsilon_svr" if classes is None else "c_svc",
         "kernel_type": _KERNELS[kernel.name],

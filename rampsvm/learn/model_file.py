@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from rampsvm.arrays import Floats, Matrix, is_sparse
+from rampsvm.core.errors import InputError, check_format
+from rampsvm.core.kernels import Kernel
+from rampsvm.core.result import plain
+from rampsvm.core.version import VERSION
 from rampsvm.data import source
 from rampsvm.data.output import write_text
 from rampsvm.data.reader import blaming
-from rampsvm.errors import InputError, check_format
-from rampsvm.kernels import Kernel
 from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
-from rampsvm.learn.machine import Machine
 from rampsvm.learn.pipeline import Predictor, Schema
-from rampsvm.result import plain
-from rampsvm.version import VERSION
+from rampsvm.learn.training import DecisionFunction
+from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
 
 MODEL_FORMAT = 2
 """The newest. A model is written in the oldest format that can hold it."""
@@ -25,21 +25,21 @@ _KIND = "rampsvm model"
 
 def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
     """Each pair's w and b for the features as they stand in the file, if it has such."""
-    machine, affine = predictor.machine, predictor.encoding.affine()
-    if affine is None or not machine.kernel.linear:
+    function, affine = predictor.function, predictor.encoding.affine()
+    if affine is None or not function.kernel.linear:
         return None
     centres, scales = affine
-    w = machine.coef / scales
-    return w, machine.intercepts - w @ centres
+    w = function.coef / scales
+    return w, function.intercepts - w @ centres
 
 
 def save(predictor: Predictor, path: str) -> None:
-    machine, encoding = predictor.machine, predictor.encoding
+    function, encoding = predictor.function, predictor.encoding
     features = [asdict(feature) for feature in encoding.features]
     for feature in features:
         if feature["dates"] is None:
             del feature["dates"]
-    newer: dict[str, Any] = {"libsvm_ties": True} if machine.libsvm_ties else {}
+    newer: dict[str, Any] = {"libsvm_ties": True} if function.libsvm_ties else {}
     if encoding.used is not None:
         newer["sparse_columns"] = {"size": encoding.size, "indices": encoding.used}
     content = {
@@ -50,11 +50,11 @@ def save(predictor: Predictor, path: str) -> None:
         "schema": asdict(predictor.schema),
         "features": features,
         "sparse_scales": encoding.scales,
-        "classes": machine.classes,
-        "kernel": asdict(machine.kernel),
-        "intercepts": machine.intercepts,
-        "coef": machine.coef,
-        "vectors": _pack(machine.vectors),
+        "classes": function.classes,
+        "kernel": asdict(function.kernel),
+        "intercepts": function.intercepts,
+        "coef": function.coef,
+        "vectors": _pack(function.vectors),
         **newer,
     }
     if (raw := in_file_units(predictor)) is not None and len(raw[1]) == 1:
@@ -116,8 +116,10 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     vectors = None if kernel.linear else _unpack_vectors(content["vectors"], encoding.width)
     coef = _numbers(content["coef"], pairs, encoding.width if vectors is None else vectors.shape[0])
     intercepts, ties = _numbers(content["intercepts"], pairs), bool(content.get("libsvm_ties"))
-    machine = Machine(classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties)
-    return Predictor(schema, encoding, machine, content["about"])
+    function = DecisionFunction(
+        classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties
+    )
+    return Predictor(schema, encoding, function, content["about"])
 
 
 def _unpack_vectors(packed: Any, width: int) -> Matrix:

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rampsvm.arrays import Matrix
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold, label_key
+from rampsvm.core.options import EFFORT, GAMMA, LOSSES
+from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
 from rampsvm.data.table import Column, Table, listing
-from rampsvm.errors import InputError
-from rampsvm.inputs import fold, label_key
 from rampsvm.learn import selection
 from rampsvm.learn.encoding import Encoding, learn_encoding
-from rampsvm.learn.machine import Machine, Task, Training, train
-from rampsvm.settings import Settings
+from rampsvm.learn.training import DecisionFunction, Task, Training, train
+from rampsvm.numerics.arrays import Matrix
 
-_FOLDS = 5
+_FOLDS = 5  # as in scikit-learn
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Predictor:
 
     schema: Schema
     encoding: Encoding
-    machine: Machine
+    function: DecisionFunction
     about: dict[str, Any] = field(default_factory=dict)
     """How it was trained, for people to read."""
 
@@ -106,15 +107,15 @@ class Predictor:
                 notes.append(f"treated {blanks} missing values as in training")
         else:
             data = self._align_sparse(table, notes)
-        decisions = self.machine.decide(self.encoding.encode(table, data, notes, day_first))
+        decisions = self.function.decide(self.encoding.encode(table, data, notes, day_first))
         ids = [found[j] for j in schema.ids if j in found]
         return Prediction(
-            self.machine.label(decisions), decisions, found.get(schema.label), ids, notes
+            self.function.label(decisions), decisions, found.get(schema.label), ids, notes
         )
 
     def score(self, prediction: Prediction) -> list[str]:
         """In words, how well the prediction matches the file's own labels, if it has any."""
-        given, classes = prediction.given, self.machine.classes
+        given, classes = prediction.given, self.function.classes
         if given is None or given.missing.all() or (classes is None and given.is_text):
             return []
         known = ~given.missing
@@ -161,10 +162,10 @@ class Recipe:
 
     options: Mapping[str, Any]
     settings: Settings
-    effort: float = 1.0
+    effort: float = EFFORT
     scale: bool = True
     libsvm_ties: bool = False
-    """See `Machine`."""
+    """See `DecisionFunction`."""
 
 
 class Fitted(NamedTuple):
@@ -185,9 +186,8 @@ def fit_dataset(
         )
     X, encoding, done = prepare(dataset, recipe.scale)
     task = Task.of(X, dataset.labels, dataset.weights, dataset.trusted, recipe.options)
-    if "C" not in task.options and task.options.get("loss") != "hard-margin":
-        has_gamma = task.options.get("kernel") in ("poly", "rbf", "sigmoid")
-        tune_gamma = has_gamma and recipe.options.get("gamma", "scale") == "scale"
+    if "C" not in task.options and not LOSSES[task.options["loss"]]().constrained:
+        tune_gamma = "gamma" in task.options and recipe.options.get("gamma", GAMMA) == GAMMA
         Cs, gammas = (
             selection.default_costs(task),
             selection.default_gammas(task) if tune_gamma else None,
@@ -199,9 +199,9 @@ def fit_dataset(
         values = " and ".join(f"{name} = {value:.3g}" for name, value in chosen.best.items())
         done.append(f"chose {values} by {_FOLDS}-fold cross-validation")
     training = train(task, recipe.settings, recipe.effort)
-    machine = training.machine
-    if recipe.libsvm_ties and len(machine.pairs) > 1:
-        machine = replace(machine, libsvm_ties=True)
+    function = training.function
+    if recipe.libsvm_ties and len(function.pairs) > 1:
+        function = replace(function, libsvm_ties=True)
         done.append("a tied vote goes to the last of its classes, as LIBSVM's format has it")
     results = [result for result in training.results if result]
     about = {
@@ -211,7 +211,7 @@ def fit_dataset(
         "outlier_lines": dataset.table.lines[training.outliers],
         "steps": done,
     }
-    return Fitted(Predictor(Schema.of(dataset), encoding, machine, about), task, training, done)
+    return Fitted(Predictor(Schema.of(dataset), encoding, function, about), task, training, done)
 
 
 def prepare(dataset: Dataset, scale: bool) -> tuple[Matrix, Encoding, list[str]]:

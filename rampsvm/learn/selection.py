@@ -12,15 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.arrays import Floats, Ints
-from rampsvm.learn.machine import Machine, Task, train
-from rampsvm.result import Result
-from rampsvm.settings import Settings
+from rampsvm.core.options import LOSSES
+from rampsvm.core.result import Result
+from rampsvm.core.settings import Settings
+from rampsvm.learn.training import DecisionFunction, Task, train
+from rampsvm.numerics.arrays import Floats, Ints
 
 Folds = Sequence[tuple[Ints, Ints]]
 
-_ROWS = 3_000
-_EFFORT = 0.02
+_ROWS = 3_000  # enough to rank eight values of C
+_EFFORT = 0.02  # ranking needs no proof, and there are 40 fits or more
 
 
 class Selection(NamedTuple):
@@ -32,9 +33,9 @@ class Selection(NamedTuple):
 
 
 def default_costs(task: Task) -> Floats:
-    """Eight values of C. A regression's are in the units of its targets."""
+    """Eight values of C. A loss that grows as the residual does has C in the targets' units."""
     grid = 10.0 ** np.arange(-2, 2, 0.5)
-    if task.classes is None and task.options["loss"] != "gaussian":
+    if task.classes is None and LOSSES[task.options["loss"]]().exponent == 1:
         return grid * (float(np.abs(task.y - np.median(task.y)).mean()) or 1.0)
     return grid
 
@@ -72,8 +73,8 @@ def select(
         for g, choice in enumerate(choices):
             starts: list[Result | None] = []
             for c, C in enumerate(Cs):
-                machine, starts, _, _ = train(part.but(C=C, **choice), settings, _EFFORT, starts)
-                scores[g, c] += _score(machine, X, task, held) / len(usable)
+                function, starts, _, _ = train(part.but(C=C, **choice), settings, _EFFORT, starts)
+                scores[g, c] += _score(function, X, task, held) / len(usable)
                 advance()
     g, c = _best(scores) if usable else (len(choices) // 2, len(Cs) // 2)
     return Selection({"C": float(Cs[c]), **choices[g]}, Cs, gammas, scores)
@@ -84,11 +85,11 @@ def _can_judge(task: Task, fit: Ints, held: Ints) -> bool:
     return bool(task.weights[held].any()) and classes >= (1 if task.classes is None else 2)
 
 
-def _score(machine: Machine, X: Floats, task: Task, held: Ints) -> float:
+def _score(function: DecisionFunction, X: Floats, task: Task, held: Ints) -> float:
     if task.classes is None:
-        each = -np.abs(machine.decide(X) - task.y[held])
+        each = -np.abs(function.decide(X) - task.y[held])
     else:
-        margins = machine.margins(X, task.y[held])
+        margins = function.margins(X, task.y[held])
         width = np.median(np.abs(margins)) + 1e-12
         each = (1 + np.clip(margins / width, -1, 1)) / 2
     return float(np.average(each, weights=task.weights[held]))

@@ -6,27 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rampsvm import inputs
-from rampsvm.arrays import is_sparse
-from rampsvm.choices import CAPPED_LOSSES
+from rampsvm.core import inputs
+from rampsvm.core import options as defaults
+from rampsvm.core.errors import check_choice, check_number
+from rampsvm.core.options import LOSS, LOSSES
+from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, useful_features
 from rampsvm.data.frames import from_frame
 from rampsvm.data.roles import is_id
 from rampsvm.data.table import Column, Table
-from rampsvm.errors import check_choice, check_number
 from rampsvm.learn.pipeline import Fitted, Recipe, fit_dataset
-from rampsvm.settings import Settings
+from rampsvm.numerics.arrays import is_sparse
 
 
 def rank_suspects(fitted: Fitted, threshold: float | None) -> pd.DataFrame:
     """The outliers, or else all untrusted rows with a margin below the threshold, worst first."""
-    task, machine = fitted.task, fitted.predictor.machine
+    task, function = fitted.task, fitted.predictor.function
     assert task.classes is not None
-    margins, rows = machine.margins(task.X, task.y), fitted.training.outliers
+    margins, rows = function.margins(task.X, task.y), fitted.training.outliers
     if threshold is not None:
         rows = np.flatnonzero((margins < threshold) & (task.weights > 0) & ~task.trusted)
     rows = rows[np.argsort(margins[rows], kind="stable")]
-    predicted = machine.label(machine.decide(task.X))[rows]
+    predicted = function.label(function.decide(task.X))[rows]
     given = task.classes[task.y[rows]]
     return pd.DataFrame(
         {"row": rows, "given": given, "predicted": predicted, "margin": margins[rows]}
@@ -41,8 +42,8 @@ def audit(
     threshold: float | None = None,
     sample_weight: Any = None,
     scale: bool = True,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float = defaults.EFFORT,
+    seed: int = defaults.SEED,
     **options: Any,
 ) -> pd.DataFrame:
     """List the rows that a ramp-loss classifier gives up, the most suspect first.
@@ -77,7 +78,7 @@ def audit(
        row predicted
     0    4         b
     """
-    check_choice("loss", options.get("loss", "ramp"), CAPPED_LOSSES)
+    check_choice("loss", options.get("loss", LOSS), LOSSES.that(capped=True))
     check_number("effort", effort, at_least=0)
     if is_sparse(X):
         matrix = inputs.as_matrix(X)

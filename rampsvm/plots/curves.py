@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from rampsvm.arrays import Floats
+from rampsvm.numerics.arrays import Floats
 from rampsvm.plots.style import COLOURS, styled
 
 

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from rampsvm.arrays import Floats
-from rampsvm.dispatch import solve
-from rampsvm.errors import InputError
-from rampsvm.limits import densify
+from rampsvm.api.dispatch import solve
+from rampsvm.core.errors import InputError
+from rampsvm.core.limits import densify
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Result, model_of
+from rampsvm.numerics.arrays import Floats
 from rampsvm.plots.style import COLOURS, styled
-from rampsvm.problem import Model, Problem
-from rampsvm.result import Result, model_of
 
-_GRID = 200
-_POINTS = 5_000
+_GRID = 200  # points a side, for a boundary that looks smooth
+_POINTS = 5_000  # more only cover each other
 
 
 class _Plane(NamedTuple):
@@ -116,7 +117,7 @@ def plot_margins(problem: Problem, result: Result) -> Figure:
     panel.axvline(0, color="black", linewidth=1.5, label="boundary")
     panel.axvline(1, color="black", linewidth=0.8, linestyle="--", label="margin met")
     if problem.loss.capped:
-        panel.axvspan(edges[0], problem.loss.kink, color="0.9", zorder=0, label="given up")
+        panel.axvspan(edges[0], problem.capped_loss.kink, color="0.9", zorder=0, label="given up")
     panel.set(xlabel="margin", ylabel="rows", title=f"Margins under the {result.loss} loss")
     panel.legend()
     return figure

@@ -1,0 +1,1 @@
+"""The public functions: solve, diagnose, and the way to Pyomo."""

@@ -1,0 +1,269 @@
+"""`solve`: picks a solver that can take the problem, runs it, and concludes."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rampsvm.core import inputs
+from rampsvm.core import options as defaults
+from rampsvm.core.control import Control, Progress, catching_interrupts
+from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.model import Model
+from rampsvm.core.options import BACKENDS
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Result, Status, model_of, unpack_vector
+from rampsvm.core.settings import Settings
+from rampsvm.core.verdict import conclude
+from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse, used_columns
+from rampsvm.runtime.clock import CLOCK
+from rampsvm.runtime.stopping import Stopped, stoppable
+from rampsvm.solvers.convex import native
+from rampsvm.solvers.heuristics.start import BRIEF, THOROUGH, find_start
+from rampsvm.solvers.heuristics.start import OPTIONS as HEURISTIC_OPTIONS
+from rampsvm.solvers.mip import abilities
+from rampsvm.solvers.search import driver
+
+Start = Result | tuple[Any, float]
+
+
+def solve(
+    problem: Problem,
+    solver: str = defaults.SOLVER,
+    *,
+    time_limit: float | None = defaults.TIME_LIMIT,
+    gap: float = defaults.GAP,
+    threads: int = defaults.THREADS,
+    seed: int = defaults.SEED,
+    node_limit: int | None = None,
+    start: Start | None = None,
+    search: str = defaults.SEARCH,
+    disable: Sequence[str] = (),
+    cache_mb: float = defaults.CACHE_MB,
+    formulation: str | None = None,
+    tighten: bool = True,
+    big_m: float | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+    log: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Solve a problem, and prove how good the answer is.
+
+    A limit or Ctrl-C returns the best model so far, with a valid bound.
+
+    Parameters
+    ----------
+    problem : Problem
+    solver : {"auto", "native", "scip", "highs", "heuristic"}
+        ``auto`` is ``native``, unless the l1 norm or an option below needs a general solver.
+    time_limit : float or None, default 60
+        Seconds, compilation aside.
+    gap : float, default 1e-4
+        The relative gap at which a model is optimal. Less than 1e-9 counts as 1e-9.
+    threads, seed, node_limit : int
+        One thread gives the same result in every run that the time limit does not cut short.
+    start : Result or (w, b), optional
+        A model to start from.
+    search : {"auto", "box", "sample"}
+        Which of our two searches proves a ramp or step problem.
+    disable : sequence of str
+        Accelerations to switch off, for experiments.
+    cache_mb : float, default 200
+        Memory for kernel columns.
+    formulation : {"big-m", "indicator", "primal", "dual"}, optional
+        The Pyomo model for SCIP or HiGHS.
+    tighten : bool, default True
+        Narrow that model's ranges and big-Ms first. False gives the textbook model.
+    big_m : float, optional
+        One M for all rows. Nothing is called optimal unless it is proved large enough.
+    solver_options : dict, optional
+        Passed to SCIP or HiGHS.
+    log : bool, default False
+        Print their log on stderr.
+    progress : callable, optional
+        Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
+        If it raises KeyboardInterrupt, the solve stops as on Ctrl-C.
+
+    Examples
+    --------
+    >>> result = solve(Problem([[-2], [-1], [1], [2], [20]], [-1, -1, 1, 1, -1]))
+    >>> result.status, round(result.objective, 6), result.outliers.tolist()
+    ('optimal', 2.5, [4])
+    """
+    return run(problem, Settings.among(locals()), start, progress)
+
+
+def run(
+    problem: Problem,
+    settings: Settings,
+    start: Start | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    work_limit: float = math.inf,
+) -> Result:
+    if not isinstance(problem, Problem):
+        raise InputError("solve takes a Problem: solve(Problem(X, y))")
+    if is_sparse(problem.X) and problem.kernel.name not in ("callable", "precomputed"):
+        columns = used_columns(problem.X)
+        if is_mostly_empty(problem.d, len(columns)):
+            return _run_on_columns(problem, columns, settings, start, progress, work_limit)
+    solver, without_proof = choose_solver(problem, settings), None
+    with controlled(problem, settings, progress, work_limit) as control:
+        control.warnings += ignored_options(problem, settings, solver)
+        with suppress(Stopped):
+            offer_first_models(control, start)
+            if solver in BACKENDS.names:
+                load_general_route().solve_problem(solver, control)
+            elif problem.loss.capped:
+                without_proof = _run_native(control, solver)
+            else:
+                solver = "native"
+                with control.phase("solver"):
+                    native.solve_convex(control)
+        return conclude(control, solver, without_proof)
+
+
+def _run_on_columns(
+    problem: Problem, columns: Ints, settings: Settings, start: Start | None, *more: Any
+) -> Result:
+    """An empty column's weight is best left at 0, so the cost can follow the entries."""
+    if start is not None and problem.kernel.linear:
+        first = _start_model(problem, start)
+        start = np.asarray(first.w)[columns], first.b
+    result = run(problem.with_columns(columns), settings, start, *more)
+    w = None
+    if result.w is not None:
+        w = np.zeros(problem.d)  # whose pages take no memory until they are written
+        w[columns] = result.w
+    return replace(result, d=problem.d, w=w, data_hash=problem.data_hash())
+
+
+@contextmanager
+def controlled(
+    problem: Problem,
+    settings: Settings,
+    progress: Callable[[Progress], None] | None = None,
+    work_limit: float = math.inf,
+) -> Iterator[Control]:
+    """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
+    with _thread_pools().limit(limits=settings.threads):
+        control = Control(problem, settings, progress, work_limit)
+        with catching_interrupts(control), stoppable(control.should_stop, settings.threads):
+            yield control
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def load_general_route() -> Any:
+    """Importing Pyomo takes a while, which only its users pay and the clock does not count."""
+    with CLOCK.paused():
+        return import_module("rampsvm.solvers.mip.route")
+
+
+def tiny_problem(options: Mapping[str, Any]) -> Problem:
+    """A problem with these options, on data that suits every loss and kernel."""
+    tame = {"class_weight": None, "repair_kernel": True}
+    return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **tame})
+
+
+def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
+    """Refuse, before any file is read, what no data could make valid. Returns the warnings."""
+    solver = choose_solver(problem := tiny_problem(options), settings)
+    if settings.solver_options:
+        BACKENDS[solver]().check_options(settings.solver_options)
+    return ignored_options(problem, settings, solver)
+
+
+def choose_solver(problem: Problem, settings: Settings) -> str:
+    """The solver that will run. Refuses one that cannot take the problem, naming one that can."""
+    solver = settings.solver
+    needs_pyomo = {
+        "the l1 norm": problem.norm == "l1",
+        "a formulation": settings.formulation is not None,
+        "a big-M": settings.big_m is not None,
+        "solver options": bool(settings.solver_options),
+    }
+    reasons = [reason for reason, given in needs_pyomo.items() if given]
+    if solver == "auto":
+        is_linear_program = reasons == ["the l1 norm"] and abilities.is_quadratic(problem)
+        solver = defaults.BACKEND if reasons else "native"
+        solver = defaults.LINEAR_BACKEND if is_linear_program else solver
+    if solver in BACKENDS.names:
+        formulation = abilities.choose_formulation(problem, settings.formulation, settings.big_m)
+        abilities.check_solver(solver, problem, formulation)
+    elif reasons:
+        others = " or ".join(sorted(BACKENDS.names, key=defaults.BACKEND.__ne__))
+        raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
+    return solver
+
+
+def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[str]:
+    """A warning for each setting that was given, and that this solver has no use for."""
+    if solver in BACKENDS.names:
+        used = abilities.options_used(problem)
+    elif problem.loss.capped:
+        used = driver.OPTIONS if solver == "native" else HEURISTIC_OPTIONS
+    else:
+        used = native.OPTIONS
+    names = ("search", "node_limit", "tighten", "log")
+    given = {name: name for name in names if getattr(settings, name) != getattr(Settings, name)}
+    given |= {name: f"disable={name}" for name in settings.disable}
+    return [
+        f"the {solver} solver ignores the option {words} under the {problem.loss.name} loss"
+        for name, words in given.items()
+        if name not in used
+    ]
+
+
+def offer_first_models(control: Control, start: Start | None) -> None:
+    """The constant models, so that there is an answer however early the solve is stopped."""
+    problem = control.problem
+    levels = [float(np.median(problem.y))] if problem.loss.regression else [-1.0, 1.0]
+    for b in [0.0, *levels]:
+        control.offer(problem.constant_model(b))
+    if start is not None:
+        control.start = _start_model(problem, start)
+        used = control.offer(control.start, tolerance=1e-12)
+        control.details["start"] = "used" if used else "no better than a constant model"
+
+
+def _start_model(problem: Problem, start: Start) -> Model:
+    if isinstance(start, Result) and start.w is None:
+        if problem.kernel.linear or start.n != problem.n or start.b is None:
+            raise InputError("the start has no model for this problem's rows and kernel")
+        return model_of(start)
+    if not problem.kernel.linear:
+        raise InputError("a kernel problem starts from a Result on the same rows, not from (w, b)")
+    try:
+        w, b = (start.w, start.b) if isinstance(start, Result) else start
+    except (TypeError, ValueError):
+        raise InputError("start must be a Result or a pair (w, b)") from None
+    check_number("the start's b", b)
+    assert b is not None
+    w = np.ravel(unpack_vector(w))
+    return Model(inputs.as_vector("the start's w", w, problem.d), float(b))
+
+
+def _run_native(control: Control, solver: str) -> Status | None:
+    """Returns the status of a solve that was not trying for a proof."""
+    searching = solver == "native"
+    moves, work = BRIEF if searching else THOROUGH
+    heuristic = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
+    if heuristic is not None:
+        if searching:
+            driver.prove(heuristic)
+        with control.phase("polish"):
+            heuristic.finish()
+        if control.limit_reached() is Status.HEURISTIC:
+            control.message = "no proof was found within the effort; this is the best model found"
+    elif searching and control.problem.definite and not control.should_stop():
+        control.message = "the problem is too large for a proof, so this is the heuristic's model"
+    return None if searching and heuristic else Status.HEURISTIC

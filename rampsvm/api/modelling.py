@@ -1,0 +1,184 @@
+"""The public way to Pyomo: build a model, solve it after changing it, and export it."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rampsvm.api import dispatch
+from rampsvm.core import options as defaults
+from rampsvm.core.control import Control, Progress
+from rampsvm.core.errors import InputError, check_choice
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Result
+from rampsvm.core.settings import Settings
+from rampsvm.core.verdict import conclude
+from rampsvm.data.output import check_writable
+from rampsvm.runtime.stopping import Stopped
+from rampsvm.solvers.heuristics.start import THOROUGH, find_start
+from rampsvm.solvers.mip import abilities, export
+from rampsvm.solvers.mip.capped import complete
+from rampsvm.solvers.mip.changes import Changes, Origin
+from rampsvm.solvers.mip.extended import restate_big_m, solve_restricted
+from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
+from rampsvm.solvers.mip.layout import lay_out
+from rampsvm.solvers.mip.route import solve_laid_out
+from rampsvm.solvers.mip.session import Session
+from rampsvm.solvers.mip.values import write_start
+
+_FOR_EDITS = "build_model(problem, implied=False) gives a model that you may change in any way"
+
+
+def build_model(
+    problem: Problem,
+    formulation: str | None = None,
+    *,
+    tighten: bool = True,
+    big_m: float | None = None,
+    time_limit: float | None = defaults.TIME_LIMIT,
+    seed: int = defaults.SEED,
+    implied: bool = True,
+) -> PyomoModel:
+    """The problem as an ordinary Pyomo ``ConcreteModel``, in the data's own units.
+
+    Parameters
+    ----------
+    formulation : {"big-m", "indicator", "primal", "dual"}, optional
+        By default ``big-m`` for the ramp and step losses, and ``primal`` for the others.
+    tighten, big_m, time_limit, seed
+        As for `solve`. A ramp or step model's variables hold the heuristic's solution, and its
+        big-Ms and its block ``implied`` are derived from that. They may be wrong once the model
+        is changed: `solve_model` and `export_model` derive them again, or refuse.
+    implied : bool, default True
+        False gives a model with nothing that is derived from our objective, to change freely and
+        hand to any solver. Its formulation is ``indicator``, unless you give a `big_m`.
+
+    Examples
+    --------
+    >>> model = build_model(Problem([[-2], [-1], [1], [2], [20]], [-1, -1, 1, 1, -1]))
+    >>> model.z[4].fix(0)  # row 4 may not be given up
+    >>> round(solve_model(model).objective, 4)
+    4.0
+    """
+    settings = Settings.among(locals())
+    if problem.loss.capped and not implied and big_m is None:
+        if formulation == "big-m":
+            raise InputError("a big-M is derived from our objective; give one, or use indicator")
+        formulation = formulation or "indicator"
+    layout = lay_out(problem, abilities.choose_formulation(problem, formulation, big_m), False)
+    model = build(layout)
+    if problem.loss.capped and implied:
+        with dispatch.controlled(problem, settings) as control:
+            dispatch.offer_first_models(control, None)
+            find_start(control, THOROUGH)
+            complete(model, layout, control)
+        if control.interrupted:
+            raise KeyboardInterrupt
+    elif problem.loss.capped:
+        state_ranges(model, layout, None, big_m)
+        write_start(model, layout, problem.constant_model(0.0))
+    model.rampsvm = Origin.of(model, layout, settings, implied and problem.loss.capped)
+    return model
+
+
+def solve_model(
+    model: PyomoModel,
+    solver: str = defaults.BACKEND,
+    *,
+    time_limit: float | None = defaults.TIME_LIMIT,
+    gap: float = defaults.GAP,
+    threads: int = defaults.THREADS,
+    seed: int = defaults.SEED,
+    node_limit: int | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+    log: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Solve a model from `build_model`, with any constraints, bounds and fixings added since.
+
+    The solution is left in the model's variables. `solver` is ``"scip"`` or ``"highs"``, and the
+    other parameters are as for `solve`.
+    """
+    check_choice("solver", solver, defaults.BACKENDS.names)
+    origin = _origin(model)
+    layout, problem, built = origin.layout, origin.layout.problem, origin.settings
+    settings = Settings.among(
+        locals(), formulation=layout.formulation, tighten=built.tighten, big_m=built.big_m
+    )
+    abilities.check_solver(solver, problem, layout.formulation)
+    changes = origin.changes(model)
+    if changes.edits:
+        raise InputError(f"{changes.edits[0]}, and solve_model takes only additions. {_FOR_EDITS}")
+    with dispatch.controlled(problem, settings, progress) as control:
+        control.details["restricted"] = changes.restricted
+        try:
+            with suppress(Stopped):
+                _solve(model, origin, changes, control)
+        finally:
+            if problem.loss.capped:
+                if not origin.implied:
+                    state_ranges(model, layout, None, settings.big_m)
+                model.rampsvm = origin.after_stating_ranges(
+                    model, changes.restricted or origin.restated
+                )
+        return conclude(control, solver)
+
+
+def _solve(model: PyomoModel, origin: Origin, changes: Changes, control: Control) -> None:
+    layout, solver = origin.layout, control.settings.solver
+    if changes.restricted:
+        solve_restricted(Session(solver, control, layout), model, layout, changes.touched)
+        return
+    dispatch.offer_first_models(control, None)
+    try:
+        solve_laid_out(Session(solver, control, layout), layout, model)
+    finally:
+        if control.model is not None and layout.formulation != "dual":
+            write_start(model, layout, control.model)
+
+
+def export_model(model: PyomoModel, path: str | Path) -> list[Path]:
+    """Write a model from `build_model` as ``.lp``, ``.mps`` or ``.nl``. Returns the files written.
+
+    A ramp or step model's present values go beside it, as a start in a ``.sol`` file, if they are
+    feasible. After a change, what was derived from our objective is derived again or left out.
+    """
+    origin = _origin(model)
+    kind = export.file_kind(path, abilities.is_quadratic(origin.layout.problem))
+    check_writable(path)
+    changes = origin.changes(model)
+    if origin.implied and (changes.edits or changes.restricted or origin.restated):
+        _restate(model, origin, changes)
+    return export.write(model, origin.layout, Path(path), kind)
+
+
+def _restate(model: PyomoModel, origin: Origin, changes: Changes) -> None:
+    """Leave nothing in the model that its changes may have made wrong."""
+    layout, settings = origin.layout, origin.settings
+    if layout.formulation == "indicator" or settings.big_m is not None:
+        for row in origin.derived_rows(model):
+            row.deactivate()
+        return
+    if changes.edits:
+        raise InputError(f"{changes.edits[0]}, so our big-Ms may be wrong. {_FOR_EDITS}")
+    found = False
+    with dispatch.controlled(layout.problem, settings) as control, suppress(Stopped):
+        try:
+            found = restate_big_m(
+                Session(defaults.BACKEND, control, layout), model, layout, changes.touched
+            )
+        finally:
+            model.rampsvm = origin.after_stating_ranges(model, True)
+    if control.interrupted:
+        raise KeyboardInterrupt
+    if not found:
+        raise InputError(
+            f"found no solution that meets the additions, so no big-M can be proved. {_FOR_EDITS}"
+        )
+
+
+def _origin(model: PyomoModel) -> Origin:
+    origin = getattr(model, "rampsvm", None)
+    if not isinstance(origin, Origin):
+        raise InputError("the model must come from rampsvm.build_model")
+    return origin

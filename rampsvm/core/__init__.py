@@ -1,0 +1,1 @@
+"""What is asked and answered. `control` and `verdict` alone decide what is optimal."""

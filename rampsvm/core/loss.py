@@ -1,0 +1,95 @@
+"""What a loss declares. Each is a subclass in a file of its own, in ``losses/``."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rampsvm.core import options
+from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.numerics.arrays import Bools, Floats
+
+MET = 1 - 1e-9
+"""The margin from which ``m ≥ 1`` counts as met, for a loss that jumps there."""
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """What one row costs, before its weight. `Problem` documents the parameters."""
+
+    name: ClassVar[str]
+    parameters: ClassVar[tuple[str, ...]] = ()
+    """Those of the fields below that the loss uses."""
+    regression: ClassVar[bool] = False
+    capped: ClassVar[bool] = False
+    jumps: ClassVar[bool] = False
+    """Whether the least shortfall from a margin of 1 costs a fixed price, or is forbidden."""
+
+    cap: float = options.CAP
+    power: float = options.POWER
+    budget: float | None = None
+    epsilon: float = options.EPSILON
+    sigma: float = options.SIGMA
+
+    def __post_init__(self) -> None:
+        check_number("cap", self.cap, above=0)
+        check_number("power", self.power, at_least=1)
+        check_number("epsilon", self.epsilon, at_least=0)
+        check_number("sigma", self.sigma, above=0)
+        if self.power != 1 and "power" not in self.parameters:
+            raise InputError(f"power applies to the hinge loss, not to {self.name}")
+        if self.budget is not None:
+            check_number("budget", self.budget, at_least=0)
+            if "budget" not in self.parameters or self.power != 1:
+                raise InputError("budget applies to the hinge loss with power 1")
+
+    @abstractmethod
+    def of_rows(self, y: Floats, scores: Floats) -> Floats:
+        """Each row's loss, given its label (±1) or target, and its decision value."""
+
+    @abstractmethod
+    def terms(self, y: Floats, costs: Floats) -> Terms:
+        """The weighted loss in the form that the convex solvers and the Pyomo rows come from."""
+
+    @property
+    def exponent(self) -> float:
+        """The power with which the loss grows far from the model."""
+        return self.power
+
+    @property
+    def constrained(self) -> bool:
+        """Whether the rows are constraints, so that there may be no solution."""
+        return (self.jumps and not self.capped) or self.budget is not None
+
+    def values(self, y: Floats, scores: Floats, trusted: Bools | None = None) -> Floats:
+        """As `of_rows`, but trusted rows pay the hinge loss."""
+        losses = self.of_rows(y, scores)
+        if trusted is None or not trusted.any():
+            return losses
+        return np.where(trusted, np.maximum(1 - y * scores, 0), losses)
+
+
+class CappedLoss(Loss):
+    """``min(height, slope × shortfall)``: a row can be given up, so the problem is not convex."""
+
+    capped = True
+
+    @property
+    @abstractmethod
+    def height(self) -> float:
+        """The price of giving a row up."""
+
+    @property
+    def slope(self) -> float:
+        return np.inf if self.jumps else 1.0
+
+    @property
+    def kink(self) -> float:
+        """The margin below which a row pays the full height."""
+        return 1.0 - self.height / self.slope
+
+    def terms(self, y: Floats, costs: Floats) -> Terms:
+        """Those of the hinge, from which the heuristics start."""
+        return hinge_terms(y, costs)

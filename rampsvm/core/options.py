@@ -1,0 +1,56 @@
+"""Each option's choices and default. Imports no library, so that ``--help`` is instant."""
+
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rampsvm.core.errors import check_choice
+
+
+class Folder:
+    """A package with one class in each file. ``two_words.py`` holds the one named ``two-words``."""
+
+    def __init__(self, kind: str, package: str) -> None:
+        self.kind, self.package = kind, package
+        path = Path(__file__).parents[1].joinpath(*package.split("."))
+        self.names = tuple(m.name.replace("_", "-") for m in pkgutil.iter_modules([str(path)]))
+
+    def __getitem__(self, name: str) -> Any:
+        check_choice(self.kind, name, self.names)
+        module = import_module(f"rampsvm.{self.package}.{name.replace('-', '_')}")
+        classes = (each for each in vars(module).values() if isinstance(each, type))
+        return next(each for each in classes if getattr(each, "name", None) == name)
+
+    def that(self, **declare: bool) -> tuple[str, ...]:
+        """The names of the classes that declare these attributes."""
+        return tuple(
+            name
+            for name in self.names
+            if all(getattr(self[name], k) == v for k, v in declare.items())
+        )
+
+
+LOSSES = Folder("loss", "core.losses")
+BACKENDS = Folder("solver", "solvers.mip.backends")
+
+# Of these, the first is the default wherever there is one.
+BIASES = ("free", "none", "penalized")
+NORMS = ("l2", "l1")
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+WITH_GAMMA = ("poly", "rbf", "sigmoid")
+KERNELS_WITH = {"gamma": WITH_GAMMA, "degree": ("poly",), "coef0": ("poly", "sigmoid")}
+SOLVERS = ("auto", "native", "heuristic", *BACKENDS.names)
+SEARCHES = ("auto", "box", "sample")
+FORMULATIONS = ("big-m", "indicator", "primal", "dual")
+ACCELERATIONS: tuple[str, ...] = ("insertion", "ladder", "shrinking", "cones", "clusters")
+ACCELERATIONS += ("cores", "learning", "lookahead")
+FORMATS: tuple[str, ...] = ("brooks", "libsvm", "delimited", "arff", "xlsx", "parquet", "npz")
+FORMATS += ("npy", "jsonl", "json", "mat", "stata", "spss")  # these are told by their suffixes
+RECIPES = ("diffuse", "cluster", "clean")
+
+LOSS, C, CAP, POWER, EPSILON, SIGMA = "ramp", 1.0, 2.0, 1.0, 0.1, 1.0
+GAMMA, DEGREE, COEF0 = "scale", 3, 0.0  # as in scikit-learn
+TIME_LIMIT, GAP, THREADS, SEED, CACHE_MB, EFFORT = 60.0, 1e-4, 1, 0, 200.0, 1.0
+BIAS, NORM, KERNEL, SOLVER, SEARCH = BIASES[0], NORMS[0], KERNELS[0], SOLVERS[0], SEARCHES[0]
+BACKEND, LINEAR_BACKEND = "scip", "highs"  # the one that takes every model; the faster on an LP

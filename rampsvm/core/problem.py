@@ -1,0 +1,271 @@
+"""What is asked: the data and the objective. Every reported objective is computed here."""
+
+import copy
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rampsvm.core import inputs, limits
+from rampsvm.core import options as defaults
+from rampsvm.core.errors import InputError, check_choice, check_number
+from rampsvm.core.gram import Gram
+from rampsvm.core.kernels import Kernel, KernelFunction
+from rampsvm.core.loss import MET, CappedLoss, Loss
+from rampsvm.core.model import Model, Valuation
+from rampsvm.core.options import BIASES, NORMS
+from rampsvm.core.terms import Terms
+from rampsvm.numerics.arrays import (
+    EPSILON,
+    Floats,
+    Ints,
+    absolute_product,
+    is_sparse,
+    take_columns,
+    terms_in_a_row,
+)
+
+_BUDGET_SLIP = 1e-8  # of each slack, and of the budget, is forgiven as solvers' tolerance
+
+
+class Problem(Gram):
+    """Minimise ``½‖w‖² + Σ C_i loss_i``, where ``C_i = C × sample weight × class weight``.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, d)
+        The features, or the n × n Gram matrix if the kernel is ``"precomputed"``. Never changed.
+    y : array of shape (n,)
+        Two labels, of which the one that sorts last is +1; or the targets of a regression.
+    loss : str, default "ramp"
+        ``ramp``, ``step``, ``hinge``, ``squared-hinge``, ``hard-margin``, or for regression
+        ``epsilon-insensitive``, ``laplacian``, ``gaussian`` or ``huber``.
+    C : float, default 1
+        The weight of the loss.
+    cap : float, default 2
+        The height of the ramp loss.
+    power : float, default 1
+        The power of the hinge loss, at least 1.
+    budget : float, optional
+        With ``hinge``: minimise ``½‖w‖²`` while the weighted slacks sum to at most this.
+    epsilon, sigma : float, default 0.1 and 1
+        The half-width of the free tube, and where the Huber loss turns linear.
+    norm : {"l2", "l1"}
+        ``l1`` puts ``‖w‖₁`` in place of ``½‖w‖²``.
+    bias : {"free", "none", "penalized"}
+        b is free, is 0, or adds ``½b²`` (``|b|`` under the l1 norm).
+    kernel, gamma, degree, coef0
+        As in scikit-learn's ``SVC``, but the default kernel is ``"linear"``.
+    repair_kernel : bool, default False
+        Clip the negative eigenvalues of an indefinite Gram matrix.
+    sample_weight : array of shape (n,), optional
+    class_weight : "balanced" or dict, optional
+    trusted : mask, row numbers or pandas Index, optional
+        Rows that are never given up: under a ramp or step loss they pay the uncapped hinge.
+
+    Raises
+    ------
+    InputError
+        If the data or an option is invalid.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        loss: str = defaults.LOSS,
+        C: float = defaults.C,
+        cap: float = defaults.CAP,
+        power: float = defaults.POWER,
+        budget: float | None = None,
+        epsilon: float = defaults.EPSILON,
+        sigma: float = defaults.SIGMA,
+        norm: str = defaults.NORM,
+        bias: str = defaults.BIAS,
+        kernel: str | KernelFunction = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        repair_kernel: bool = False,
+        sample_weight: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        trusted: ArrayLike | None = None,
+    ) -> None:
+        check_number("C", C, above=0)
+        limits.check_limit(C, limits.MAGNITUDE, "C")
+        check_choice("norm", norm, NORMS)
+        check_choice("bias", bias, BIASES)
+        self.loss: Loss = defaults.LOSSES[loss](cap, power, budget, epsilon, sigma)
+        self.C, self.norm, self.bias, self.repair_kernel = float(C), norm, bias, repair_kernel
+        given = inputs.check_samples(
+            X, y, sample_weight, trusted, class_weight, self.loss.regression, kernel, gamma
+        )
+        self.X, self.y, self.weights = given.X, given.y, given.weights
+        (self.n, self.d), self.costs = self.X.shape, self.C * self.weights
+        self.trusted = given.trusted & self.loss.capped
+        self.kernel = Kernel(kernel, given.gamma, degree, coef0)
+        self._check_kernel()
+        self.classes = None if given.classes is None else given.classes.tolist()
+        if self.classes is not None:
+            self.y = 2.0 * given.y - 1.0
+            if len(self.classes) > 2:
+                raise InputError(
+                    f"the labels have {len(self.classes)} classes, such as {self.classes[:4]}, and "
+                    "solve takes two. Use `rampsvm fit` or RampSVC for more, or a regression loss"
+                )
+
+    def _check_kernel(self) -> None:
+        if self.norm == "l1" and not self.kernel.linear:
+            raise InputError("the l1 norm needs the linear kernel: a kernel model has no w")
+        self.kernel.check_range(self.X)
+        if self.kernel.name == "precomputed":
+            self.X = limits.densify(self.X)
+            if not np.allclose(self.X, self.X.T, rtol=1e-6, atol=1e-9 * np.abs(self.X).max()):
+                raise InputError("a precomputed kernel must be symmetric")
+
+    def __repr__(self) -> str:
+        return (
+            f"Problem({self.n} × {self.d}, loss={self.loss.name!r}, C={self.C:g}, "
+            f"kernel={self.kernel.name!r}, bias={self.bias!r})"
+        )
+
+    @property
+    def capped_loss(self) -> CappedLoss:
+        assert isinstance(self.loss, CappedLoss)
+        return self.loss
+
+    def terms(self) -> Terms:
+        return self.loss.terms(self.y, self.costs)
+
+    def with_l2_norm(self, C: float) -> "Problem":
+        """The same data and loss under the l2 norm, which our own solvers need."""
+        twin = copy.copy(self)
+        twin.norm, twin.C, twin.costs = "l2", C, C * self.weights
+        return twin
+
+    def with_columns(self, columns: Ints) -> "Problem":
+        """The same problem, given that X is sparse and has no entries in the other columns."""
+        twin = copy.copy(self)
+        twin.X, twin.d = take_columns(self.X, columns), len(columns)
+        return twin
+
+    # The objective
+
+    def scores(self, model: Model) -> Floats:
+        """The decision value of each row."""
+        if model.w is not None:
+            return self.X @ model.w + model.b
+        assert model.coef is not None
+        if not model.coef.any():
+            return np.full(self.n, model.b)
+        return (
+            self.gram @ model.coef if self.holds_gram else self.gram_times(model.coef)
+        ) + model.b
+
+    def squared_norm(self, model: Model, scores: Floats) -> float:
+        """``‖w‖²`` in the kernel's feature space."""
+        if model.w is not None:
+            return float(model.w @ model.w)
+        assert model.coef is not None
+        return float(model.coef @ (scores - model.b))
+
+    def score_error(self, model: Model) -> Floats:
+        """For each row, how far anyone's floating-point decision value may be from the exact."""
+        if model.is_constant:
+            return np.zeros(self.n)
+        if model.w is None:
+            assert model.coef is not None
+            return self.expansion_error(model.coef) + EPSILON * abs(model.b)
+        sizes = absolute_product(self.X, np.abs(model.w))
+        return (terms_in_a_row(self.X) + 3) / 2 * EPSILON * (sizes + abs(model.b)) * (sizes > 0)
+
+    def objective(self, model: Model, scores: Floats | None = None) -> float:
+        """The model's objective as computed, which is infinite if it breaks a constraint."""
+        scores = self.scores(model) if scores is None else scores
+        losses = self.loss.values(self.y, scores, self.trusted)
+        return self._total(self._penalty(model, scores), losses)
+
+    def value(self, model: Model, scores: Floats) -> Valuation:
+        """The objective, with its range when each decision value is off by its rounding."""
+        penalty, losses = (
+            self._penalty(model, scores),
+            self.loss.values(self.y, scores, self.trusted),
+        )
+        computed = self._total(penalty, losses)
+        if model.is_constant or math.isinf(penalty):
+            return Valuation(computed, computed, computed)
+        error = self.score_error(model)
+        slip = 0.0 if model.w is not None else float(np.abs(model.coef) @ error) / 2  # type: ignore[arg-type]
+        # No loss has a peak, so over an interval of scores it is greatest at one of the ends.
+        ends = [self.loss.values(self.y, scores + way * error, self.trusted) for way in (-1, 1)]
+        least = self._total(penalty - slip, np.minimum(losses, np.minimum(*ends)))
+        return Valuation(least, computed, self._total(penalty + slip, np.maximum(*ends)))
+
+    def _penalty(self, model: Model, scores: Floats) -> float:
+        if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
+            return math.inf
+        b = model.b if self.bias == "penalized" else 0.0
+        if self.norm == "l1":
+            assert model.w is not None
+            return float(np.abs(model.w).sum()) + abs(b)
+        return (self.squared_norm(model, scores) + b * b) / 2
+
+    def _total(self, penalty: float, losses: Floats) -> float:
+        if math.isinf(penalty):
+            return math.inf
+        losses = np.where(self.weights > 0, losses, 0.0)
+        if self.loss.budget is None:
+            return penalty + self.C * float(self.weights @ losses)
+        spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
+        return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else math.inf
+
+    def meet_margins(self, model: Model, within: float = 1e-6) -> Model:
+        """Inflate a classifier just enough that rounding breaks no margin near 1."""
+        margins, error = self.y * self.scores(model), self.score_error(model)
+        near = (np.abs(margins - 1) < within + error) & (self.weights > 0)
+        # Three errors: of these scores, of the scaled coefficients, and of their scores.
+        least = float(np.min(margins - 3 * error, where=near, initial=1.0))
+        return model.scaled(1 / least) if 0 < least < 1 else model
+
+    def outliers(self, scores: Floats) -> Ints:
+        """The rows of positive weight that pay the full ramp or step loss."""
+        if not self.loss.capped:
+            return np.empty(0, dtype=np.int64)
+        full = self.loss.values(self.y, scores) >= self.capped_loss.height * MET
+        return np.flatnonzero(full & (self.weights > 0) & ~self.trusted)
+
+    def constant_model(self, b: float) -> Model:
+        if self.kernel.linear:
+            return Model(np.zeros(self.d), b)
+        return Model(None, b, np.zeros(self.n))
+
+    # What a record says of the problem
+
+    def options(self) -> dict[str, Any]:
+        """The keywords that state this problem again, weights aside."""
+        return {
+            "loss": self.loss.name,
+            "C": self.C,
+            **asdict(self.loss),
+            "norm": self.norm,
+            "bias": self.bias,
+            "kernel": self.kernel.name,
+            "gamma": self.kernel.gamma,
+            "degree": self.kernel.degree,
+            "coef0": self.kernel.coef0,
+            "repair_kernel": self.repair_kernel,
+        }
+
+    def data_hash(self) -> str:
+        """SHA-256 of the features, the coded labels, the weights and the trusted rows."""
+        parts = [np.array(self.X.shape), self.y, self.weights, np.flatnonzero(self.trusted)]
+        parts += [self.X.indptr, self.X.indices, self.X.data] if is_sparse(self.X) else [self.X]
+        digest = hashlib.sha256()
+        for part in parts:
+            digest.update(np.ascontiguousarray(part, dtype="<f8").data)
+        return digest.hexdigest()

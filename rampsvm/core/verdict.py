@@ -1,0 +1,139 @@
+"""Turns the state of a finished solve into its result. The only place that says "optimal"."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rampsvm.core.control import Control
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Result, Status
+from rampsvm.core.separability import can_be_inseparable
+from rampsvm.runtime.stopping import Stopped
+
+_UNPROVED = (
+    "the gap could not be closed within rounding. Scale the features, lower C or ask for a "
+    "wider gap"
+)
+_HIDDEN = (
+    "the classes cannot be told apart within rounding. Scale the features, or soften the margin"
+)
+_UNCHECKED = "the solve ended before the Gram matrix was checked, so nothing is proved"
+
+
+def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
+    """`without_proof` is the status of a solver that was not trying to prove anything."""
+    problem, settings = control.problem, control.settings
+    _retract_if_refuted(control)
+    try:
+        definite, warnings = problem.definite, _kernel_warnings(problem)
+    except Stopped:
+        definite, warnings = False, [_UNCHECKED]
+    status = _status(control, definite, without_proof if definite else Status.HEURISTIC)
+    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
+    bounded = definite and status is not Status.INFEASIBLE
+    control.mark()
+    if status is Status.OPTIMAL or ("heuristic" in control.phases and _is_trained(control)):
+        warnings += _advice(control)
+    return Result(
+        n=problem.n,
+        d=problem.d,
+        loss=problem.loss.name,
+        C=problem.C,
+        solver=solver,
+        status=status,
+        message=message or (_UNPROVED if status is Status.INACCURATE else None),
+        bound=max(min(control.bound, control.objective), 0.0) if bounded else None,
+        gap=control.gap if bounded and control.model is not None else None,
+        nodes=control.nodes,
+        classes=problem.classes,
+        warnings=control.warnings + warnings,
+        details=control.details,
+        phases=control.phases,
+        trace=control.trace,
+        problem=problem.options(),
+        settings=asdict(settings),
+        data_hash=problem.data_hash(),
+        **_describe_model(control),
+        seconds=control.seconds,
+    )
+
+
+def _retract_if_refuted(control: Control) -> None:
+    """A bound above a model that we have valued is wrong, and so may be all that led to it."""
+    if math.isinf(control.bound):
+        by_the_data = control.problem.loss.constrained  # or else by a user's additions
+        if control.model is not None or (by_the_data and not can_be_inseparable(control.problem)):
+            control.retract_bound(0.0)
+            control.message = _HIDDEN
+    elif control.contradicted:
+        control.message = (
+            f"the bound {control.bound:.9g} contradicts a model of objective "
+            f"{control.objective:.9g}, so it is withdrawn. Please report this"
+        )
+        control.retract_bound(0.0)
+
+
+def _status(control: Control, definite: bool, without_proof: Status | None) -> Status:
+    if control.model is None and math.isinf(control.bound):
+        return Status.INFEASIBLE
+    if definite and control.proved:
+        return Status.OPTIMAL
+    if control.interrupted:
+        return Status.INTERRUPTED
+    if without_proof and not control.should_stop():
+        return without_proof
+    return control.limit_reached() or Status.INACCURATE
+
+
+def _describe_model(control: Control) -> dict[str, Any]:
+    model, problem = control.model, control.problem
+    if model is None:
+        return {}
+    coef = np.zeros(problem.n) if model.coef is None else model.coef
+    if (
+        coef.any() and problem.repaired
+    ):  # these coefficients give the same scores with the kernel as it was given
+        values, vectors = problem.spectrum
+        coef = vectors @ ((values > 0) * (coef @ vectors))
+    support = np.flatnonzero(coef)
+    return {
+        "objective": control.objective,
+        "w": model.w,
+        "b": float(model.b),
+        "support": support,
+        "dual_coef": coef[support],
+        "outliers": problem.outliers(control.scores),
+    }
+
+
+def _kernel_warnings(problem: Problem) -> list[str]:
+    if problem.negative_eigenvalue is None:
+        unchecked = "the Gram matrix is too large to check for definiteness, so nothing is proved"
+        return [] if problem.definite else [unchecked]
+    found = f"the kernel is indefinite (an eigenvalue is {problem.negative_eigenvalue:.4g} or less)"
+    if problem.repaired:
+        return [f"{found}. Its negative eigenvalues were set to 0"]
+    return [f"{found}, so no optimum exists. --repair-kernel (repair_kernel=True) clips them"]
+
+
+def _is_trained(control: Control) -> bool:
+    """Whether there is a model, and not just the constant one that a stopped solve began with."""
+    model = control.model
+    return model is not None and not (model.is_constant and control.should_stop())
+
+
+def _advice(control: Control) -> list[str]:
+    """An optimum can be useless as a classifier. Say so, with the remedy."""
+    problem = control.problem
+    if problem.classes is None:
+        return []
+    scores = control.scores[problem.weights > 0]
+    remedy = "Try a larger C, or balanced class weights"
+    if np.ptp(scores) < 1e-6:
+        return [f"the model is constant: it ignores the features. {remedy}"]
+    if (scores > 0).all() or (scores <= 0).all():
+        lost = problem.classes[int(scores[0] <= 0)]
+        return [f"the model gives up the class {lost!r}, and never predicts it. {remedy}"]
+    return []

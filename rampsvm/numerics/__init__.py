@@ -1,0 +1,1 @@
+"""Arrays, compilation and vector instructions."""

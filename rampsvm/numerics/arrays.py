@@ -1,0 +1,70 @@
+"""Array types, and the few operations that dense and sparse matrices spell differently."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any
+"""A two-dimensional float64 array or a SciPy CSR array."""
+
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_CELLS = 1 << 16  # half a megabyte, which stays in the processor's cache
+_WIDE = 100_000  # narrower vectors cost under a megabyte and a twentieth of a second as JSON
+
+
+def is_sparse(X: Matrix) -> bool:
+    return hasattr(X, "tocsr")  # spares dense problems the import of scipy.sparse
+
+
+def squared_norms(X: Matrix) -> Floats:
+    """The squared length of each row."""
+    if is_sparse(X):
+        return np.asarray(X.power(2).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)
+
+
+def terms_in_a_row(X: Matrix) -> int:
+    """The most products that a sum along a row has, to which its rounding is proportional."""
+    return max(int(np.diff(X.indptr).max(initial=0)), 1) if is_sparse(X) else X.shape[1]
+
+
+def absolute_product(X: Matrix, sizes: Floats) -> Floats:
+    """``|X| @ sizes``, without a copy of a large dense X."""
+    if is_sparse(X):
+        return abs(X) @ sizes
+    block = 1 + _BLOCK_CELLS // X.shape[1]
+    return np.concatenate([np.abs(X[k : k + block]) @ sizes for k in range(0, len(X), block)])
+
+
+def used_columns(X: Matrix) -> Ints:
+    """The columns in which a sparse matrix has entries; at least one."""
+    return np.unique(X.indices if X.nnz else [0]).astype(np.int64)
+
+
+def take_columns(X: Matrix, columns: Ints) -> Matrix:
+    """``X[:, columns]`` for a sparse X and ascending columns, at a cost that ignores X's width."""
+    place = np.minimum(np.searchsorted(columns, X.indices), len(columns) - 1)
+    kept = columns[place] == X.indices
+    starts = np.append(0, np.cumsum(kept))[X.indptr]
+    return type(X)((X.data[kept], place[kept], starts), (X.shape[0], len(columns)))
+
+
+def is_mostly_empty(width: int, used: int) -> bool:
+    """Whether so few of so many columns are used that the others are worth leaving out."""
+    return width > _WIDE and 10 * used < width
+
+
+def identical_rows(X: Floats, y: Floats) -> tuple[Ints, Ints]:
+    """The first row of each group of identical ones, and every row's group."""
+    keys = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]) + 1)
+    order = np.lexsort((keys, y))  # equal rows are now neighbours, whatever order they came in
+    tied = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(y[order]) == 0))
+    new = np.ones(len(y), dtype=bool)
+    new[tied + 1] = (X[order[tied]] != X[order[tied + 1]]).any(axis=1)
+    groups = np.empty(len(y), dtype=np.int64)
+    groups[order] = np.cumsum(new) - 1
+    return order[new], groups

@@ -1,0 +1,1 @@
+"""Restates a problem for the solvers, and maps their models back."""

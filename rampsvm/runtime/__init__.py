@@ -1,0 +1,1 @@
+"""The clock, child processes, and stopping on request."""

@@ -1,0 +1,1 @@
+"""Everything that finds a model or a bound."""

@@ -1,0 +1,1 @@
+"""The small SVM that the heuristics and the sample search share."""

@@ -1,0 +1,39 @@
+"""What each operation counts as. *Work* is estimated nanoseconds, so that every run repeats.
+
+Schedules and `RampSVC`'s effort are in work. Only the ratios matter to them, and roughly.
+"""
+
+from typing import NamedTuple
+
+from rampsvm.numerics.jit import inlined
+
+
+class Cost(NamedTuple):
+    fixed: float
+    per_row: float
+    per_cell: float
+
+
+@inlined
+def work_of(cost: Cost, rows: float, cells: float) -> float:
+    return cost.fixed + cost.per_row * rows + cost.per_cell * cells
+
+
+# The active-set solver, and the heuristic on it.
+PRICING, PIVOT = Cost(45.0, 0.4, 0.09), Cost(100.0, 0.0, 0.5)
+CERTIFICATE, SNAPSHOT = Cost(40.0, 4.0, 0.2), Cost(90.0, 0.4, 0.15)
+INSERTION = Cost(15.0, 0.0, 1.0)
+# The box search.
+RANGES, SWAPS, CLUSTERS = Cost(0.0, 4.0, 0.3), Cost(0.0, 0.0, 1.0), Cost(0.0, 15.0, 3.0)
+RELAXATION, SPLIT = Cost(100.0, 4.0, 1.0), Cost(200.0, 4.0, 0.4)
+NEWTON_MATRIX, NEWTON_SOLVE = Cost(150.0, 5.0, 0.06), Cost(0.0, 0.0, 12.0)
+# The sample search.
+MARGINS, BRANCHING = Cost(300.0, 4.0, 0.12), Cost(0.0, 1.0, 0.0)
+STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)
+# What Python adds around compiled code.
+MOVE = Cost(25_000.0, 30.0, 0.0)
+ESTIMATING_DIVE, TIGHTENING_DIVE, NEW_TREE = 40_000, 60_000, 1e5
+
+DIVE_PER_CELL = 40  # the least that is worth a dive, which starts by reading all the data
+PER_SECOND = 8e8  # turns a time limit into work, so that no choice depends on the clock
+PER_EFFORT = 2e8  # a quarter of a second

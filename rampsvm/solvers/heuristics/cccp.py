@@ -1,0 +1,70 @@
+"""The concave-convex procedure, over any convex solver (Collobert et al., ICML 2006).
+
+Give up the rows beyond the kink and solve the hinge problem on the rest. That problem's objective,
+plus the prices, lies above the ramp objective and touches it at the present model, so the ramp
+objective never rises.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from rampsvm.core.loss import CappedLoss
+from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.numerics.arrays import Bools, Floats
+from rampsvm.solvers.convex.fit import Fit
+
+Refit = Callable[[Terms, Fit], Fit]
+"""Solves the terms, starting from an earlier fit."""
+
+_STEP_SLOPES = (1.0, 8.0, 64.0)  # each ramp starts near the next one's solution
+
+
+class WeightedRows(Protocol):
+    @property
+    def y(self) -> Floats: ...
+    @property
+    def costs(self) -> Floats: ...
+    @property
+    def trusted(self) -> Bools: ...
+
+
+def descend(
+    refit: Refit, rows: WeightedRows, loss: CappedLoss, fit: Fit, rounds: int, progress: float
+) -> Iterator[Fit]:
+    """Yield fits from `fit` on, until a round gains less than the fraction `progress`.
+
+    The step loss has no slope to follow. It is approached by ever steeper ramps of its height;
+    pass their fits through `best_scale`.
+    """
+    caps = np.where(rows.trusted, np.inf, loss.height)
+    slopes = _STEP_SLOPES if loss.jumps else (1.0,)
+    for slope in slopes:
+        terms, value, kept = hinge_terms(rows.y, slope * rows.costs), np.inf, np.empty(0, bool)
+        for _ in range(max(1, rounds // len(slopes))):
+            previous, kept = kept, (terms.shortfall(fit.scores)[0] < caps) & (rows.costs > 0)
+            if np.array_equal(kept, previous) or not kept.any():
+                break
+            fit = refit(terms.only(kept), fit)
+            yield fit
+            penalty = fit.primal - terms.only(kept).loss(fit.scores)
+            losses = np.clip(terms.shortfall(fit.scores), 0, caps)
+            before, value = value, penalty + float(np.vdot(terms.upper, losses))
+            if value >= before * (1 - progress):
+                break
+
+
+def best_scale(margins: Floats, costs: Floats, penalty: float) -> float:
+    """The multiple of a model with the least step objective, given its ``½‖w‖²``.
+
+    That multiple puts some row exactly on the margin, so each positive margin is a candidate.
+    """
+    order = np.argsort(margins)
+    ascending = margins[order]
+    paid = np.cumsum(costs[order]) - costs[order]
+    usable = ascending > 1e-100
+    if not usable.any():
+        return 1.0
+    values = penalty / ascending[usable] ** 2 + paid[usable]
+    return float(1 / ascending[usable][values.argmin()])

@@ -1,0 +1,166 @@
+"""The heuristic for a reduced problem, which can be resumed between rounds of a search."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rampsvm.core.control import Control
+from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.numerics.arrays import Floats, squared_norms
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.solvers.convex.dense import fit_dense
+from rampsvm.solvers.convex.duality import Design
+from rampsvm.solvers.convex.fit import Fit
+from rampsvm.solvers.heuristics.cccp import best_scale, descend
+from rampsvm.solvers.heuristics.local import Candidate, LocalSearch
+
+_LOCAL_ROWS = 1_000  # a move costs the square of the rows
+_RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
+_ROUNDS = 30  # only a guard: CCCP settles sooner
+
+
+class PrimalHeuristic:
+    """Finds and polishes models, and offers each improvement to the control.
+
+    The local search sees a sample of the rows if there are many. Its models are then carried to
+    all rows by CCCP.
+    """
+
+    def __init__(self, reduced: Reduced, control: Control) -> None:
+        self.reduced, self.control = reduced, control
+        self.loss = reduced.loss
+        self.design = Design(reduced.X, "free" if reduced.free_bias else "none", reduced.norms)
+        self.rng = np.random.default_rng(control.settings.seed)
+        self.sampled = len(reduced.y) > _LOCAL_ROWS
+        self.local = LocalSearch(self._sample() if self.sampled else reduced, self.rng)
+        self._exact = self.local if not self.sampled else None
+        if self.sampled and self.loss.jumps:
+            self._exact = LocalSearch(reduced, self.rng)  # its hard margin has few active rows
+        assert control.model is not None
+        self.best = Candidate.at(reduced, reduced.locate(control.model))
+        self._seen = self._carried = np.inf
+
+    @property
+    def value(self) -> float:
+        """The best objective known, in either coordinates."""
+        return min(self.best.value, self.control.objective)
+
+    def start(self) -> None:
+        """Descend from the hinge SVM, and from starts that outliers do not fool as easily."""
+        given = self.best.point
+        hinge = self._hinge(self.reduced.costs)
+        self.submit(hinge)
+        for point in (hinge, *self._robust_starts(), given):
+            if self.control.should_stop():
+                return
+            self.local.start_from(point)
+        for _ in range(_RANDOM_STARTS):
+            self.local.restart()
+        self.local.current = self.local.best
+        self._collect()
+
+    def walk(self, moves: int, work: float) -> None:
+        """Run the insertion search for so many moves, or so much work."""
+        if not self.control.settings.uses("insertion"):
+            return
+        until = self.local.work + work
+        for _ in range(moves):
+            if self.local.work >= until or self.control.should_stop():
+                break
+            self.local.move()
+        self._collect()
+
+    def submit(self, point: Floats, thorough: bool = False) -> None:
+        """Polish a point, and keep it if it is the best so far."""
+        self._keep(Candidate.at(self.reduced, point))
+        gap = self.control.settings.gap
+        if self._exact is None:
+            self._descend(
+                point, 1 if thorough else _ROUNDS, 1e-9 if thorough else gap / 100, gap / 2
+            )
+        elif not self.control.should_stop():
+            self._keep(self._exact.polish(point))
+
+    def finish(self) -> None:
+        """Solve the best model's convex problem exactly, which also gives its multipliers."""
+        if (
+            self.best.multipliers is None or self._exact is None
+        ) and not self.control.should_stop():
+            self.submit(self.best.point, thorough=True)
+
+    def _keep(self, candidate: Candidate) -> None:
+        # A model with multipliers may displace an equally good one.
+        tolerance = 0.0 if candidate.multipliers is None else 1e-11
+        if candidate.value < self.best.value * (1 + tolerance):
+            self.best = candidate
+            model = self.reduced.restore(candidate.point, candidate.multipliers)
+            self.control.offer(model, tolerance)
+            if not self.sampled:
+                self.local.adopt(candidate)
+
+    def _collect(self) -> None:
+        """Take up what the local search has found."""
+        found = self.local.best
+        if found.value >= (self._seen if self.sampled else self.best.value) * (1 - 1e-9):
+            return
+        if self.sampled:  # a gain on the sample alone is not worth a descent on all the rows
+            self._seen, value = found.value, self.reduced.value(found.point)
+            if value >= self._carried:
+                return
+            self._carried = value
+            if self.loss.jumps:
+                self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
+        self.submit(found.point)
+
+    def _descend(self, point: Floats, rounds: int, gap: float, progress: float) -> None:
+        def refit(terms: Terms, start: Fit) -> Fit:
+            return fit_dense(self.design, terms, gap, self.control.should_stop, start)
+
+        y, costs = self.reduced.y, self.reduced.costs
+        scores = self.reduced.margins(point) * y
+        start = Fit(point[:-1], point[-1], np.zeros((1, len(y))), scores, np.inf, 0.0)
+        for fit in descend(refit, self.reduced, self.loss, start, rounds, progress):
+            found = np.append(fit.w, fit.b)
+            if self.loss.jumps:
+                self.submit(found * best_scale(y * fit.scores, costs, float(fit.w @ fit.w) / 2))
+            else:
+                alpha = np.where(y * fit.scores > 1 + 1e-5, 0.0, fit.alpha[0])
+                self._keep(Candidate.at(self.reduced, found)._replace(multipliers=y * alpha))
+            if self.control.should_stop():
+                return
+
+    def _hinge(self, costs: Floats) -> Floats:
+        terms = hinge_terms(self.reduced.y, costs)
+        fit = fit_dense(self.design, terms, 1e-3, self.control.should_stop)
+        return np.append(fit.w, fit.b)
+
+    def _robust_starts(self) -> list[Floats]:
+        """Models that far rows cannot pull: between the classes' medians, and trimmed of them."""
+        X, y = self.local.reduced.X, self.local.reduced.y
+        low, high = (np.median(X[y == label], axis=0) for label in (-1, 1))
+        gap = high - low
+        if not gap.any():
+            return []
+        w = 2 * gap / (gap @ gap)
+        between = np.append(w, -w @ (low + high) / 2 * self.reduced.free_bias)
+        distances = squared_norms(X - np.where(y[:, None] > 0, high, low))
+        near = distances <= np.quantile(distances, 0.7)
+        return [between, 3 * between, self.local.fit_rows(near)]
+
+    def _sample(self) -> Reduced:
+        """Rows drawn from each class by cost, which share that class's cost."""
+        reduced, counts = self.reduced, np.zeros(len(self.reduced.y))
+        for label in (-1, 1):
+            members = np.flatnonzero(reduced.y == label)
+            total = reduced.costs[members].sum()
+            draws = max(20, round(0.6 * _LOCAL_ROWS * total / reduced.costs.sum()))
+            drawn = self.rng.choice(members, draws, p=reduced.costs[members] / total)
+            np.add.at(counts, drawn, total / draws)
+        rows = np.flatnonzero(counts)
+        return replace(
+            reduced,
+            X=reduced.X[rows],
+            y=reduced.y[rows],
+            costs=counts[rows],
+            trusted=reduced.trusted[rows],
+        )

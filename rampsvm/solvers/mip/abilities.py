@@ -1,0 +1,66 @@
+"""Which formulation states which problem, and which solver takes it. Imports no Pyomo."""
+
+from rampsvm.core.errors import InputError
+from rampsvm.core.options import ACCELERATIONS, BACKENDS
+from rampsvm.core.problem import Problem
+from rampsvm.solvers.mip.backend import Ability
+
+
+def formulations(problem: Problem) -> tuple[str, ...]:
+    """Those that can state the problem, the default first."""
+    loss = problem.loss
+    if loss.capped:
+        return ("big-m", "indicator")
+    has_dual = problem.norm == "l2" and loss.budget is None and loss.exponent in (1, 2)
+    return ("primal", "dual") if has_dual else ("primal",)
+
+
+def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None) -> str:
+    possible = formulations(problem)
+    chosen = wanted or possible[0]
+    if chosen not in possible:
+        raise InputError(
+            f"this {problem.loss.name} problem has no {chosen} formulation; "
+            f"use {' or '.join(possible)}"
+        )
+    if big_m is not None and chosen != "big-m":
+        raise InputError(f"a big-M applies to the big-m formulation, not to {chosen}")
+    if problem.trusted.any():
+        raise InputError("the Pyomo models have no trusted rows; use the native solver")
+    if problem.negative_eigenvalue is not None and not problem.repaired:
+        raise InputError(
+            f"the kernel is indefinite (eigenvalue {problem.negative_eigenvalue:.4g}), so it has "
+            "no Pyomo model. Repair it (--repair-kernel), or use the native solver"
+        )
+    return chosen
+
+
+def is_quadratic(problem: Problem) -> bool:
+    return problem.loss.exponent in (1, 2)
+
+
+def options_used(problem: Problem) -> tuple[str, ...]:
+    """Tightening runs parts of both searches, and the heuristic gives the start."""
+    parts = (name for name in ACCELERATIONS if name not in ("ladder", "cones"))
+    return ("log", "node_limit", "tighten", *parts) if problem.loss.capped else ("log",)
+
+
+def check_solver(solver: str, problem: Problem, formulation: str) -> None:
+    loss = problem.loss
+    squares = problem.norm == "l2" or loss.exponent == 2 or problem.terms().is_rounded
+    needs = {
+        Ability.INDICATORS: formulation == "indicator",
+        Ability.NONLINEAR: not is_quadratic(problem),
+        Ability.INTEGERS: loss.capped,
+        Ability.SQUARES: squares,
+        Ability.SQUARES_WITH_INTEGERS: squares and loss.capped,
+    }
+    for ability in filter(needs.get, needs):
+        require(solver, ability, f"the {formulation} formulation of this {loss.name} problem")
+
+
+def require(solver: str, ability: Ability, user: str) -> None:
+    if ability not in BACKENDS[solver].abilities:
+        able = [name for name in BACKENDS.names if ability in BACKENDS[name].abilities]
+        title = BACKENDS[solver].title
+        raise InputError(f"{title} has no {ability}, which {user} needs; use {' or '.join(able)}")

@@ -1,0 +1,1 @@
+"""One file a general solver, named after it. A new file here is a new solver."""

@@ -1,0 +1,83 @@
+"""Solves a ramp or step problem through its Pyomo model, from the control's incumbent."""
+
+import numpy as np
+
+from rampsvm.core.control import Control
+from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
+from rampsvm.solvers.mip.layout import Layout
+from rampsvm.solvers.mip.ranges import Ranges, textbook
+from rampsvm.solvers.mip.session import Session
+from rampsvm.solvers.mip.tighten import tighten
+from rampsvm.solvers.mip.values import read_model, write_start
+
+TRUSTED_M = 1e6
+"""Beyond this, ``M × the integrality tolerance`` waives a whole margin."""
+
+
+def find_ranges(
+    layout: Layout, control: Control, objective: float, may_fix: bool = True
+) -> tuple[Ranges, float]:
+    """Ranges for the models that are no worse than `objective`, and our own lower bound."""
+    settings = control.settings
+    plain = textbook(layout, objective)
+    if not settings.tighten or settings.big_m is not None:
+        return plain, 0.0
+    with control.phase("tighten"):
+        ranges, bound = tighten(layout, plain, objective, control, may_fix)
+    rows = layout.rows
+    control.details["tightening"] = {
+        "seconds": control.phases["tighten"],
+        "rows": len(rows),
+        "fixed": int((ranges.fixed[rows] >= 0).sum()),
+        "mean_big_m_before": float(plain.big_m[rows].mean()),
+        "mean_big_m": float(ranges.big_m[rows].mean()),
+        "mean_width_before": float((plain.upper - plain.lower).mean()),
+        "mean_width": float((ranges.upper - ranges.lower).mean()),
+        "bound": bound,
+    }
+    return ranges, bound
+
+
+def objection_to_m(layout: Layout, ranges: Ranges, big_m: float | None) -> str | None:
+    """Why a solver's bound on this model proves nothing, if that is so."""
+    if layout.formulation != "big-m":
+        return None
+    needed = float(np.max(ranges.big_m[layout.rows]))
+    if big_m is not None and big_m < needed:
+        return (
+            f"M = {big_m:g} is not proved large enough ({needed:.4g} is), so the solver's bound "
+            "holds only for the restricted model"
+        )
+    if (largest := big_m or needed) > TRUSTED_M:
+        return (
+            f"M = {largest:.3g} is too large for the solver's tolerances, so its bound is not "
+            "used. Scale the features, or use the native solver"
+        )
+    return None
+
+
+def complete(model: PyomoModel, layout: Layout, control: Control) -> tuple[Ranges, float]:
+    """Add the ranges and the start that the incumbent gives."""
+    assert control.model is not None
+    ranges, bound = find_ranges(layout, control, control.objective)
+    with control.phase("build"):
+        state_ranges(model, layout, ranges, control.settings.big_m)
+        write_start(model, layout, control.model)
+    return ranges, bound
+
+
+def solve_capped(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:
+    control = session.control
+    if model is None:
+        with control.phase("build"):
+            model = build(layout)
+    ranges, own_bound = complete(model, layout, control)
+    control.message = objection = objection_to_m(layout, ranges, control.settings.big_m)
+
+    def on_solution() -> None:
+        control.offer(read_model(model, layout))
+
+    try:
+        session.run(model, on_solution, warm=True, ceiling=0.0 if objection else np.inf)
+    finally:
+        control.raise_bound(own_bound)

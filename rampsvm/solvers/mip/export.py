@@ -1,0 +1,91 @@
+"""Writes a Pyomo model as LP, MPS or NL, mending what other solvers would misread."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import pyomo.environ as pyo
+from pyomo.common.errors import PyomoException
+from pyomo.repn import generate_standard_repn
+
+from rampsvm.core.errors import InputError
+from rampsvm.data.output import write_text
+from rampsvm.solvers.mip.changes import is_feasible
+from rampsvm.solvers.mip.formulations import PyomoModel, indicator_rows
+from rampsvm.solvers.mip.layout import Layout
+
+_SCIP_OBJECTIVE = {"lp": "quadobjvar", "mps": "qmatrixvar", "nl": "nlobjvar"}
+"""SCIP moves a nonlinear objective into a variable of this name, which a start must set."""
+
+
+def file_kind(path: str | Path, quadratic: bool) -> str:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _SCIP_OBJECTIVE:
+        raise InputError(f"cannot tell the format of {path}: end its name in .lp, .mps or .nl")
+    if kind != "nl" and not quadratic:
+        raise InputError(f"{kind.upper()} files cannot hold this power of the slack; export as .nl")
+    return kind
+
+
+def write(model: PyomoModel, layout: Layout, path: Path, kind: str) -> list[Path]:
+    """Write the model, an NL file's lists of names, and a feasible start. Returns the files."""
+    if len(list(model.component_data_objects(pyo.Objective, active=True))) != 1:
+        raise InputError("a model must have exactly one active objective to be exported")
+    indicators = [] if kind == "nl" else indicator_rows(model)  # NL keeps the SOS1 pairs
+    texts = _texts(model, kind, indicators)
+    if layout.problem.loss.capped and is_feasible(model):
+        texts["sol"] = _start_text(model, kind, indicators)
+    files = {suffix: path if suffix == kind else path.with_suffix(f".{suffix}") for suffix in texts}
+    for suffix, text in texts.items():
+        write_text(files[suffix], text)
+    return list(files.values())
+
+
+def _texts(model: PyomoModel, kind: str, indicators: list[int]) -> dict[str, str]:
+    if not indicators:
+        return _pyomo_texts(model, kind)
+    if hasattr(model, "if_kept"):
+        raise InputError("the name if_kept is needed for the indicators; rename that component")
+    model.if_kept = pyo.Constraint(indicators, rule=lambda m, i: m.waived[i] <= 0)
+    try:
+        for i in indicators:
+            model.indicator[i].deactivate()
+        return {kind: _with_indicators(_pyomo_texts(model, kind)[kind], kind, indicators)}
+    finally:
+        model.del_component("if_kept")
+        for i in indicators:
+            model.indicator[i].activate()
+
+
+def _pyomo_texts(model: PyomoModel, kind: str) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            model.write(f"{folder}/model.{kind}", io_options={"symbolic_solver_labels": True})
+        except (ValueError, RuntimeError, PyomoException) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"the model cannot be written as {kind.upper()}: {cause}") from None
+        texts = {file.suffix[1:]: file.read_text() for file in sorted(Path(folder).iterdir())}
+    if kind == "lp":
+        texts[kind] = texts[kind].replace(" ^ 2", "^2")  # SCIP cannot read the spaced form
+    return {kind: texts.pop(kind), **texts}
+
+
+def _with_indicators(text: str, kind: str, indicators: list[int]) -> str:
+    """Make the rows `if_kept` conditional, in the syntax that CPLEX introduced."""
+    if kind == "lp":
+        return re.sub(r"c_u_if_kept\((\d+)\)_:\n", r"\g<0>kept(\1) = 1 -> ", text)
+    section = "".join(f" IF c_u_if_kept({i})_ kept({i}) 1\n" for i in indicators)
+    return text.replace("ENDATA", f"INDICATORS\n{section}ENDATA")
+
+
+def _start_text(model: PyomoModel, kind: str, indicators: list[int]) -> str:
+    """One ``name value`` a line, SCIP's own variables included. One that is left out is 0."""
+    label = pyo.TextLabeler() if kind != "nl" else lambda variable: variable.name
+    variables = model.component_data_objects(pyo.Var)
+    values = {label(variable): variable.value for variable in variables if not variable.fixed}
+    slack = "indslack_ind" if kind == "mps" else "indslack"
+    values |= {f"{slack}_c_u_if_kept({i})_": model.waived[i].value for i in indicators}
+    (objective,) = model.component_data_objects(pyo.Objective, active=True)
+    curved = generate_standard_repn(objective.expr, quadratic=False).nonlinear_expr
+    values[_SCIP_OBJECTIVE[kind]] = None if curved is None else pyo.value(curved, exception=False)
+    return "".join(f"{name} {value!r}\n" for name, value in values.items() if value)

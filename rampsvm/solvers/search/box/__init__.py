@@ -1,0 +1,1 @@
+"""The search that branches on the model."""

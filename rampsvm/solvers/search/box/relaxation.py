@@ -1,0 +1,240 @@
+"""What a box in θ says about each row, and the convex relaxation that follows.
+
+Over the box, row i's margin ranges over ``[low, high]``. Its loss is then at least:
+
+| range | lower bound | kind |
+|---|---|---|
+| ``low ≥ 1`` | 0 | settled |
+| ``high < kink`` | its price P | settled |
+| ``kink ≤ low, high ≤ 1`` | ``C (1 − m)`` | settled |
+| ``low < kink ≤ high < 1`` | the chord from ``(low, P)`` to ``(high, C (1 − high))`` | chord |
+| otherwise | a hinge at 1, of slope C or ``P / (1 − low)``, whichever is less | hinge |
+
+These are the loss's convex envelopes. A settled row stays settled in every smaller box, so it is
+folded into a constant and a linear term for good. The table is kept in the order hinges, chords,
+settled rows, so a deep node touches few rows however many there are.
+
+Rounding: every margin is taken `error` higher than computed. The loss falls with the margin, so the
+bound stays below the truth as long as all errors, in margins and in sums over rows, are smaller.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.jit import Record, compiled, inlined
+from rampsvm.numerics.vectors import copy
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.solvers import effort
+from rampsvm.solvers.effort import work_of
+
+
+class TableFacts(Record):
+    kink: float
+    slope_per_price: float
+    rounding: float
+    features: int
+    paid: float  # by contradictory rows, whatever the model
+    face: float  # 1 in a cone's coordinates
+
+
+class MarginTable(NamedTuple):
+    """One column a row. The named lines are views of `lines`, whose columns move together."""
+
+    lines: Floats
+    A: Floats
+    """``y·(x, 1)``, so that the margins are ``θ @ A``. Without a free bias, ``y·x``."""
+    offset: Floats
+    """Added to the margins. 0, but in a cone's coordinates."""
+    price: Floats
+    norm: Floats
+    low: Floats
+    high: Floats
+    error: Floats
+    facts: TableFacts
+
+
+class Box(NamedTuple):
+    """A node. The named parts are views of `memory`, which is all that a stack has to copy."""
+
+    memory: Floats
+    lower: Floats
+    upper: Floats
+    theta: Floats
+    """The latest relaxed solution."""
+    pull: Floats
+    """The settled rows cost ``constant − pull·θ``."""
+    scalars: Floats
+
+
+CONSTANT, FORGONE, UNSETTLED, BOUND, TRAIL_END = _SCALARS = range(5)
+"""Indices into ``Box.scalars``. FORGONE is how much of the constant was given away to rounding.
+TRAIL_END is for `clusters`."""
+
+
+class RelaxationState(Record):
+    hinges: int
+    constant: float
+    forgone: float
+    work: float
+
+
+class Relaxation(NamedTuple):
+    """``constant − pull·θ + ½ Σ ridge·θ² + Σ slope·max(0, target − θ @ A)`` over the hinge rows."""
+
+    ridge: Floats
+    pull: Floats
+    slope: Floats
+    target: Floats
+    state: RelaxationState
+
+
+def new_table(reduced: Reduced) -> MarginTable:
+    loss, d = reduced.loss, reduced.X.shape[1]
+    costs, cancelled = _cancel_contradictions(reduced)
+    X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
+    lines = np.zeros((size + 6, len(y)))
+    facts = TableFacts.zeros()
+    facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
+    facts.slope_per_price = loss.slope / loss.height
+    facts.paid = cancelled
+    offset, price, norm, low, high, error = lines[size:]
+    lines[:d], lines[d:size] = X.T * y, y
+    price[:], norm[:] = loss.height * costs[costs > 0], reduced.norms[costs > 0]
+    return MarginTable(lines, lines[:size], offset, price, norm, low, high, error, facts)
+
+
+def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
+    """The costs that are left, and the constant taken out of them.
+
+    With cap 2, ``loss(m) + loss(−m) = 2``, which the two rows' separate envelopes would not see.
+    """
+    if reduced.loss.kink != -1:
+        return reduced.costs, 0.0
+    by_label = np.zeros((2, len(reduced.y)))
+    by_label[(reduced.y > 0).astype(int), reduced.sites] = reduced.costs
+    shared = by_label.min(axis=0)
+    return reduced.costs - shared[reduced.sites], 2 * float(shared.sum())
+
+
+def new_box(size: int) -> Box:
+    memory = np.zeros(4 * size + len(_SCALARS))
+    lower, upper, theta, pull = memory[: 4 * size].reshape(4, size)
+    return Box(memory, lower, upper, theta, pull, memory[4 * size :])
+
+
+def new_relaxation(table: MarginTable) -> Relaxation:
+    size, n = table.A.shape
+    ridge = (np.arange(size) < table.facts.features).astype(float)
+    state = RelaxationState.zeros()
+    return Relaxation(ridge, np.zeros(size), np.zeros(n), np.zeros(n), state)
+
+
+@compiled
+def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
+    """State the relaxation of the unsettled rows, whose ranges have been found."""
+    state, count = relaxation.state, int(box.scalars[UNSETTLED])
+    state.hinges = hinges = _hinges_first(table, count)
+    state.constant, state.forgone = box.scalars[CONSTANT], box.scalars[FORGONE]
+    copy(relaxation.pull, box.pull, len(box.pull))
+    steepest = table.facts.slope_per_price
+    for i in range(hinges):
+        relaxation.slope[i] = table.price[i] * min(steepest, 1 / (1 - table.low[i]))
+        relaxation.target[i] = 1 - table.offset[i] - table.error[i]
+    for i in range(hinges, count):
+        price, low, high = table.price[i], table.low[i], table.high[i]
+        slope = max(price - price * steepest * (1 - high), 0.0) / (high - low)
+        relaxation.slope[i], relaxation.target[i] = slope, low - table.error[i]
+        state.constant += price + slope * relaxation.target[i]
+        state.forgone += slope * table.error[i]
+        for j in range(len(box.pull)):
+            relaxation.pull[j] += slope * table.A[j, i]
+    state.work += work_of(effort.RELAXATION, count, (count - hinges) * (3 + len(box.pull)))
+
+
+@compiled
+def settle(table: MarginTable, box: Box) -> float:
+    """Find the ranges of the rows left by a larger box, and settle more. Returns the work done."""
+    before = count = int(box.scalars[UNSETTLED])
+    _find_ranges(table, box, count)
+    i = 0
+    while i < count:
+        row, low, high = table.A[:, i], table.low[i], table.high[i]
+        if settle_row(table, box, row, table.price[i], low, high, table.error[i]):
+            count -= 1
+            _swap(table.lines, i, count)
+        else:
+            i += 1
+    box.scalars[UNSETTLED] = count
+    swaps = work_of(effort.SWAPS, 0, (before - count) * len(table.lines))
+    return work_of(effort.RANGES, before, before * len(box.pull)) + swaps
+
+
+@compiled
+def _find_ranges(table: MarginTable, box: Box, count: int) -> None:
+    low, high = table.low, table.high
+    copy(low, table.offset, count)
+    copy(high, table.offset, count)
+    for j in range(len(box.lower)):
+        line, lower, upper = table.A[j], box.lower[j], box.upper[j]
+        for i in range(count):
+            a, b = line[i] * lower, line[i] * upper
+            low[i] += a if a < b else b
+            high[i] += b if a < b else a
+    (length, offset), rounding = margin_sizes(table, box), table.facts.rounding
+    for i in range(count):
+        table.error[i] = rounding * (table.norm[i] * length + offset + abs(table.offset[i]))
+        high[i] += 2 * table.error[i]  # once for the shift, once for this sum's own error
+
+
+@compiled
+def margin_sizes(table: MarginTable, box: Box) -> tuple[float, float]:
+    """Over the box, a margin's terms sum to at most ``‖x‖`` times the first, plus the second."""
+    squares, offset = table.facts.face, 2.0  # a cone has one more coordinate, fixed at ±1
+    for j in range(len(box.lower)):
+        size = max(abs(box.lower[j]), abs(box.upper[j]))
+        if j < table.facts.features:
+            squares += size * size
+        else:
+            offset += size
+    return math.sqrt(squares), offset
+
+
+@inlined
+def settle_row(
+    table: MarginTable, box: Box, row: Floats, price: float, low: float, high: float, error: float
+) -> bool:
+    """Fold the row into the box's constant and pull, if its loss is linear on its range."""
+    kink = table.facts.kink
+    if high < kink:
+        box.scalars[CONSTANT] += price
+    elif low >= kink and high <= 1 and kink < 1:
+        slope = price * table.facts.slope_per_price
+        box.scalars[CONSTANT] += slope * (1 - error)
+        box.scalars[FORGONE] += slope * error
+        for j in range(len(box.pull)):
+            box.pull[j] += slope * row[j]
+    else:
+        return low >= 1
+    return True
+
+
+@compiled
+def _hinges_first(table: MarginTable, count: int) -> int:
+    first, last = 0, count - 1
+    while True:
+        while first <= last and table.high[first] >= 1:
+            first += 1
+        while first <= last and not table.high[last] >= 1:
+            last -= 1
+        if first > last:
+            return first
+        _swap(table.lines, first, last)
+
+
+@compiled
+def _swap(lines: Floats, i: int, k: int) -> None:
+    for j in range(len(lines)):
+        lines[j, i], lines[j, k] = lines[j, k], lines[j, i]

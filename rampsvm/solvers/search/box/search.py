@@ -1,0 +1,341 @@
+"""The box search: branch on ``θ = (w, b)``. It suits few features and any number of rows.
+
+`relaxation` relaxes the objective over a box, and `interior` finds multipliers α for the hinges.
+Any ``0 ≤ α ≤ slope`` gives a function below the objective that separates by coordinate:
+
+    constant + Σ α·target + Σ_j (½ ridge_j θ_j² − G_j θ_j),    G = pull + Σ α a.
+
+Its minimum over the box is the bound. Where it exceeds the cut-off, the box is cut away.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.core.settings import Settings
+from rampsvm.numerics.arrays import EPSILON, Floats, Ints
+from rampsvm.numerics.jit import compiled, entry_point, vectorised
+from rampsvm.numerics.vectors import copy, dot, fill_scores
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.solvers import effort
+from rampsvm.solvers.effort import work_of
+from rampsvm.solvers.search.box.clusters import (
+    Clusters,
+    gather,
+    is_full,
+    loss_at,
+    new_clusters,
+    new_trail,
+)
+from rampsvm.solvers.search.box.cone_penalty import (
+    add_penalty,
+    cut_small_tau,
+    penalty_error,
+    true_penalty,
+)
+from rampsvm.solvers.search.box.interior import Path, lowest_point, new_path, solve
+from rampsvm.solvers.search.box.relaxation import (
+    BOUND,
+    CONSTANT,
+    UNSETTLED,
+    Box,
+    MarginTable,
+    Relaxation,
+    new_box,
+    new_relaxation,
+    new_table,
+    relax,
+    settle,
+)
+from rampsvm.solvers.search.dive import NODE_BYTES, Dive, DiveState, Limits, Node
+
+_DEPTH = 512  # a deeper dive hands its boxes back to the tree
+_RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
+_LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
+_TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
+
+
+class BoxDive(DiveState):
+    shrinking: bool
+    cone: bool
+
+
+class Workspace(NamedTuple):
+    table: MarginTable
+    clusters: Clusters
+    trail: Ints
+    box: Box
+    relaxation: Relaxation
+    path: Path
+    G: Floats
+    stiffness: Floats
+    """Only for cones; see `cone_penalty`."""
+    stack: Floats
+    """The memory of each box that is still to come."""
+    found: Floats
+    products: Floats
+    """``θ @ A`` at the relaxed θ, which are the margins but in a cone."""
+    margins: Floats
+    blame: Floats
+    dive: BoxDive
+
+
+class BoxSearch:
+    """One thread's workspace. A node's content is its box's lower corner, upper corner and θ."""
+
+    name = "box"
+    node_bytes = NODE_BYTES
+
+    def __init__(
+        self, reduced: Reduced, settings: Settings, twin: "BoxSearch | None" = None
+    ) -> None:
+        """A `twin` is another thread's search of the same problem, whose clusters are shared."""
+        self.reduced = reduced
+        clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
+        self.restart_work: float = (
+            0 if len(clusters.rows) else effort.DIVE_PER_CELL * reduced.X.size
+        )
+        table = new_table(reduced)
+        self.size = size = len(table.A)
+        box, dive = new_box(size), BoxDive.zeros()
+        dive.shrinking = settings.uses("shrinking")
+        stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
+        relaxation, path = new_relaxation(table), new_path(table)
+        trail, (G, stiffness) = new_trail(clusters), np.zeros((2, size))
+        by_row = np.zeros((3, len(table.price)))
+        parts: Any = (
+            table,
+            clusters,
+            trail,
+            box,
+            relaxation,
+            path,
+            G,
+            stiffness,
+            stack,
+            found,
+            *by_row,
+            dive,
+        )
+        self.space: Workspace = Workspace(*parts)
+
+    def roots(self, objective: float) -> list[Node]:
+        reach = self.reduced.reach(objective)[: self.size]
+        return [Node(0.0, np.concatenate([-reach, reach, np.zeros(self.size)]))]
+
+    def dive(self, node: Node, limits: Limits) -> Dive:
+        space, box, used = self.space, self.space.box, 3 * self.size
+        limits.write(space.dive, node)
+        box.memory[:used], box.memory[used:] = node.content, 0.0
+        box.scalars[UNSETTLED], box.scalars[BOUND] = len(space.table.price), node.bound
+        box.scalars[CONSTANT] = space.table.facts.paid
+        _dive(space)
+        boxes = [*space.stack[: space.dive.depth], *[box.memory] * bool(space.dive.open)]
+        left = [Node(memory[BOUND - len(box.scalars)], memory[:used].copy()) for memory in boxes]
+        return Dive.read(space.dive, left, space.found)
+
+
+@entry_point
+def _dive(space: Workspace) -> None:
+    """Search depth first below the box, until it is done or a limit is reached."""
+    dive, box = space.dive, space.box
+    if len(space.clusters.rows) == 0:
+        settle(space.table, box)  # what its ancestors had settled, which is not counted again
+    space.relaxation.state.work = 0.0
+    while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
+        if dive.depth == len(space.stack) or is_full(space.trail, space.table, box):
+            return
+        is_open = _visit(space)
+        dive.nodes += 1
+        dive.work = space.relaxation.state.work
+        if is_open:
+            continue
+        dive.floor = min(dive.floor, box.scalars[BOUND])
+        if dive.depth == 0:
+            dive.open = False
+            return
+        dive.depth -= 1
+        copy(box.memory, space.stack[dive.depth], len(box.memory))
+
+
+@compiled
+def _visit(space: Workspace) -> bool:
+    """Bound the box, then shrink or halve it. Returns False to close it instead.
+
+    Closing is always safe, because the caller then counts the box's bound in the floor.
+    """
+    table, box, relaxation, dive = space.table, space.box, space.relaxation, space.dive
+    if dive.cone:
+        dive.floor = min(dive.floor, dive.cutoff)
+        if not cut_small_tau(box, space.stiffness, dive.cutoff):
+            box.scalars[BOUND] = max(box.scalars[BOUND], dive.cutoff)
+            return False
+    if len(space.clusters.rows):
+        relaxation.state.work += gather(space.clusters, space.trail, table, box)
+    else:
+        relaxation.state.work += settle(table, box)
+    relax(table, box, relaxation)
+    if dive.cone:
+        add_penalty(box, space.stiffness, relaxation)
+    solve(table, box, relaxation, space.path, dive.cutoff)
+    bound, forgone = _certify(table, box, relaxation, space.path.alpha, space.G)
+    if bound > box.scalars[BOUND]:
+        box.scalars[BOUND] = bound
+    if box.scalars[BOUND] >= dive.cutoff:
+        return False
+    margins = space.products
+    fill_scores(margins, table.A, box.theta, 0.0, int(box.scalars[UNSETTLED]))
+    if dive.cone:
+        _try_ray(space, margins)
+    else:
+        _try_point(space, margins)
+    if bound + 3 * forgone >= dive.cutoff and not dive.improved:
+        return False  # only rounding keeps the box open, and would keep all its parts open
+    error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
+    if dive.shrinking and bound < dive.cutoff:
+        dive.floor = min(dive.floor, dive.cutoff)
+        if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
+            return True
+    return _halve(space, _widest_by_error(space, margins, error_in_tau))
+
+
+@compiled
+def _certify(
+    table: MarginTable, box: Box, relaxation: Relaxation, alpha: Floats, G: Floats
+) -> tuple[float, float]:
+    """The bound that α proves, and how much of it was given away to rounding. Fills G."""
+    k = relaxation.state.hinges
+    for i in range(k):
+        alpha[i] = min(alpha[i], relaxation.slope[i]) if alpha[i] > 0 else 0.0
+    bound = relaxation.state.constant + dot(alpha, relaxation.target, k)
+    size = abs(relaxation.state.constant) + abs(bound)
+    for j in range(len(G)):
+        G[j] = relaxation.pull[j] + dot(table.A[j], alpha, k)
+        theta = lowest_point(relaxation.ridge[j], G[j], box.lower[j], box.upper[j])
+        bound += (relaxation.ridge[j] * theta / 2 - G[j]) * theta
+        size += relaxation.ridge[j] * theta * theta
+    margin = table.facts.rounding * size  # the rows' own terms are covered by their error
+    return bound - margin, margin + relaxation.state.forgone + dot(alpha, table.error, k)
+
+
+@compiled
+def _shrink(box: Box, ridge: Floats, G: Floats, slack: float) -> float:
+    """Cut away where one coordinate alone uses up the slack. Returns the share of volume left.
+
+    A step δ from the coordinate's best value raises the bound by ``|slope|·δ + ½ ridge·δ²``.
+    """
+    volume = 1.0
+    for j in range(len(G)):
+        lower, upper = box.lower[j], box.upper[j]
+        best = lowest_point(ridge[j], G[j], lower, upper)
+        slope = abs(ridge[j] * best - G[j])
+        reach = 2 * slack / (slope + math.sqrt(slope * slope + 2 * ridge[j] * slack))
+        reach = reach * (1 + 1e-9) + 8 * EPSILON * abs(best)
+        if reach < upper - lower:
+            box.lower[j], box.upper[j] = max(lower, best - reach), min(upper, best + reach)
+            volume *= (box.upper[j] - box.lower[j]) / (upper - lower)
+    return volume
+
+
+@vectorised
+def _try_point(space: Workspace, margins: Floats) -> None:
+    """Note the relaxed θ if it beats the best model seen."""
+    table, box, dive = space.table, space.box, space.dive
+    theta, count = box.theta, int(box.scalars[UNSETTLED])
+    penalty = dot(theta, theta, table.facts.features) / 2
+    settled = box.scalars[CONSTANT] - dot(box.pull, theta, len(theta))
+    scale, loss = 1.0, 0.0
+    if table.facts.kink < 1:
+        for i in range(count):
+            share = (1 - margins[i]) * table.facts.slope_per_price
+            loss += table.price[i] * min(max(share, 0.0), 1.0)
+    else:
+        scale, loss = _meet_near_margins(
+            table.price, margins, count, penalty, dive.wanted - settled
+        )
+    value = penalty * scale * scale + settled + loss
+    if value < dive.wanted and len(space.clusters.rows):  # the clusters' centres only estimate it
+        value = penalty + loss_at(space.clusters, table, theta)
+    if value < dive.wanted:
+        dive.wanted, dive.improved = value, True
+        for j in range(len(theta)):
+            space.found[j] = theta[j] * scale
+
+
+@vectorised
+def _try_ray(space: Workspace, products: Floats) -> None:
+    """As `_try_point`, in a cone's coordinates."""
+    table, box, dive = space.table, space.box, space.dive
+    theta, count, margins = box.theta, int(box.scalars[UNSETTLED]), space.margins
+    last, settled = len(theta) - 1, box.scalars[CONSTANT]
+    for i in range(count):
+        margins[i] = 1 + (products[i] + table.offset[i] - 1) / theta[last]
+    penalty = true_penalty(theta, space.stiffness)
+    scale, loss = _meet_near_margins(table.price, margins, count, penalty, dive.wanted - settled)
+    if loss < math.inf:
+        dive.wanted, dive.improved = penalty * scale * scale + settled + loss, True
+        copy(space.found, theta, last)
+        space.found[last] = theta[last] / scale
+
+
+@vectorised
+def _meet_near_margins(
+    price: Floats, margins: Floats, count: int, penalty: float, wanted: float
+) -> tuple[float, float]:
+    """A factor for θ that meets the margins it nearly meets, and the step loss that remains."""
+    for threshold in (0.0, 0.5, 0.9, 0.99):
+        loss, least = 0.0, 1.0
+        for i in range(count):
+            loss += price[i] if margins[i] <= threshold else 0.0
+        if penalty + loss >= wanted:
+            break
+        for i in range(count):
+            if threshold < margins[i] < least:
+                least = margins[i]
+        if penalty / (least * least) + loss < wanted:
+            return (1 + 1e-13) / least, loss
+    return 1.0, math.inf
+
+
+@vectorised
+def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> int:
+    """The coordinate whose width causes most of the relaxation's error at the relaxed θ."""
+    table, box, relaxation, blame = space.table, space.box, space.relaxation, space.blame
+    hinges, count = relaxation.state.hinges, int(box.scalars[UNSETTLED])
+    for i in range(count):
+        price, short = table.price[i], relaxation.target[i] - margins[i]
+        envelope = relaxation.slope[i] * max(short, 0.0)
+        if i >= hinges:
+            envelope = price + relaxation.slope[i] * short
+        missing = 1 - table.offset[i] - margins[i]
+        share = min(missing * table.facts.slope_per_price, 1.0) if missing > 0 else 0.0
+        error = max(price * share - envelope, 0.0) + _LEAST_BLAME * price
+        blame[i] = error / (table.high[i] - table.low[i])
+    widest, highest = 0, -1.0
+    for j in range(len(box.theta)):
+        line, score = table.A[j], 1e-300
+        for i in range(count):
+            score += blame[i] * abs(line[i])
+        score *= box.upper[j] - box.lower[j]
+        score += _TAU_BLAME * error_in_last if j == len(box.theta) - 1 else 0.0
+        if score > highest:
+            widest, highest = j, score
+    relaxation.state.work += work_of(effort.SPLIT, count, count * len(box.theta))
+    return widest
+
+
+@compiled
+def _halve(space: Workspace, j: int) -> bool:
+    """Stack one half of the box and go on with the half that holds θ. False if it is too thin."""
+    box = space.box
+    lower, upper = box.lower[j], box.upper[j]
+    middle = (lower + upper) / 2
+    if not lower < middle < upper:
+        return False
+    in_lower = box.theta[j] < middle
+    box.lower[j], box.upper[j] = (middle, upper) if in_lower else (lower, middle)
+    copy(space.stack[space.dive.depth], box.memory, len(box.memory))
+    space.dive.depth += 1
+    box.lower[j], box.upper[j] = (lower, middle) if in_lower else (middle, upper)
+    return True

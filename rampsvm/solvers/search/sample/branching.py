@@ -1,0 +1,92 @@
+"""Chooses the row that the sample search branches on.
+
+Keeping the row should hurt the models that the cores could not rule out. So a row scores by its
+violation, its activity, the smallness of its core, and the prices that its fate settles. The best
+few are then tried.
+"""
+
+import math
+
+import numpy as np
+
+from rampsvm.core.loss import MET
+from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.jit import compiled, vectorised
+from rampsvm.solvers import effort
+from rampsvm.solvers.active_set.constraints import PaddedRows
+from rampsvm.solvers.active_set.snapshots import Snapshots, restore
+from rampsvm.solvers.active_set.solver import ActiveSet, keep, optimise
+from rampsvm.solvers.effort import work_of
+from rampsvm.solvers.search.sample.cores import Cores
+
+_PER_ACTIVITY = 20.0  # activities are mostly small, so they are magnified
+_PER_CORE_SHARE = 4.0  # deciding a row of a small core changes the packing most
+_RISE_POWER = 0.3  # below 1, as the rise is only a part of the child's bound
+_PRICE_POWER = 0.7  # below 1, so that price does not outweigh violation
+_NEAR = 0.2  # of the median distance
+_PAIRED_ROWS = 1_000  # all their distances take 8 MB
+
+
+def price_weights(rows: PaddedRows, unit: float) -> Floats:
+    """Each row's weight by its price, and by those of near twins, which will share its fate."""
+    prices = np.where(np.isfinite(rows.prices), rows.prices, unit) / unit
+    if len(prices) <= _PAIRED_ROWS:
+        squares = rows.norms[:, None] ** 2 + rows.norms**2 - 2 * rows.columns.T @ rows.columns
+        twins = (squares < _NEAR**2 * np.median(squares[::5])) & (rows.y[:, None] == rows.y)
+        prices = np.maximum(twins @ prices, prices)
+    return np.clip(prices, 1e-9, 1e9) ** _PRICE_POWER
+
+
+@vectorised
+def weigh_rows(qp: ActiveSet, cores: Cores, priorities: Floats, weights: Floats) -> None:
+    """What each row's violation is worth; 0 if the row is decided."""
+    for i in range(len(weights)):
+        weights[i] = priorities[i] * (1 + _PER_ACTIVITY * cores.chooser.activity[i])
+    for k in range(cores.state.count):
+        first, end = cores.first[k], cores.first[k + 1]
+        for member in range(first, end):
+            weights[cores.members[member]] *= 1 + _PER_CORE_SHARE / (end - first)
+    for p in range(qp.state.height):
+        weights[qp.constraints.row[p]] = 0.0
+
+
+@compiled
+def best_row(margins: Floats, weights: Floats) -> int:
+    """The row with the highest weighted violation, or −1 if none is violated."""
+    row, best = -1, 0.0
+    for i in range(len(margins)):
+        score = (MET - margins[i]) * weights[i]
+        if score > best:
+            row, best = i, score
+    return row
+
+
+@compiled
+def dearest_row(
+    qp: ActiveSet,
+    rows: PaddedRows,
+    saved: Snapshots,
+    slot: int,
+    margins: Floats,
+    weights: Floats,
+    tries: int,
+    room: float,
+) -> int:
+    """Of the best few rows, the one that is dearest to keep, for its weight."""
+    dearest, highest, convex = -1, -math.inf, qp.state.value
+    for _ in range(tries):
+        row = best_row(margins, weights)
+        if row < 0:
+            break
+        keep(qp, rows, row)
+        optimise(qp, rows, room)
+        value = qp.state.value
+        restore(qp, saved, slot)
+        qp.state.work += work_of(effort.BRANCHING, len(margins), 0)
+        if value >= room:
+            return row
+        score = weights[row] * max(value - convex, 0.0) ** _RISE_POWER
+        if dearest < 0 or score > highest:
+            dearest, highest = row, score
+        weights[row] = 0.0
+    return dearest

@@ -1,0 +1,47 @@
+"""A copy of the package gains a loss and a back end, from one file each."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import ROOT, write_csv
+
+
+@pytest.fixture
+def extended(tmp_path):
+    package, here = tmp_path / "rampsvm", Path(__file__).parent
+    shutil.copytree(ROOT / "rampsvm", package, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(here / "smooth_hinge.py", package / "core/losses")
+    shutil.copy(here / "milp.py", package / "solvers/mip/backends")
+    write_csv(tmp_path / "two.csv", np.array([[-1.0], [1.0]]), [0, 1])
+
+    def run(*words):
+        command = [sys.executable, "-m", "rampsvm", *map(str, words)]
+        variables = {**os.environ, "NUMBA_DISABLE_JIT": "1"}  # a copy would compile all again
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+
+    return run
+
+
+def outcome(ran):
+    record = json.loads(ran.stdout)
+    return record["status"], pytest.approx(record["objective"], rel=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["native", "scip", "highs"])
+def test_a_new_loss(extended, solver):
+    """With σ = 1 the objective is w²/2 + (1 − w)², which is least at w = 2/3."""
+    ran = extended("solve", "two.csv", "--loss", "smooth-hinge", "--solver", solver, "--json")
+    assert outcome(ran) == ("optimal", 1 / 3)
+
+
+def test_a_new_back_end(extended):
+    words = ["solve", "two.csv", "--solver", "milp", "--no-tighten", "--json"]
+    assert outcome(extended(*words, "--norm", "l1")) == ("optimal", 1)
+    assert "SciPy has no quadratic objectives" in extended(*words).stderr
+    assert all(name in extended("solve", "--help").stdout for name in ("milp", "smooth-hinge"))
