@@ -1,10 +1,13 @@
 import json
+import signal
 
 import pytest
 from click.testing import CliRunner
 
 from rampsvm.cli import main
 
+# A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 APART = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}  # before Click 8.2
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from oracle import enumerated_optimum
 from samples import REGRESSION_LOSSES, A, B, blobs, hard, write_csv
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC, SVR
 
@@ -100,7 +100,8 @@ def test_screening_many_rows_leaves_the_optimum_alone(loss, monkeypatch):
 
 def test_wide_sparse_data_is_never_densified():
     rng = np.random.default_rng(0)
-    X = random_array((2000, 2_000_000), density=5e-6, rng=rng, format="csr")
+    places = rng.integers(2000, size=20_000), rng.integers(2_000_000, size=20_000)
+    X = csr_array((rng.random(20_000), places), (2000, 2_000_000))
     y = np.where(rng.random(2000) < 0.8, 1, -1)
     result = solve(Problem(X, y, loss="hinge"))
     assert (result.status, result.details["method"]) == ("optimal", "coordinate descent")
