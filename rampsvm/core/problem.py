@@ -5,6 +5,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -146,6 +147,24 @@ class Problem(Gram):
         """The same data and loss under the l2 norm, which our own solvers need."""
         twin = copy.copy(self)
         twin.norm, twin.C, twin.costs = "l2", C, C * self.weights
+        return twin
+
+    def with_rows(self, rows: Ints, C: float) -> "Problem":
+        """The problem of some rows alone, at another C. The Gram matrix must be definite."""
+        twin = object.__new__(Problem)
+        cached = {name for name, each in vars(Gram).items() if isinstance(each, cached_property)}
+        vars(twin).update({k: v for k, v in vars(self).items() if k not in cached})
+        twin.n, twin.C, twin.costs = len(rows), C, C * self.weights[rows]
+        twin.y, twin.weights, twin.trusted = self.y[rows], self.weights[rows], self.trusted[rows]
+        if self.kernel.name == "precomputed" or self.repaired:
+            twin.kernel, twin.X, twin.d = (
+                Kernel("precomputed"),
+                self.gram[np.ix_(rows, rows)],
+                twin.n,
+            )
+        else:
+            twin.X = self.X[rows]
+        twin.repair_kernel = False
         return twin
 
     def with_columns(self, columns: Ints) -> "Problem":

@@ -34,9 +34,9 @@ def random_case(kind, seed):
     return X, y, weights, rng.choice([0.1, 1, 10, 100]), options
 
 
-def search_without_heuristic(problem, **settings):
+def search_without_heuristic(problem, *off, **settings):
     """From the zero model, so that a search which cuts the optimum away is caught."""
-    control = Control(problem, Settings(disable=("insertion",), gap=1e-6, **settings))
+    control = Control(problem, Settings(disable=("insertion", *off), gap=1e-6, **settings))
     control.offer(problem.constant_model(0.0))
     prove(PrimalHeuristic(presolve(problem), control))
     return control
@@ -92,7 +92,7 @@ USED_BY |= dict.fromkeys(("cores", "learning", "lookahead"), "sample")
 )
 def test_an_acceleration_runs_and_leaves_the_optimum_alone(acceleration, search, loss, monkeypatch):
     monkeypatch.setattr("rampsvm.solvers.search.box.clusters._LEAST_ROWS", 0)
-    if acceleration == "ladder":  # which only a tree that seems hopeless gets
+    if acceleration in ("ladder", "groups"):  # which only a tree that seems hopeless gets
         monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
         monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
     moves, move = [], LocalSearch.move
@@ -157,7 +157,7 @@ def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, lo
     monkeypatch.setattr(
         "rampsvm.core.control._TRACE_GROWTH", 0
     )  # so that no quick rung is left out
-    control = search_without_heuristic(problem, search=search)
+    control = search_without_heuristic(problem, "groups", search=search)
     assert control.proved and control.objective == pytest.approx(optimum, rel=2e-6)
     assert len({bound for _, _, bound in control.trace}) > 3
     assert max(bound for _, _, bound in control.trace) <= optimum * (1 + 1e-9)
@@ -179,7 +179,7 @@ def test_the_ladder_steps_back_from_a_rung_that_is_too_high(monkeypatch):
     monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
     monkeypatch.setattr("rampsvm.solvers.search.deepening._FIRST_STEP", 0.95)
     problem = Problem(*hard(100, 10), loss="step")
-    stuck = solve(problem, search="sample", node_limit=3000)
+    stuck = solve(problem, search="sample", node_limit=3000, disable=["groups"])
     monkeypatch.setattr("rampsvm.solvers.search.deepening._LEAST_OVERRUN", 1e6)
-    retreated = solve(problem, search="sample", node_limit=3000)
+    retreated = solve(problem, search="sample", node_limit=3000, disable=["groups"])
     assert 1.5 * stuck.bound < retreated.bound < stuck.objective

@@ -20,6 +20,7 @@ from rampsvm.core.settings import Settings
 from rampsvm.presolve.reduced import presolve
 from rampsvm.solvers.search.box.cone import ConeSearch
 from rampsvm.solvers.search.box.search import BoxSearch
+from rampsvm.solvers.search.groups.group import Group
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 SEEDS = range(int(os.environ.get("EXACT_CASES", 60)))
@@ -83,6 +84,21 @@ def test_no_search_cuts_the_optimum_away_from_just_below_its_cutoff(kernels, see
     problem, exact = wild_case(seed + 10**6, kernels, ["ramp", "step"])
     for search in searches_of(problem):
         assert lowest_bound(search, float(exact.optimum) * (1 + 1e-6), 2000) <= exact.optimum
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kernels", [["rbf", "rbf", "poly"], ["linear"]], ids=["kernel", "linear"])
+def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
+    """One group of all the rows is the tightest case."""
+    problem, exact = wild_case(seed + 2 * 10**6, kernels, ["ramp", "step"])
+    live = np.random.default_rng(seed).permutation(np.flatnonzero(problem.costs))
+    for count in (1, 2):
+        parts = np.array_split(live, count)
+        start = problem.constant_model(0.0)
+        groups = [Group(problem, rows, len(rows) / len(live), start, seed) for rows in parts]
+        for group in groups:
+            group.prove(Settings(), 1e8, lambda dive: 7)
+        assert sum(Fraction(group.bound) for group in groups) <= exact.optimum
 
 
 def test_the_frozen_cutoff_exposes_a_planted_error():

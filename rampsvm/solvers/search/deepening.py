@@ -28,10 +28,10 @@ class Deepening:
 
     def advance(self, work: float, threads: int) -> None:
         """Spend so much work, or as much as finishes the present pass."""
-        before = self.tree.work
+        before, self.full.control.details["search"] = self.tree.work, self.tree.name
         self.tree.grow(work, threads)
         self.work += self.tree.work - before + NEW_TREE
-        if self.tree.exhausted and not self.finished:
+        if self.tree.exhausted and not self.is_spent:
             ratio = (self.tree.work + NEW_TREE) / (self._last_work + NEW_TREE)
             self._step *= min(max(math.log(_GROWTH) / math.log(max(ratio, 1.01)), 0.6), 1.5)
             self.proved, self._last_work = self.tree.ceiling, self.tree.work
@@ -46,6 +46,6 @@ class Deepening:
         return max(_OVERRUN * self._last_work, _LEAST_OVERRUN)
 
     @property
-    def finished(self) -> bool:
+    def is_spent(self) -> bool:
         """Whether the last pass was the whole problem."""
         return self.tree.exhausted and self.tree.ceiling >= self.full.heuristic.value

@@ -2,13 +2,14 @@
 
 Neither search wins everywhere, and n and d do not tell which will. So each gets a short try. After
 that, every round estimates the size of both trees and spends most of its work on the smaller. If
-neither can be finished in time, the work goes into raising the bound; see `deepening`.
+neither can be finished in time, the work goes into raising the bound; see `sharing`.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
 
+from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import ACCELERATIONS
 from rampsvm.solvers import effort
@@ -18,7 +19,9 @@ from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.deepening import Deepening
 from rampsvm.solvers.search.dive import Search
 from rampsvm.solvers.search.estimate import estimate_work
+from rampsvm.solvers.search.groups.partition import Partition
 from rampsvm.solvers.search.sample.search import SampleSearch
+from rampsvm.solvers.search.sharing import Sharing
 from rampsvm.solvers.search.tree import Tree
 
 OPTIONS = ("search", "node_limit", *ACCELERATIONS)
@@ -39,8 +42,7 @@ _HEURISTIC_SHARE = 0.1  # a better incumbent shrinks the tree
 _HEURISTIC_SHARE_IN_LONG_ROUNDS = 0.015  # by then it seldom gains
 _HEURISTIC_SHARE_WITHOUT_PROOF = 1.0  # the model then matters as much as the bound
 _ESTIMATE_SHARE = 0.04  # overhead, so small
-_DEEPENING_SHARE = 0.025  # insurance against an estimate that is too low
-_RUNNER_UP_SHARE = 0.1  # the search that lags at low cut-offs may lead at high ones
+_BOUND_SHARE = 0.025  # insurance against an estimate that is too low
 
 _LEAST_ESTIMATE, _MOST_ESTIMATE = 2e7, 2e8  # less is noise, and more gains little
 _PATIENCE = 4  # estimates are rough, and a missed proof costs more than a weaker bound
@@ -57,19 +59,35 @@ def prove(heuristic: PrimalHeuristic) -> None:
         _Rounds(heuristic).run()
 
 
+def bound_by_groups(control: Control) -> None:
+    """For a problem that is too large for any tree. That never ends, so it needs a time limit."""
+    settings = control.settings
+    if settings.uses("groups") and settings.time_limit and control.work_limit == math.inf:
+        with control.phase("search"):
+            Partition(control, _budget(control)).advance(math.inf, settings.threads)
+
+
+def _budget(control: Control) -> float:
+    """All the work that the limits allow, counted so that no choice depends on the clock."""
+    seconds, threads = control.settings.time_limit or math.inf, control.settings.threads
+    return min(seconds * effort.PER_SECOND * threads, control.work_limit, _HOPELESS)
+
+
 class _Rounds:
     def __init__(self, heuristic: PrimalHeuristic) -> None:
         self.heuristic, self.control = heuristic, heuristic.control
         self.threads = self.control.settings.threads
         self.trees = _plant(heuristic)
         self.deepenings: list[Deepening] = []
+        self.sharing: Sharing | None = None
+        self.budget = _budget(self.control)
         self.sizes: dict[Tree, float] = {}
         """A running mean of each tree's estimates."""
         self.estimated_at = math.inf
 
     @property
     def finished(self) -> bool:
-        exhausted = any(t.exhausted for t in self.trees) or any(x.finished for x in self.deepenings)
+        exhausted = any(t.exhausted for t in self.trees) or any(x.is_spent for x in self.deepenings)
         return exhausted or self.control.proved or bool(self.control.limit_reached())
 
     def run(self) -> None:
@@ -95,9 +113,10 @@ class _Rounds:
             with self.control.phase("estimate"):
                 chosen = self._choose(work)
             if is_long or not chosen:  # estimates err, and an unfinished tree's own bound is weak
-                self._deepen(work * self.threads * (_DEEPENING_SHARE if chosen else 1))
+                self._raise_bound(work * self.threads * (_BOUND_SHARE if chosen else 1))
         if not chosen:
             is_stale = work >= _STALE_ROUND and self.heuristic.value > before * (1 - 1e-6)
+            is_stale |= self.heuristic.sampled  # a walk on a sample soon has nothing more to give
             return _HEURISTIC_SHARE if is_stale else _HEURISTIC_SHARE_WITHOUT_PROOF
         self._grow(chosen, work * self.threads, self.threads)
         share = _HEURISTIC_SHARE_IN_LONG_ROUNDS if is_long else _HEURISTIC_SHARE
@@ -132,18 +151,20 @@ class _Rounds:
             return chosen
         return max(self.trees, key=lambda tree: tree.bound)
 
-    def _deepen(self, work: float) -> None:
-        """Raise the bound, mostly by the search that has got highest."""
-        if not self.control.settings.uses("ladder"):
-            return
-        self.deepenings = self.deepenings or [Deepening(tree) for tree in self.trees]
-        until = self.control.work + work
-        while self.control.work < until and not self.finished:
-            leader, *others = sorted(self.deepenings, key=lambda deepening: -deepening.proved)
-            deepening = next((x for x in others if x.work < _RUNNER_UP_SHARE * leader.work), leader)
-            self.control.details["search"] = leader.tree.name
-            with self.control.phase("search"):
-                deepening.advance(min(_SLICE, work / 8), self.threads)
+    def _raise_bound(self, work: float) -> None:
+        """By deepening either tree, or by groups of rows."""
+        control, until = self.control, self.control.work + work
+        if self.sharing is None:
+            self.deepenings = [Deepening(t) for t in self.trees if control.settings.uses("ladder")]
+            groups = [Partition(control, self.budget)] if control.settings.uses("groups") else []
+            self.sharing = Sharing([*groups, *self.deepenings])
+        with control.phase("search"):
+            while control.work < until and not self.finished:
+                left = max(self.budget - control.work, control.work)
+                if not self.sharing.advance(
+                    min(_SLICE, work / 8), self.threads, left, self.heuristic.value
+                ):
+                    break
 
 
 def _plant(heuristic: PrimalHeuristic) -> list[Tree]:

@@ -1,0 +1,1 @@
+"""Bounds from groups of rows, for problems whose tree cannot be finished."""

@@ -1,0 +1,72 @@
+"""One group of rows, and the bound that it proves.
+
+Give each group a share λ of the penalty, with ``Σλ ≤ 1``. Any model's objective is then at least
+
+    Σ_g  λ_g (½‖w‖² + Σ_{i in g} (C_i / λ_g) loss_i),
+
+and each bracket is at least the optimum of a small problem of its own, with C / λ for C. So the sum
+of ``λ_g`` times any bounds on those is a bound. A group's λ is its share of the rows.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.core.settings import Settings
+from rampsvm.numerics.arrays import EPSILON, Ints
+from rampsvm.presolve.reduced import presolve
+from rampsvm.solvers import effort
+from rampsvm.solvers.heuristics.local import LocalSearch
+from rampsvm.solvers.search.dive import Dive, Limits
+from rampsvm.solvers.search.sample.search import SampleSearch
+
+GAP = 0.005  # a group is proved within this; a wider gap loses more than it saves
+_MOVES = 15  # more would cost more than the search takes to find what they miss
+_DIVE_WORK = 1e7  # between looks at the clock
+_SAFE = 1 - 8 * EPSILON  # for rounding λ, C / λ, the products with the weights and with λ
+
+
+class Group:
+    def __init__(self, problem: Problem, rows: Ints, share: float, start: Model, seed: int) -> None:
+        """Finds a good model of the group. `start` is one of the whole problem."""
+        self.rows, self.share = rows, share
+        self.bound, self.work = 0.0, effort.NEW_GROUP
+        self._local: LocalSearch | None = None
+        if len(set(problem.y[rows].tolist())) < 2:
+            return  # with a free bias one class costs nothing, and 0 is a bound in any case
+        reduced = presolve(problem.with_rows(rows, problem.C / share))
+        self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
+        if start.w is not None:
+            local.start_from(reduced.locate(start))
+        local.restart()
+        for _ in range(_MOVES):
+            local.move()
+        self.work += local.work
+
+    @property
+    def value(self) -> float:
+        """What the bound may reach."""
+        local = self._local
+        return self.bound if local is None else self.share * local.best.value
+
+    def prove(self, settings: Settings, work: float, report: Callable[[Dive], int]) -> None:
+        """Search depth first for at most so much work, and keep only the bound.
+
+        `report` is told of each dive, and returns how many nodes the next may take.
+        """
+        if (local := self._local) is None:
+            return
+        search, floor = SampleSearch(local.reduced, settings), math.inf
+        waiting, nodes = search.roots(local.best.value), report(Dive([], floor, 0, 0.0, None))
+        while waiting and nodes and self.work < work:
+            cutoff = local.best.value * (1 - GAP)
+            dive = search.dive(waiting.pop(), Limits(cutoff, cutoff, nodes, _DIVE_WORK))
+            waiting, floor, nodes = waiting + dive.left, min(floor, dive.floor), report(dive)
+            self.work += dive.work
+            if dive.found is not None:
+                local.adopt(local.polish(dive.found))
+        self.bound = self.share * min([floor, *(node.bound for node in waiting)]) * _SAFE
+        self._local = None

@@ -1,0 +1,133 @@
+"""Raises a bound by solving small groups of rows, and then fewer and larger ones.
+
+The groups are always disjoint, so their bounds add up; see `group`. A *merge* pools the few groups
+that were the cheapest to prove, splits their rows into one group fewer, and keeps the new groups
+if they prove more. So the bound rises in small steps, at any size, for as long as there is time.
+"""
+
+import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from rampsvm.core.control import Control
+from rampsvm.numerics.arrays import EPSILON, Ints
+from rampsvm.solvers import effort
+from rampsvm.solvers.search.dive import Dive
+from rampsvm.solvers.search.groups.balance import Profiles, deal
+from rampsvm.solvers.search.groups.group import GAP, Group
+
+_FIRST_PRICES = 9  # a group that pays for so many rows is proved in milliseconds
+_FIRST_SHARE = 0.4  # of all the work, for the first groups: merging reaches their size more dearly
+_LARGER = 1.12  # the next pool's first groups, while they are within that share
+_LOW_RANK = 200  # a pivot costs the square of the rank, so beyond it groups have so many rows
+_MOST_ROWS = 1_000  # of a pool or a group otherwise: more would slow each node, and add little
+_POOLED = 6  # one fewer makes the groups a fifth larger, and about four times as hard
+_ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
+_CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
+
+
+class Partition:
+    def __init__(self, control: Control, budget: float) -> None:
+        """`budget` is all the work that it may expect."""
+        problem = self.problem = control.problem
+        self.control, self.rng = control, np.random.default_rng(control.settings.seed)
+        self.groups: list[Group] = []
+        self.work = self._credit = 0.0
+        self._lock = threading.Lock()
+        live = np.flatnonzero(problem.costs > 0)
+        self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _LOW_RANK
+        self.most_rows = _MOST_ROWS if self.is_narrow else _LOW_RANK
+        pools = deal(problem.y[live], self._margins(live), math.ceil(self.rows / self.most_rows))
+        self._pools = [live[pool] for pool in pools]
+        """The rows that are in no group yet."""
+        price = problem.capped_loss.height * float(problem.costs[live].mean())
+        self._per_pool = max(control.objective / price / _FIRST_PRICES, 2) / len(pools)
+        self._pool_work = _FIRST_SHARE * budget / len(pools)
+
+    @property
+    def proved(self) -> float:
+        return math.fsum(group.bound for group in self.groups) * (1 - EPSILON)
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a merge would give the whole problem, or groups that are too large."""
+        too_few = len(self.groups) <= max(2, 1.2 * self.rows / self.most_rows)
+        return too_few and not self._pools
+
+    def advance(self, work: float, threads: int) -> None:
+        """Spend so much work, on average: a merge is never cut short."""
+        self._credit += work
+        while self._credit > 0 and not (self.is_spent or self.control.limit_reached()):
+            if self._pools:
+                self._add_pool(threads)
+            else:
+                self._merge(threads)
+            self.control.raise_bound(self.proved)
+            self.control.details["groups"] = len(self.groups)
+
+    def _add_pool(self, threads: int) -> None:
+        before, groups = self.work, self._choose(self._pools.pop(), math.ceil(self._per_pool), 0.0)
+        self.groups += self._prove(groups, _LEAST_ALLOWANCE, threads, 0.0)
+        is_quick = all(group.work < _LEAST_ALLOWANCE / 2 for group in groups)
+        if is_quick and self.work - before < self._pool_work:
+            self._per_pool /= _LARGER
+
+    def _merge(self, threads: int) -> None:
+        self.groups.sort(key=lambda group: group.work)
+        pooled = self.groups[:_POOLED]
+        work, bound = sum(g.work for g in pooled), sum(g.bound for g in pooled)
+        rows = np.concatenate([group.rows for group in pooled])
+        count = max(len(pooled) - 1, math.ceil(len(rows) / self.most_rows))
+        allowance = max(_ALLOWANCE * work / len(pooled), _LEAST_ALLOWANCE)
+        merged = self._prove(self._choose(rows, count, _CHOOSING * work), allowance, threads, bound)
+        if sum(group.bound for group in merged) > bound:
+            self.groups[:_POOLED] = merged
+        else:  # others go first, and then these get more work
+            for group in pooled:
+                group.work *= 2
+
+    def _choose(self, rows: Ints, count: int, work: float) -> list[Group]:
+        """Of the splits that so much work can try, the one whose groups' models cost most."""
+        problem, start, until = self.problem, self.control.model, self.work + work
+        margins, best = self._margins(rows), list[Group]()
+        assert start is not None
+        profiles = Profiles(problem.with_rows(rows, problem.C), margins) if self.is_narrow else None
+        while not best or (profiles and self.work < until):
+            split = (
+                profiles.split(count, self.rng)
+                if profiles
+                else deal(problem.y[rows], margins, count)
+            )
+            seed, groups = int(self.rng.integers(2**31)), []
+            for part in split:
+                if self.control.should_stop():
+                    return best
+                groups.append(Group(problem, rows[part], len(part) / self.rows, start, seed))
+            self._spend(effort.BALANCING * len(rows) + sum(group.work for group in groups))
+            best = max(groups, best, key=lambda each: sum(group.value for group in each))
+        return best
+
+    def _prove(self, groups: list[Group], work: float, threads: int, to_beat: float) -> list[Group]:
+        def prove(group: Group) -> None:
+            hopeless = sum(each.value for each in groups) * (1 - GAP / 2) <= to_beat
+            group.prove(self.control.settings, 0.0 if hopeless else work, self._report)
+
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(prove, groups))
+        return groups
+
+    def _report(self, dive: Dive) -> int:
+        control = self.control
+        with self._lock:
+            control.nodes += dive.nodes
+            self._spend(dive.work)
+            return 0 if control.limit_reached() else 1 + control.nodes_left // 64
+
+    def _spend(self, work: float) -> None:
+        self.work, self._credit = self.work + work, self._credit - work
+        self.control.work += work
+
+    def _margins(self, rows: Ints) -> np.ndarray:
+        return self.problem.y[rows] * self.control.scores[rows]
