@@ -31,9 +31,12 @@ class WeightedRows(Protocol):
 
 
 def descend(
-    refit: Refit, rows: WeightedRows, loss: CappedLoss, fit: Fit, rounds: int, progress: float
+    refit: Refit, rows: WeightedRows, loss: CappedLoss, fit: Fit, rounds: int, progress: float,
+    leap: Callable[[Fit, Fit], Fit] = lambda old, new: new,
 ) -> Iterator[Fit]:
     """Yield fits from `fit` on, until a round gains less than the fraction `progress`.
+
+    `leap` is given a round's start and end, and may return a better start for the next.
 
     The step loss has no slope to follow. It is approached by ever steeper ramps of its height;
     pass their fits through `best_scale`.
@@ -46,13 +49,14 @@ def descend(
             previous, kept = kept, (terms.shortfall(fit.scores)[0] < caps) & (rows.costs > 0)
             if np.array_equal(kept, previous) or not kept.any():
                 break
-            fit = refit(terms.only(kept), fit)
+            old, fit = fit, refit(terms.only(kept), fit)
             yield fit
             penalty = fit.primal - terms.only(kept).loss(fit.scores)
             losses = np.clip(terms.shortfall(fit.scores), 0, caps)
             before, value = value, penalty + float(np.vdot(terms.upper, losses))
             if value >= before * (1 - progress):
                 break
+            fit = leap(old, fit)
 
 
 def best_scale(margins: Floats, costs: Floats, penalty: float) -> float:

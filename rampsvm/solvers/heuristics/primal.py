@@ -1,9 +1,11 @@
 """The heuristic for a reduced problem, which can be resumed between rounds of a search."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from functools import partial
 from rampsvm.core.control import Control
 from rampsvm.core.terms import Terms, hinge_terms
 from rampsvm.numerics.arrays import Floats, squared_norms
@@ -15,6 +17,8 @@ from rampsvm.solvers.heuristics.cccp import best_scale, descend
 from rampsvm.solvers.heuristics.local import Candidate, LocalSearch
 
 _LOCAL_ROWS = 1_000  # a move costs the square of the rows
+_COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
+_COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
@@ -23,16 +27,20 @@ class PrimalHeuristic:
     """Finds and polishes models, and offers each improvement to the control.
 
     The local search sees a sample of the rows if there are many. Its models are then carried to
-    all rows by CCCP.
+    all rows by CCCP. If there are very many, CCCP first runs on a larger, *coarse* sample, and only
+    a model that gains there goes on.
     """
 
     def __init__(self, reduced: Reduced, control: Control) -> None:
         self.reduced, self.control = reduced, control
         self.loss = reduced.loss
-        self.design = Design(reduced.X, "free" if reduced.free_bias else "none", reduced.norms)
         self.rng = np.random.default_rng(control.settings.seed)
         self.sampled = len(reduced.y) > _LOCAL_ROWS
-        self.local = LocalSearch(self._sample() if self.sampled else reduced, self.rng)
+        self.local = LocalSearch(
+            self._sample(0.6 * _LOCAL_ROWS) if self.sampled else reduced, self.rng
+        )
+        is_huge = len(reduced.y) > _COARSE_FROM * _COARSE_ROWS and not self.loss.jumps
+        self._coarse = self._sample(_COARSE_ROWS) if is_huge else None
         self._exact = self.local if not self.sampled else None
         if self.sampled and self.loss.jumps:
             self._exact = LocalSearch(reduced, self.rng)  # its hard margin has few active rows
@@ -48,8 +56,11 @@ class PrimalHeuristic:
     def start(self) -> None:
         """Descend from the hinge SVM, and from starts that outliers do not fool as easily."""
         given = self.best.point
-        hinge = self._hinge(self.reduced.costs)
-        self.submit(hinge)
+        hinge = self._hinge(self._coarse or self.reduced)
+        if self._coarse:
+            self._keep(Candidate.at(self.reduced, self._descend_coarsely(hinge)))
+        else:
+            self.submit(hinge)
         for point in (hinge, *self._robust_starts(), given):
             if self.control.should_stop():
                 return
@@ -58,6 +69,8 @@ class PrimalHeuristic:
             self.local.restart()
         self.local.current = self.local.best
         self._collect()
+        if self._coarse and self.best.multipliers is None:
+            self.submit(self.best.point)
 
     def walk(self, moves: int, work: float) -> None:
         """Run the insertion search for so many moves, or so much work."""
@@ -110,28 +123,44 @@ class PrimalHeuristic:
             self._carried = value
             if self.loss.jumps:
                 self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
+            elif self._coarse:
+                found = Candidate.at(self.reduced, self._descend_coarsely(found.point))
+                if found.value >= self.best.value:
+                    return
         self.submit(found.point)
 
-    def _descend(self, point: Floats, rounds: int, gap: float, progress: float) -> None:
+    def _fits(
+        self, rows: Reduced, point: Floats, rounds: int, gap: float, progress: float
+    ) -> Iterator[Fit]:
         def refit(terms: Terms, start: Fit) -> Fit:
-            return fit_dense(self.design, terms, gap, self.control.should_stop, start)
+            return fit_dense(design, terms, gap, self.control.should_stop, start)
 
+        design, scores = _design(rows), rows.margins(point) * rows.y
+        start = Fit(point[:-1], point[-1], np.zeros((1, len(scores))), scores, np.inf, 0.0)
+        for fit in descend(refit, rows, self.loss, start, rounds, progress, partial(_leap, rows)):
+            yield fit
+            if self.control.should_stop():
+                return
+
+    def _descend_coarsely(self, point: Floats) -> Floats:
+        assert self._coarse
+        for fit in self._fits(self._coarse, point, _ROUNDS, 1e-6, 1e-5):
+            point = np.append(fit.w, fit.b)
+        return point
+
+    def _descend(self, point: Floats, rounds: int, gap: float, progress: float) -> None:
         y, costs = self.reduced.y, self.reduced.costs
-        scores = self.reduced.margins(point) * y
-        start = Fit(point[:-1], point[-1], np.zeros((1, len(y))), scores, np.inf, 0.0)
-        for fit in descend(refit, self.reduced, self.loss, start, rounds, progress):
+        for fit in self._fits(self.reduced, point, rounds, gap, progress):
             found = np.append(fit.w, fit.b)
             if self.loss.jumps:
                 self.submit(found * best_scale(y * fit.scores, costs, float(fit.w @ fit.w) / 2))
             else:
                 alpha = np.where(y * fit.scores > 1 + 1e-5, 0.0, fit.alpha[0])
                 self._keep(Candidate.at(self.reduced, found)._replace(multipliers=y * alpha))
-            if self.control.should_stop():
-                return
 
-    def _hinge(self, costs: Floats) -> Floats:
-        terms = hinge_terms(self.reduced.y, costs)
-        fit = fit_dense(self.design, terms, 1e-3, self.control.should_stop)
+    def _hinge(self, rows: Reduced) -> Floats:
+        terms = hinge_terms(rows.y, rows.costs)
+        fit = fit_dense(_design(rows), terms, 1e-3, self.control.should_stop)
         return np.append(fit.w, fit.b)
 
     def _robust_starts(self) -> list[Floats]:
@@ -147,13 +176,13 @@ class PrimalHeuristic:
         near = distances <= np.quantile(distances, 0.7)
         return [between, 3 * between, self.local.fit_rows(near)]
 
-    def _sample(self) -> Reduced:
+    def _sample(self, size: float) -> Reduced:
         """Rows drawn from each class by cost, which share that class's cost."""
         reduced, counts = self.reduced, np.zeros(len(self.reduced.y))
         for label in (-1, 1):
             members = np.flatnonzero(reduced.y == label)
             total = reduced.costs[members].sum()
-            draws = max(20, round(0.6 * _LOCAL_ROWS * total / reduced.costs.sum()))
+            draws = max(20, round(size * total / reduced.costs.sum()))
             drawn = self.rng.choice(members, draws, p=reduced.costs[members] / total)
             np.add.at(counts, drawn, total / draws)
         rows = np.flatnonzero(counts)
@@ -164,3 +193,18 @@ class PrimalHeuristic:
             costs=counts[rows],
             trusted=reduced.trusted[rows],
         )
+
+
+def _design(rows: Reduced) -> Design:
+    return Design(rows.X, "free" if rows.free_bias else "none", rows.norms)
+
+
+def _leap(rows: Reduced, old: Fit, new: Fit) -> Fit:
+    """Go on in a round's direction while that gains. On many rows CCCP creeps along a line."""
+    if rows.loss.jumps:
+        return new
+    point = np.append(new.w, new.b)
+    step, value = point - np.append(old.w, old.b), rows.value(point)
+    while (further := rows.value(point + step)) < value:
+        point, step, value = point + step, 2 * step, further
+    return new._replace(w=point[:-1], b=float(point[-1]), scores=rows.margins(point) * rows.y)
