@@ -1,4 +1,4 @@
-"""Proofs beyond the plans: very many rows, two threads, and what each acceleration is worth."""
+"""Proofs beyond the plans: very many rows, open gaps, two threads, and each acceleration."""
 
 import json
 import resource
@@ -18,7 +18,7 @@ from common import (
     timed,
 )
 
-from rampsvm import solve
+from rampsvm import Problem, solve
 from rampsvm.data.generate import generate, instance_text
 
 THREADED = [
@@ -51,6 +51,16 @@ def large(folders: Any) -> None:
         print(f"{size}: {record['status']}, {seconds:.0f} s, {peak / 1024:.0f} MB", flush=True)
 
 
+def gaps(folders: Any) -> None:
+    """Data that no tree can finish."""
+    for name in ("diabetes", "magic04.data", "spambase.data"):
+        X, labels = load(folders.data / name)
+        problem = Problem(standardised(X), 2 * (labels == labels[0]) - 1)
+        for off in ([], ["groups"]):
+            result = solve(problem, time_limit=30, disable=off)
+            print(f"{name}, {X.shape}, without {off}: gap {result.gap:.1%}", flush=True)
+
+
 def threads(folders: Any) -> None:
     """One thread is timed between two runs with two, so that a drift in speed cancels."""
     ratios = []
@@ -73,7 +83,7 @@ def switches(folders: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, threads, switches)}
+    parts = {part.__name__: part for part in (large, gaps, threads, switches)}
     given = arguments(__doc__, "data", "brooks", parts=parts)
     for part in given.only:
         parts[part](given)

@@ -265,6 +265,6 @@ def _run_native(control: Control, solver: str) -> Status | None:
         if control.limit_reached() is Status.HEURISTIC:
             control.message = "no proof was found within the effort; this is the best model found"
     elif searching and control.problem.definite and not control.should_stop():
-        control.message = "the problem is too large for a proof, so this is the heuristic's model"
+        control.message = "the problem is too large for a proof, so the model is the heuristic's"
         driver.bound_by_groups(control)
     return None if searching and heuristic else Status.HEURISTIC

@@ -94,8 +94,8 @@ def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
     live = np.random.default_rng(seed).permutation(np.flatnonzero(problem.costs))
     for count in (1, 2):
         parts = np.array_split(live, count)
-        start = problem.constant_model(0.0)
-        groups = [Group(problem, rows, len(rows) / len(live), start, seed) for rows in parts]
+        control = Control(problem, Settings())
+        groups = [Group(control, rows, len(rows) / len(live), seed) for rows in parts]
         for group in groups:
             group.prove(Settings(), 1e8, lambda dive: 7)
         assert sum(Fraction(group.bound) for group in groups) <= exact.optimum

@@ -31,7 +31,12 @@ class WeightedRows(Protocol):
 
 
 def descend(
-    refit: Refit, rows: WeightedRows, loss: CappedLoss, fit: Fit, rounds: int, progress: float,
+    refit: Refit,
+    rows: WeightedRows,
+    loss: CappedLoss,
+    fit: Fit,
+    rounds: int,
+    progress: float,
     leap: Callable[[Fit, Fit], Fit] = lambda old, new: new,
 ) -> Iterator[Fit]:
     """Yield fits from `fit` on, until a round gains less than the fraction `progress`.

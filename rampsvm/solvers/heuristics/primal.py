@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from functools import partial
 from rampsvm.core.control import Control
 from rampsvm.core.terms import Terms, hinge_terms
 from rampsvm.numerics.arrays import Floats, squared_norms

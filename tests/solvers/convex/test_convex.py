@@ -178,9 +178,11 @@ def test_a_large_kernel_problem_gets_a_model_that_beats_the_hinge_one(loss):
     X, y = blobs(1500, 3, distance=4, flips=150)
     problem = Problem(X, y, loss=loss, kernel="rbf", C=3)
     hinge = solve(Problem(X, y, loss="hinge", kernel="rbf", C=3))
-    result = solve(problem)
+    result = solve(problem, disable=["groups"])
     assert result.status == "heuristic" and "too large" in result.message
-    assert 0 < result.bound < result.objective < solve(problem, start=hinge, time_limit=0).objective
+    assert (
+        0 == result.bound < result.objective < solve(problem, start=hinge, time_limit=0).objective
+    )
 
 
 def test_kernel_values_are_accurate():

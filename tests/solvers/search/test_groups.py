@@ -29,7 +29,7 @@ def test_a_group_proves_its_share_of_its_own_optimum(loss, seed):
     X, y = hard(24, 2, seed)
     weights, rows = np.random.default_rng(seed).uniform(0.5, 2, 24), np.arange(0, 24, 3)
     problem = Problem(X, y, loss=loss, C=0.7, sample_weight=weights)
-    group = Group(problem, rows, 1 / 3, problem.constant_model(0.0), seed)
+    group = Group(Control(problem, Settings()), rows, 1 / 3, seed)
     group.prove(Settings(), math.inf, lambda dive: 100)
     expected = enumerated_optimum(X[rows], y[rows], 2.1 * weights[rows], loss) / 3
     assert expected * (1 - GAP - 1e-6) <= group.bound <= expected * (1 + 1e-6)
@@ -38,8 +38,7 @@ def test_a_group_proves_its_share_of_its_own_optimum(loss, seed):
 def test_two_copies_of_a_problem_lose_nothing():
     """Each copy has half of the penalty: 2 × (¼ + 2)."""
     problem = Problem(np.tile(B[0], (2, 1)), np.tile(B[1], 2))
-    start = problem.constant_model(0.0)
-    groups = [Group(problem, np.arange(k, k + 5), 0.5, start, 0) for k in (0, 5)]
+    groups = [Group(Control(problem, Settings()), np.arange(k, k + 5), 0.5, 0) for k in (0, 5)]
     for group in groups:
         group.prove(Settings(), math.inf, lambda dive: 100)
     assert sum(group.bound for group in groups) == pytest.approx(4.5, rel=1.01 * GAP)
@@ -53,7 +52,7 @@ def test_two_copies_of_a_problem_lose_nothing():
         {"loss": "step", "C": 30},
         {"bias": "none", "cap": 0.7},
         {"bias": "penalized", "trusted": [20, 21, 22]},
-        {"kernel": "poly", "degree": 2, "coef0": 1},
+        {"kernel": "poly", "degree": 2, "coef0": 1, "C": 0.1},
         {"kernel": "precomputed"},
         {"kernel": "sigmoid", "repair_kernel": True},
     ],
@@ -80,9 +79,23 @@ def test_merging_keeps_the_groups_disjoint_and_the_bound_true_and_rising(
 
 def test_a_problem_far_beyond_the_trees_gets_a_real_bound():
     problem = Problem(*blobs(2500, 10, flips=250))
-    plain, grouped = (solve(problem, node_limit=12_000, disable=off) for off in (["groups"], []))
-    assert grouped.nodes == 12_000 and "groups" in grouped.details
-    assert 2 * plain.bound < grouped.bound < min(plain.objective, grouped.objective)
+    result = solve(problem, node_limit=12_000)
+    assert result.nodes == 12_000 and result.details["groups"] > 20
+    assert result.objective / 3 < result.bound < result.objective
+
+
+def test_a_problem_too_large_for_a_tree_stops_once_the_groups_close_its_gap():
+    problem = Problem(*blobs(1500, 3, flips=150), kernel="rbf", C=0.01)
+    plain, grouped = (solve(problem, gap=0.5, disable=off) for off in (["groups"], []))
+    assert (plain.status, grouped.status) == ("heuristic", "optimal")
+    assert grouped.details["groups"] > 20 and grouped.bound < plain.objective
+
+
+def test_trusted_rows_that_cost_many_prices_do_not_multiply_the_groups():
+    problem = Problem(*hard(90), cap=1e-6, trusted=list(range(30)))
+    groups = partition_of(problem, solve(problem, solver="heuristic"))
+    groups.advance(1, 1)
+    assert 0 < len(groups.groups) <= 10
 
 
 def test_work_goes_to_the_way_that_will_end_higher():

@@ -13,11 +13,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rampsvm.core.model import Model
-from rampsvm.core.problem import Problem
+from rampsvm.core.control import Control
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON, Ints
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.reduced import is_reducible, presolve
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.local import LocalSearch
 from rampsvm.solvers.search.dive import Dive, Limits
@@ -25,25 +24,30 @@ from rampsvm.solvers.search.sample.search import SampleSearch
 
 GAP = 0.005  # a group is proved within this; a wider gap loses more than it saves
 _MOVES = 15  # more would cost more than the search takes to find what they miss
+_MOVES_WORK = 1e8  # and fewer where each is dear
 _DIVE_WORK = 1e7  # between looks at the clock
 _SAFE = 1 - 8 * EPSILON  # for rounding λ, C / λ, the products with the weights and with λ
 
 
 class Group:
-    def __init__(self, problem: Problem, rows: Ints, share: float, start: Model, seed: int) -> None:
-        """Finds a good model of the group. `start` is one of the whole problem."""
+    def __init__(self, control: Control, rows: Ints, share: float, seed: int) -> None:
+        """Finds a good model of the group, from the control's model of the whole problem."""
         self.rows, self.share = rows, share
         self.bound, self.work = 0.0, effort.NEW_GROUP
         self._local: LocalSearch | None = None
-        if len(set(problem.y[rows].tolist())) < 2:
+        whole, start = control.problem, control.model
+        if len(set(whole.y[rows].tolist())) < 2:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
-        reduced = presolve(problem.with_rows(rows, problem.C / share))
+        if not is_reducible(problem := whole.with_rows(rows, whole.C / share)):
+            return
+        reduced = presolve(problem)
         self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
-        if start.w is not None:
+        if start and start.w is not None:
             local.start_from(reduced.locate(start))
-        local.restart()
-        for _ in range(_MOVES):
-            local.move()
+        for step in (local.restart, *[local.move] * _MOVES):
+            if local.work > _MOVES_WORK or control.should_stop():
+                break
+            step()
         self.work += local.work
 
     @property

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from rampsvm.core.control import Control
+from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.solvers import effort
 from rampsvm.solvers.search.dive import Dive
@@ -21,8 +22,10 @@ from rampsvm.solvers.search.groups.group import GAP, Group
 _FIRST_PRICES = 9  # a group that pays for so many rows is proved in milliseconds
 _FIRST_SHARE = 0.4  # of all the work, for the first groups: merging reaches their size more dearly
 _LARGER = 1.12  # the next pool's first groups, while they are within that share
-_LOW_RANK = 200  # a pivot costs the square of the rank, so beyond it groups have so many rows
-_MOST_ROWS = 1_000  # of a pool or a group otherwise: more would slow each node, and add little
+_NARROW = 100  # features, up to which pivots are cheap
+_MOST_ROWS = 1_000  # of a pool or a group: more would slow each node, and add little
+_MOST_WIDE_ROWS = 200  # with more features, since a pivot costs the square of the rank
+_MOST_CELLS = 2e6  # of a group's dense copy, whose factoring cannot be interrupted
 _POOLED = 6  # one fewer makes the groups a fifth larger, and about four times as hard
 _ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
 _CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
@@ -37,13 +40,14 @@ class Partition:
         self.work = self._credit = 0.0
         self._lock = threading.Lock()
         live = np.flatnonzero(problem.costs > 0)
-        self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _LOW_RANK
-        self.most_rows = _MOST_ROWS if self.is_narrow else _LOW_RANK
+        self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _NARROW
+        self.most_rows = _MOST_ROWS if self.is_narrow else _most_wide_rows(problem)
         pools = deal(problem.y[live], self._margins(live), math.ceil(self.rows / self.most_rows))
         self._pools = [live[pool] for pool in pools]
         """The rows that are in no group yet."""
         price = problem.capped_loss.height * float(problem.costs[live].mean())
-        self._per_pool = max(control.objective / price / _FIRST_PRICES, 2) / len(pools)
+        paid = min(control.objective / price, self.rows)  # trusted rows can cost many prices
+        self._per_pool = max(paid / _FIRST_PRICES, 2) / len(pools)
         self._pool_work = _FIRST_SHARE * budget / len(pools)
 
     @property
@@ -58,14 +62,14 @@ class Partition:
 
     def advance(self, work: float, threads: int) -> None:
         """Spend so much work, on average: a merge is never cut short."""
-        self._credit += work
-        while self._credit > 0 and not (self.is_spent or self.control.limit_reached()):
+        control, self._credit = self.control, self._credit + work
+        while self._credit > 0 and not (self.is_spent or control.proved or control.limit_reached()):
             if self._pools:
                 self._add_pool(threads)
             else:
                 self._merge(threads)
-            self.control.raise_bound(self.proved)
-            self.control.details["groups"] = len(self.groups)
+            control.raise_bound(self.proved)
+            control.details["groups"] = len(self.groups)
 
     def _add_pool(self, threads: int) -> None:
         before, groups = self.work, self._choose(self._pools.pop(), math.ceil(self._per_pool), 0.0)
@@ -90,9 +94,8 @@ class Partition:
 
     def _choose(self, rows: Ints, count: int, work: float) -> list[Group]:
         """Of the splits that so much work can try, the one whose groups' models cost most."""
-        problem, start, until = self.problem, self.control.model, self.work + work
+        problem, until = self.problem, self.work + work
         margins, best = self._margins(rows), list[Group]()
-        assert start is not None
         profiles = Profiles(problem.with_rows(rows, problem.C), margins) if self.is_narrow else None
         while not best or (profiles and self.work < until):
             split = (
@@ -104,7 +107,7 @@ class Partition:
             for part in split:
                 if self.control.should_stop():
                     return best
-                groups.append(Group(problem, rows[part], len(part) / self.rows, start, seed))
+                groups.append(Group(self.control, rows[part], len(part) / self.rows, seed))
             self._spend(effort.BALANCING * len(rows) + sum(group.work for group in groups))
             best = max(groups, best, key=lambda each: sum(group.value for group in each))
         return best
@@ -131,3 +134,11 @@ class Partition:
 
     def _margins(self, rows: Ints) -> np.ndarray:
         return self.problem.y[rows] * self.control.scores[rows]
+
+
+def _most_wide_rows(problem: Problem) -> int:
+    if not problem.kernel.linear:
+        return _MOST_WIDE_ROWS
+    per_row = max(problem.X.size / problem.n, 1)  # the size of a sparse matrix is what it stores
+    fitting = max(_MOST_CELLS / problem.d, math.sqrt(_MOST_CELLS / per_row), 4)
+    return int(min(fitting, _MOST_WIDE_ROWS))
