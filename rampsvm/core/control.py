@@ -131,7 +131,7 @@ class Control:
         valued = self.problem.value(model, scores)
         if not valued.is_sharp and not self.problem.loss.regression:
             # At a large C, rounding on the margin can cost more than stepping clear of it.
-            clear = self.problem.meet_margins(model, within=0.0)
+            clear = self.problem.meet_margins(model, within=0.0, scores=scores)
             other = self.problem.value(clear, clear_scores := self.problem.scores(clear))
             if other.reported < valued.reported:
                 model, scores, valued = clear, clear_scores, other

@@ -243,9 +243,15 @@ class Problem(Gram):
         spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
         return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else math.inf
 
-    def meet_margins(self, model: Model, within: float = 1e-6) -> Model:
-        """Inflate a classifier just enough that rounding breaks no margin near 1."""
-        margins, error = self.y * self.scores(model), self.score_error(model)
+    def meet_margins(
+        self, model: Model, within: float = 1e-6, scores: Floats | None = None
+    ) -> Model:
+        """Inflate a classifier just enough that rounding breaks no margin near 1.
+
+        Pass its `scores` if they are known: with a kernel they are dear.
+        """
+        margins = self.y * (self.scores(model) if scores is None else scores)
+        error = self.score_error(model)
         near = (np.abs(margins - 1) < within + error) & (self.weights > 0)
         # Three errors: of these scores, of the scaled coefficients, and of their scores.
         least = float(np.min(margins - 3 * error, where=near, initial=1.0))
