@@ -195,6 +195,12 @@ def larger(a: Block, b: Block) -> Block:
 
 
 @inlined
+def smaller(a: Block, b: Block) -> Block:
+    """The minimum, lane by lane; b where a is NaN."""
+    return if_above(b, a, a, b)
+
+
+@inlined
 def track_peak(peaks: Block, starts: Block, block: Block, start: Block) -> tuple[Block, Block]:
     """Each lane's maximum so far, and where the block that held it starts. Skips NaN."""
     return larger(block, peaks), if_above(block, peaks, start, starts)

@@ -1,10 +1,12 @@
 """Loops over the first `count` entries of arrays, for compiled callers."""
 
+import math
+
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Floats, Singles
 from rampsvm.numerics.jit import inlined, vectorised
-from rampsvm.numerics.simd import DOUBLES, Block, load, spread, store, total
+from rampsvm.numerics.simd import DOUBLES, SINGLES, Block, load, spread, store, total
 
 
 @vectorised
@@ -47,6 +49,26 @@ def fill_scores(scores: Floats, columns: Floats, w: Floats, b: float, count: int
         add_multiple(scores, w[j], columns[j], count)
 
 
+@vectorised
+def solve_in_place(matrix: Floats, right: Floats) -> bool:
+    """Gaussian elimination on the lower triangle of a positive definite matrix."""
+    size = len(right)
+    for j in range(size - 1, -1, -1):
+        if not 0 < matrix[j, j] < math.inf:
+            return False
+        matrix[j, j] = 1 / matrix[j, j]
+        for i in range(j):
+            factor = matrix[j, i] * matrix[j, j]
+            right[i] -= factor * right[j]
+            for other in range(i + 1):
+                matrix[i, other] -= factor * matrix[j, other]
+    for j in range(size):
+        for i in range(j):
+            right[j] -= matrix[j, i] * right[i]
+        right[j] *= matrix[j, j]
+    return True
+
+
 # The rest go on to the end of the last block, so their arrays must be padded.
 
 
@@ -54,6 +76,14 @@ def fill_scores(scores: Floats, columns: Floats, w: Floats, b: float, count: int
 def block_dot(a: Floats, b: Floats) -> float:
     products = spread(0.0)
     for start in range(0, len(a), DOUBLES):
+        products = products + load(a, start) * load(b, start)
+    return total(products)
+
+
+@inlined
+def single_dot(a: Singles, b: Singles, count: int) -> float:
+    products = spread(np.float32(0))
+    for start in range(0, count, SINGLES):
         products = products + load(a, start) * load(b, start)
     return total(products)
 

@@ -27,6 +27,8 @@ INSERTION = Cost(15.0, 0.0, 1.0)
 RANGES, SWAPS, CLUSTERS = Cost(0.0, 4.0, 0.3), Cost(0.0, 0.0, 1.0), Cost(0.0, 15.0, 3.0)
 RELAXATION, SPLIT = Cost(100.0, 4.0, 1.0), Cost(200.0, 4.0, 0.4)
 NEWTON_MATRIX, NEWTON_SOLVE = Cost(150.0, 5.0, 0.06), Cost(0.0, 0.0, 12.0)
+CORNER_TABLES, CORNER_SCAN = Cost(300.0, 6.0, 0.05), Cost(100.0, 4.0, 0.035)  # a row is a corner
+CORNER_STEP, CORNER_WEIGHT = Cost(400.0, 5.0, 0.06), Cost(15.0, 0.12, 0.0)
 # The sample search.
 MARGINS, BRANCHING = Cost(300.0, 4.0, 0.12), Cost(0.0, 1.0, 0.0)
 STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)

@@ -169,16 +169,14 @@ class _Rounds:
 
 def _plant(heuristic: PrimalHeuristic) -> list[Tree]:
     reduced, settings = heuristic.reduced, heuristic.control.settings
-    d, linear = reduced.X.shape[1], reduced.problem.kernel.linear and not reduced.trusted.any()
+    d, linear = reduced.X.shape[1], reduced.problem.kernel.linear
     if settings.search == "box" and not linear:
-        raise InputError(
-            "the box search takes neither kernels nor trusted rows; use search auto or sample"
-        )
+        raise InputError("the box search takes no kernels; use search auto or sample")
     box = linear and d <= _BOX_FEATURES
     sample = not box or d > _FEW_FEATURES or len(reduced.y) <= _FEW_ROWS
     if settings.search != "auto":
         box, sample = settings.search == "box", settings.search == "sample"
-    cones = reduced.loss.jumps and settings.uses("cones")
+    cones = reduced.loss.jumps and settings.uses("cones") and not reduced.trusted.any()
     kinds: list[Callable[..., Search]] = [SampleSearch] * sample
     if box:
         kinds.insert(0 if d <= _FEW_FEATURES else 1, ConeSearch if cones else BoxSearch)

@@ -55,7 +55,7 @@ class Clusters(NamedTuple):
 def new_clusters(reduced: Reduced, settings: Settings) -> Clusters:
     """The tree of the rows of `new_table`, or an empty one if it would not pay."""
     n, d = reduced.X.shape
-    pays = n >= _LEAST_ROWS * 4**d and not reduced.loss.jumps
+    pays = n >= _LEAST_ROWS * 4**d and not (reduced.loss.jumps or reduced.trusted.any())
     if not (pays and settings.uses("clusters")):
         return _allocate(0, 1)
     table = new_table(reduced)
@@ -167,13 +167,15 @@ def _take_whole(
     is_narrow = 2 * widening <= _WIDENING * (high - low) or clusters.rows[k] == 1
     error = table.facts.rounding * (clusters.norm[k] * terms[0] + terms[1])
     low, high, price = low - widening, high + widening + 2 * error, clusters.price[k]
-    if settle_row(table, box, clusters.centre[k], price, low, high, error):
+    slope = price * table.facts.slope_per_price
+    if settle_row(box, clusters.centre[k], (price, slope, table.facts.kink), low, high, error):
         return True
     if is_narrow:
         i = int(box.scalars[UNSETTLED])
         for j in range(len(box.pull)):
             table.A[j, i] = clusters.centre[k, j]
-        table.price[i], table.low[i], table.high[i], table.error[i] = price, low, high, error
+        table.price[i], table.slope[i] = price, slope
+        table.low[i], table.high[i], table.error[i] = low, high, error
         trail[i], box.scalars[UNSETTLED] = k, i + 1
     return is_narrow
 

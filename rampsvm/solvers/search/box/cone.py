@@ -63,4 +63,5 @@ class ConeSearch(BoxSearch):
         table.A[:-1], table.A[-1] = self.rows[others], -1.0
         table.offset[:] = 1 + np.sign(face) * self.rows[fixed]
         table.price[:], table.norm[:] = self.prices, self.norms
+        table.multiplier[:] = 0.0
         self.space.stiffness[:] = np.append(self.stiffness[others], self.stiffness[fixed])

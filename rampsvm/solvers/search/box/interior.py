@@ -17,7 +17,7 @@ import numpy as np
 
 from rampsvm.numerics.arrays import Floats
 from rampsvm.numerics.jit import vectorised
-from rampsvm.numerics.vectors import dot, fill_scores
+from rampsvm.numerics.vectors import dot, fill_scores, solve_in_place
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.relaxation import Box, MarginTable, Relaxation
@@ -150,29 +150,9 @@ def _find_step(table: MarginTable, box: Box, relaxation: Relaxation, path: Path,
         from_lower, from_upper = path.from_lower[j], path.from_upper[j]
         path.matrix[j, j] += relaxation.ridge[j] + from_lower / below + from_upper / above
         path.step[j] = dot(line, path.drive, k) + mu / below - from_lower - mu / above + from_upper
-    if not _solve_in_place(path.matrix, path.step):
+    if not solve_in_place(path.matrix, path.step):
         return False
     fill_scores(path.change, A, path.step, 0.0, k)
-    return True
-
-
-@vectorised
-def _solve_in_place(matrix: Floats, right: Floats) -> bool:
-    """Gaussian elimination on the lower triangle of a positive definite matrix."""
-    size = len(right)
-    for j in range(size - 1, -1, -1):
-        if not 0 < matrix[j, j] < math.inf:
-            return False
-        matrix[j, j] = 1 / matrix[j, j]
-        for i in range(j):
-            factor = matrix[j, i] * matrix[j, j]
-            right[i] -= factor * right[j]
-            for other in range(i + 1):
-                matrix[i, other] -= factor * matrix[j, other]
-    for j in range(size):
-        for i in range(j):
-            right[j] -= matrix[j, i] * right[i]
-        right[j] *= matrix[j, j]
     return True
 
 

@@ -34,6 +34,7 @@ from rampsvm.solvers.effort import work_of
 class TableFacts(Record):
     kink: float
     slope_per_price: float
+    """These two are the loss's, and hold for all but trusted rows."""
     rounding: float
     features: int
     paid: float  # by contradictory rows, whatever the model
@@ -49,7 +50,13 @@ class MarginTable(NamedTuple):
     offset: Floats
     """Added to the margins. 0, but in a cone's coordinates."""
     price: Floats
+    slope: Floats
+    kink: Floats
+    """A trusted row has an infinite price, and a kink at −∞."""
     norm: Floats
+    number: Floats
+    multiplier: Floats
+    """The last α of the corner bound."""
     low: Floats
     high: Floats
     error: Floats
@@ -95,15 +102,19 @@ def new_table(reduced: Reduced) -> MarginTable:
     loss, d = reduced.loss, reduced.X.shape[1]
     costs, cancelled = _cancel_contradictions(reduced)
     X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
-    lines = np.zeros((size + 6, len(y)))
+    lines = np.zeros((size + 10, len(y)))
     facts = TableFacts.zeros()
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
     facts.slope_per_price = loss.slope / loss.height
     facts.paid = cancelled
-    offset, price, norm, low, high, error = lines[size:]
+    table = MarginTable._make([lines, lines[:size], *lines[size:], facts])
     lines[:d], lines[d:size] = X.T * y, y
-    price[:], norm[:] = loss.height * costs[costs > 0], reduced.norms[costs > 0]
-    return MarginTable(lines, lines[:size], offset, price, norm, low, high, error, facts)
+    table.norm[:], table.number[:] = reduced.norms[costs > 0], np.arange(len(y))
+    trusted, costs = reduced.trusted[costs > 0], costs[costs > 0]
+    table.price[:] = np.where(trusted, np.inf, loss.height * costs)
+    table.slope[:] = np.where(trusted, 1.0, loss.slope) * costs
+    table.kink[:] = np.where(trusted, -np.inf, loss.kink)
+    return table
 
 
 def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
@@ -114,9 +125,10 @@ def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
     if reduced.loss.kink != -1:
         return reduced.costs, 0.0
     by_label = np.zeros((2, len(reduced.y)))
-    by_label[(reduced.y > 0).astype(int), reduced.sites] = reduced.costs
+    capped = ~reduced.trusted
+    by_label[(reduced.y[capped] > 0).astype(int), reduced.sites[capped]] = reduced.costs[capped]
     shared = by_label.min(axis=0)
-    return reduced.costs - shared[reduced.sites], 2 * float(shared.sum())
+    return reduced.costs - shared[reduced.sites] * capped, 2 * float(shared.sum())
 
 
 def new_box(size: int) -> Box:
@@ -133,19 +145,26 @@ def new_relaxation(table: MarginTable) -> Relaxation:
 
 
 @compiled
+def start_relaxation(box: Box, relaxation: Relaxation) -> None:
+    """With the settled rows alone."""
+    relaxation.state.constant, relaxation.state.forgone = (
+        box.scalars[CONSTANT],
+        box.scalars[FORGONE],
+    )
+    copy(relaxation.pull, box.pull, len(box.pull))
+
+
+@compiled
 def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
-    """State the relaxation of the unsettled rows, whose ranges have been found."""
+    """Add the unsettled rows, whose ranges have been found."""
     state, count = relaxation.state, int(box.scalars[UNSETTLED])
     state.hinges = hinges = _hinges_first(table, count)
-    state.constant, state.forgone = box.scalars[CONSTANT], box.scalars[FORGONE]
-    copy(relaxation.pull, box.pull, len(box.pull))
-    steepest = table.facts.slope_per_price
     for i in range(hinges):
-        relaxation.slope[i] = table.price[i] * min(steepest, 1 / (1 - table.low[i]))
+        relaxation.slope[i] = min(table.slope[i], table.price[i] / (1 - table.low[i]))
         relaxation.target[i] = 1 - table.offset[i] - table.error[i]
     for i in range(hinges, count):
         price, low, high = table.price[i], table.low[i], table.high[i]
-        slope = max(price - price * steepest * (1 - high), 0.0) / (high - low)
+        slope = max(price - table.slope[i] * (1 - high), 0.0) / (high - low)
         relaxation.slope[i], relaxation.target[i] = slope, low - table.error[i]
         state.constant += price + slope * relaxation.target[i]
         state.forgone += slope * table.error[i]
@@ -161,8 +180,8 @@ def settle(table: MarginTable, box: Box) -> float:
     _find_ranges(table, box, count)
     i = 0
     while i < count:
-        row, low, high = table.A[:, i], table.low[i], table.high[i]
-        if settle_row(table, box, row, table.price[i], low, high, table.error[i]):
+        loss = table.price[i], table.slope[i], table.kink[i]
+        if settle_row(box, table.A[:, i], loss, table.low[i], table.high[i], table.error[i]):
             count -= 1
             _swap(table.lines, i, count)
         else:
@@ -204,14 +223,13 @@ def margin_sizes(table: MarginTable, box: Box) -> tuple[float, float]:
 
 @inlined
 def settle_row(
-    table: MarginTable, box: Box, row: Floats, price: float, low: float, high: float, error: float
+    box: Box, row: Floats, loss: tuple[float, float, float], low: float, high: float, error: float
 ) -> bool:
     """Fold the row into the box's constant and pull, if its loss is linear on its range."""
-    kink = table.facts.kink
+    price, slope, kink = loss
     if high < kink:
         box.scalars[CONSTANT] += price
     elif low >= kink and high <= 1 and kink < 1:
-        slope = price * table.facts.slope_per_price
         box.scalars[CONSTANT] += slope * (1 - error)
         box.scalars[FORGONE] += slope * error
         for j in range(len(box.pull)):

@@ -6,35 +6,40 @@ Any ``0 ≤ α ≤ slope`` gives a function below the objective that separates b
     constant + Σ α·target + Σ_j (½ ridge_j θ_j² − G_j θ_j),    G = pull + Σ α a.
 
 Its minimum over the box is the bound. Where it exceeds the cut-off, the box is cut away.
+
+That bound is exact in small boxes. Large ones get the stronger bound of `corners`.
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from rampsvm.core.settings import Settings
-from rampsvm.numerics.arrays import EPSILON, Floats, Ints
-from rampsvm.numerics.jit import compiled, entry_point, vectorised
+from rampsvm.numerics.arrays import EPSILON, Floats
+from rampsvm.numerics.jit import compiled, entry_point, inlined, vectorised
 from rampsvm.numerics.vectors import copy, dot, fill_scores
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.clusters import (
-    Clusters,
     gather,
     is_full,
-    loss_at,
     new_clusters,
-    new_trail,
 )
 from rampsvm.solvers.search.box.cone_penalty import (
     add_penalty,
     cut_small_tau,
     penalty_error,
-    true_penalty,
 )
-from rampsvm.solvers.search.box.interior import Path, lowest_point, new_path, solve
+from rampsvm.solvers.search.box.corners.bound import (
+    bequeath,
+    blame_sides,
+    bound_by_corners,
+    cut_slabs,
+    inherit,
+    suits,
+)
+from rampsvm.solvers.search.box.interior import lowest_point, solve
 from rampsvm.solvers.search.box.relaxation import (
     BOUND,
     CONSTANT,
@@ -42,43 +47,20 @@ from rampsvm.solvers.search.box.relaxation import (
     Box,
     MarginTable,
     Relaxation,
-    new_box,
-    new_relaxation,
-    new_table,
     relax,
     settle,
+    start_relaxation,
 )
-from rampsvm.solvers.search.dive import NODE_BYTES, Dive, DiveState, Limits, Node
+from rampsvm.solvers.search.box.trial import try_point, try_ray
+from rampsvm.solvers.search.box.workspace import Workspace, new_workspace
+from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
 
-_DEPTH = 512  # a deeper dive hands its boxes back to the tree
 _RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
 _LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
+_TOO_CLOSE = 1 - 3e-4  # of the cut-off: from here on it takes the envelopes' exact multipliers
+_FIRST_STEPS = 4  # on the corners' multipliers, at a dive's first box, which inherits none
+_WARM_SCANS, _LONGEST_RESTART = 600, 3e7  # a dive of so many scans spends little on warming up
 _TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
-
-
-class BoxDive(DiveState):
-    shrinking: bool
-    cone: bool
-
-
-class Workspace(NamedTuple):
-    table: MarginTable
-    clusters: Clusters
-    trail: Ints
-    box: Box
-    relaxation: Relaxation
-    path: Path
-    G: Floats
-    stiffness: Floats
-    """Only for cones; see `cone_penalty`."""
-    stack: Floats
-    """The memory of each box that is still to come."""
-    found: Floats
-    products: Floats
-    """``θ @ A`` at the relaxed θ, which are the margins but in a cone."""
-    margins: Floats
-    blame: Floats
-    dive: BoxDive
 
 
 class BoxSearch:
@@ -93,32 +75,14 @@ class BoxSearch:
         """A `twin` is another thread's search of the same problem, whose clusters are shared."""
         self.reduced = reduced
         clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
+        self.space: Workspace = new_workspace(reduced, settings, clusters)
+        self.size, count = self.space.table.A.shape
         self.restart_work: float = (
             0 if len(clusters.rows) else effort.DIVE_PER_CELL * reduced.X.size
         )
-        table = new_table(reduced)
-        self.size = size = len(table.A)
-        box, dive = new_box(size), BoxDive.zeros()
-        dive.shrinking = settings.uses("shrinking")
-        stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
-        relaxation, path = new_relaxation(table), new_path(table)
-        trail, (G, stiffness) = new_trail(clusters), np.zeros((2, size))
-        by_row = np.zeros((3, len(table.price)))
-        parts: Any = (
-            table,
-            clusters,
-            trail,
-            box,
-            relaxation,
-            path,
-            G,
-            stiffness,
-            stack,
-            found,
-            *by_row,
-            dive,
-        )
-        self.space: Workspace = Workspace(*parts)
+        if len(self.space.corners.inherited):  # whose multipliers start cold
+            scan = effort.CORNER_SCAN.per_cell * (count << self.size)
+            self.restart_work = max(self.restart_work, min(_WARM_SCANS * scan, _LONGEST_RESTART))
 
     def roots(self, objective: float) -> list[Node]:
         reach = self.reduced.reach(objective)[: self.size]
@@ -157,6 +121,7 @@ def _dive(space: Workspace) -> None:
             return
         dive.depth -= 1
         copy(box.memory, space.stack[dive.depth], len(box.memory))
+        inherit(space.corners, space.table, box, dive.depth)
 
 
 @compiled
@@ -175,9 +140,42 @@ def _visit(space: Workspace) -> bool:
         relaxation.state.work += gather(space.clusters, space.trail, table, box)
     else:
         relaxation.state.work += settle(table, box)
-    relax(table, box, relaxation)
+    start_relaxation(box, relaxation)
     if dive.cone:
         add_penalty(box, space.stiffness, relaxation)
+    if suits(space.corners, table, box):
+        steps = 1 if dive.nodes else _FIRST_STEPS
+        bound = bound_by_corners(space.corners, table, box, relaxation, dive.cutoff, steps)
+        if bound > box.scalars[BOUND]:
+            box.scalars[BOUND] = bound
+        if box.scalars[BOUND] >= dive.cutoff:
+            return False
+        if bound < _TOO_CLOSE * dive.cutoff:
+            return _split_by_corners(space)
+    return _visit_by_envelopes(space)
+
+
+@inlined
+def _split_by_corners(space: Workspace) -> bool:
+    box, dive, blame = space.box, space.dive, space.side_blame
+    blame_sides(space.corners, space.table, box, blame)
+    if dive.cone:
+        error = penalty_error(box, space.stiffness, space.relaxation)
+        blame[len(blame) - 1] += _TAU_BLAME * error / dive.cutoff
+    if dive.shrinking:
+        dive.floor = min(dive.floor, dive.cutoff)
+        if cut_slabs(space.corners.minorant.values, box, blame) < _RESOLVE_BELOW:
+            return True
+    worst = 0
+    for j in range(len(blame)):
+        worst = j if blame[j] > blame[worst] else worst
+    return _halve(space, worst)
+
+
+@compiled
+def _visit_by_envelopes(space: Workspace) -> bool:
+    table, box, relaxation, dive = space.table, space.box, space.relaxation, space.dive
+    relax(table, box, relaxation)
     solve(table, box, relaxation, space.path, dive.cutoff)
     bound, forgone = _certify(table, box, relaxation, space.path.alpha, space.G)
     if bound > box.scalars[BOUND]:
@@ -187,9 +185,9 @@ def _visit(space: Workspace) -> bool:
     margins = space.products
     fill_scores(margins, table.A, box.theta, 0.0, int(box.scalars[UNSETTLED]))
     if dive.cone:
-        _try_ray(space, margins)
+        try_ray(space, margins)
     else:
-        _try_point(space, margins)
+        try_point(space, margins)
     if bound + 3 * forgone >= dive.cutoff and not dive.improved:
         return False  # only rounding keeps the box open, and would keep all its parts open
     error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
@@ -239,66 +237,6 @@ def _shrink(box: Box, ridge: Floats, G: Floats, slack: float) -> float:
 
 
 @vectorised
-def _try_point(space: Workspace, margins: Floats) -> None:
-    """Note the relaxed θ if it beats the best model seen."""
-    table, box, dive = space.table, space.box, space.dive
-    theta, count = box.theta, int(box.scalars[UNSETTLED])
-    penalty = dot(theta, theta, table.facts.features) / 2
-    settled = box.scalars[CONSTANT] - dot(box.pull, theta, len(theta))
-    scale, loss = 1.0, 0.0
-    if table.facts.kink < 1:
-        for i in range(count):
-            share = (1 - margins[i]) * table.facts.slope_per_price
-            loss += table.price[i] * min(max(share, 0.0), 1.0)
-    else:
-        scale, loss = _meet_near_margins(
-            table.price, margins, count, penalty, dive.wanted - settled
-        )
-    value = penalty * scale * scale + settled + loss
-    if value < dive.wanted and len(space.clusters.rows):  # the clusters' centres only estimate it
-        value = penalty + loss_at(space.clusters, table, theta)
-    if value < dive.wanted:
-        dive.wanted, dive.improved = value, True
-        for j in range(len(theta)):
-            space.found[j] = theta[j] * scale
-
-
-@vectorised
-def _try_ray(space: Workspace, products: Floats) -> None:
-    """As `_try_point`, in a cone's coordinates."""
-    table, box, dive = space.table, space.box, space.dive
-    theta, count, margins = box.theta, int(box.scalars[UNSETTLED]), space.margins
-    last, settled = len(theta) - 1, box.scalars[CONSTANT]
-    for i in range(count):
-        margins[i] = 1 + (products[i] + table.offset[i] - 1) / theta[last]
-    penalty = true_penalty(theta, space.stiffness)
-    scale, loss = _meet_near_margins(table.price, margins, count, penalty, dive.wanted - settled)
-    if loss < math.inf:
-        dive.wanted, dive.improved = penalty * scale * scale + settled + loss, True
-        copy(space.found, theta, last)
-        space.found[last] = theta[last] / scale
-
-
-@vectorised
-def _meet_near_margins(
-    price: Floats, margins: Floats, count: int, penalty: float, wanted: float
-) -> tuple[float, float]:
-    """A factor for θ that meets the margins it nearly meets, and the step loss that remains."""
-    for threshold in (0.0, 0.5, 0.9, 0.99):
-        loss, least = 0.0, 1.0
-        for i in range(count):
-            loss += price[i] if margins[i] <= threshold else 0.0
-        if penalty + loss >= wanted:
-            break
-        for i in range(count):
-            if threshold < margins[i] < least:
-                least = margins[i]
-        if penalty / (least * least) + loss < wanted:
-            return (1 + 1e-13) / least, loss
-    return 1.0, math.inf
-
-
-@vectorised
 def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> int:
     """The coordinate whose width causes most of the relaxation's error at the relaxed θ."""
     table, box, relaxation, blame = space.table, space.box, space.relaxation, space.blame
@@ -309,8 +247,8 @@ def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) ->
         if i >= hinges:
             envelope = price + relaxation.slope[i] * short
         missing = 1 - table.offset[i] - margins[i]
-        share = min(missing * table.facts.slope_per_price, 1.0) if missing > 0 else 0.0
-        error = max(price * share - envelope, 0.0) + _LEAST_BLAME * price
+        loss = min(missing * table.slope[i], price) if missing > 0 else 0.0
+        error = max(loss - envelope, 0.0) + (_LEAST_BLAME * price if price < math.inf else 0.0)
         blame[i] = error / (table.high[i] - table.low[i])
     widest, highest = 0, -1.0
     for j in range(len(box.theta)):
@@ -336,6 +274,7 @@ def _halve(space: Workspace, j: int) -> bool:
     in_lower = box.theta[j] < middle
     box.lower[j], box.upper[j] = (middle, upper) if in_lower else (lower, middle)
     copy(space.stack[space.dive.depth], box.memory, len(box.memory))
+    bequeath(space.corners, space.table, box, space.dive.depth)
     space.dive.depth += 1
     box.lower[j], box.upper[j] = (lower, middle) if in_lower else (middle, upper)
     return True

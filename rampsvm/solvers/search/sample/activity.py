@@ -12,9 +12,8 @@ are only choices, so single precision will do.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Floats, Singles
 from rampsvm.numerics.jit import inlined, vectorised
 from rampsvm.numerics.simd import SINGLES, find_peak, load, padded, spread, track_peak
 from rampsvm.numerics.vectors import combine
@@ -22,8 +21,6 @@ from rampsvm.solvers import effort
 from rampsvm.solvers.active_set.constraints import PaddedRows
 from rampsvm.solvers.active_set.solver import ActiveSet
 from rampsvm.solvers.effort import work_of
-
-Singles = NDArray[np.float32]
 
 _THRIFT = 10.0  # how strongly a core avoids a second active row
 _RATE = 0.15  # a mean over the last half dozen ancestors

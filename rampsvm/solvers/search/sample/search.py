@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.core.settings import Settings
-from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.numerics.arrays import Floats, Ints, Singles
 from rampsvm.numerics.jit import compiled, entry_point
 from rampsvm.numerics.vectors import copy
 from rampsvm.presolve.reduced import Reduced
@@ -38,7 +38,7 @@ from rampsvm.solvers.active_set.solver import (
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.heuristics.insertion import objective_at
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, DiveState, Limits, Node
-from rampsvm.solvers.search.sample.activity import Singles, learn
+from rampsvm.solvers.search.sample.activity import learn
 from rampsvm.solvers.search.sample.branching import best_row, dearest_row, price_weights, weigh_rows
 from rampsvm.solvers.search.sample.cores import Cores, bound_from_cores, new_cores, raise_level
 
