@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rampsvm.api.diagnostics import Diagnostics, diagnose
     from rampsvm.api.dispatch import solve
     from rampsvm.api.modelling import build_model, export_model, solve_model
+    from rampsvm.api.path import solve_path
     from rampsvm.core.errors import InputError
     from rampsvm.core.problem import Problem
     from rampsvm.core.result import Result, Status
@@ -41,12 +42,14 @@ __all__ = [
     "plot_progress",
     "solve",
     "solve_model",
+    "solve_path",
 ]
 
 _HOMES = {
     "api.diagnostics": ("Diagnostics", "diagnose"),
     "api.dispatch": ("solve",),
     "api.modelling": ("build_model", "export_model", "solve_model"),
+    "api.path": ("solve_path",),
     "core.errors": ("InputError",),
     "core.problem": ("Problem",),
     "core.result": ("Result", "Status"),

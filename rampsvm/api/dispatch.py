@@ -105,18 +105,20 @@ def run(
     start: Start | None = None,
     progress: Callable[[Progress], None] | None = None,
     work_limit: float = math.inf,
+    bound: float = 0.0,
 ) -> Result:
-    if not isinstance(problem, Problem):
-        raise InputError("solve takes a Problem: solve(Problem(X, y))")
+    """`bound` is a lower bound that is already proved."""
+    check_problem(problem)
     if is_sparse(problem.X) and problem.kernel.name not in ("callable", "precomputed"):
         columns = used_columns(problem.X)
         if is_mostly_empty(problem.d, len(columns)):
-            return _run_on_columns(problem, columns, settings, start, progress, work_limit)
+            return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
     solver, without_proof = choose_solver(problem, settings), None
     with controlled(problem, settings, progress, work_limit) as control:
         control.warnings += ignored_options(problem, settings, solver)
         with suppress(Stopped):
             offer_first_models(control, start)
+            control.raise_bound(bound)
             if solver in BACKENDS.names:
                 load_general_route().solve_problem(solver, control)
             elif problem.loss.capped:
@@ -126,6 +128,11 @@ def run(
                 with control.phase("solver"):
                     native.solve_convex(control)
         return conclude(control, solver, without_proof)
+
+
+def check_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError("solve takes a Problem: solve(Problem(X, y))")
 
 
 def _run_on_columns(

@@ -89,6 +89,15 @@ def as_vector(name: str, values: Any, rows: int) -> Floats:
     return vector
 
 
+def as_grid(name: str, values: Any) -> Floats:
+    """Values of a positive parameter."""
+    if np.ndim(values) != 1 or not len(values):
+        raise InputError(f"{name} must be a list of numbers; got {values!r}")
+    grid = as_vector(name, values, len(values))
+    check_number(f"each of {name}", grid.min(), above=0)
+    return grid
+
+
 def _as_weights(sample_weight: Any, rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(rows)

@@ -143,10 +143,16 @@ class Problem(Gram):
     def terms(self) -> Terms:
         return self.loss.terms(self.y, self.costs)
 
+    def with_C(self, C: float) -> "Problem":
+        """The same problem at another C. It shares the data, and what is known of the kernel."""
+        twin = copy.copy(self)
+        twin.C, twin.costs = C, C * self.weights
+        return twin
+
     def with_l2_norm(self, C: float) -> "Problem":
         """The same data and loss under the l2 norm, which our own solvers need."""
-        twin = copy.copy(self)
-        twin.norm, twin.C, twin.costs = "l2", C, C * self.weights
+        twin = self.with_C(C)
+        twin.norm = "l2"
         return twin
 
     def with_rows(self, rows: Ints, C: float) -> "Problem":

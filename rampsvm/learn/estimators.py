@@ -241,25 +241,19 @@ class RampSVCCV(_Classifier):
             folds = selection.make_folds(task, self.cv, settings.seed)
         else:
             folds = list(check_cv(self.cv, task.y, classifier=True).split(task.X, task.y))
-        Cs = selection.default_costs(task) if self.Cs is None else _grid("Cs", self.Cs)
+        Cs = selection.default_costs(task) if self.Cs is None else inputs.as_grid("Cs", self.Cs)
         gammas = None
         if "gamma" in task.options:
             gammas = (
                 selection.default_gammas(task)
                 if self.gammas is None
-                else _grid("gammas", self.gammas)
+                else inputs.as_grid("gammas", self.gammas)
             )
         best, self.Cs_, self.gammas_, self.scores_ = selection.select(
             task, Cs, gammas, folds, settings
         )
         self.C_, self.gamma_ = best["C"], best.get("gamma")
         return self._train(task.but(**best), settings)
-
-
-def _grid(name: str, values: Any) -> Floats:
-    if np.ndim(values) != 1 or not len(values):
-        raise InputError(f"{name} must be a list of numbers; got {values!r}")
-    return inputs.as_vector(name, values, len(values))
 
 
 class ConvexSVC(_Classifier):
