@@ -1,4 +1,4 @@
-"""Proofs beyond the plans: very many rows, open gaps, two threads, and each acceleration."""
+"""Proofs beyond the plans: very many rows, open gaps, two threads, accelerations and paths."""
 
 import json
 import resource
@@ -18,7 +18,7 @@ from common import (
     timed,
 )
 
-from rampsvm import Problem, solve
+from rampsvm import Problem, solve, solve_path
 from rampsvm.data.generate import generate, instance_text
 
 THREADED = [
@@ -32,6 +32,7 @@ SWITCHED = [
     ("n100d10BTj0", "step", 1, "sample", ["cores", "learning", "lookahead"]),
     ("n60d10ATj0", "ramp", 0.1, "sample", ["cores", "learning", "lookahead"]),
     ("n200d5ATj0", "step", 10_000, "box", ["cones", "shrinking"]),
+    ("n500d5ATj0", "ramp", 100, "box", ["corners"]),
 ]
 
 
@@ -77,13 +78,23 @@ def switches(folders: Any) -> None:
     for name, loss, C, search, names in SWITCHED:
         problem = problem_from(folders.brooks / name, loss=loss, C=C)
         for off in [[], *([switch] for switch in names)]:
-            result = solve(problem, search=search, disable=off, time_limit=10)
+            result = solve(problem, search=search, disable=off, time_limit=30)
             outcome = f"{result.status}, {result.nodes} nodes, {result.seconds:.2f} s"
             print(f"{name}, {loss}, C = {C}, without {off}: {outcome}", flush=True)
 
 
+def path(folders: Any) -> None:
+    """Nine values of C, as a path and one by one."""
+    Cs = [10 ** (k / 2) for k in range(9)]
+    for name, loss in [("n200d5ATj0", "step"), ("n200d5ATj0", "ramp"), ("n100d10BTj0", "step")]:
+        problem = problem_from(folders.brooks / name, loss=loss)
+        alone = sum(solve(problem.with_C(C)).seconds for C in Cs)
+        together = sum(result.seconds for result in solve_path(problem, Cs))
+        print(f"{name}, {loss}: {together:.2f} s as a path, {alone:.2f} s alone", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, gaps, threads, switches)}
+    parts = {part.__name__: part for part in (large, gaps, threads, switches, path)}
     given = arguments(__doc__, "data", "brooks", parts=parts)
     for part in given.only:
         parts[part](given)

@@ -27,14 +27,14 @@ INSERTION = Cost(15.0, 0.0, 1.0)
 RANGES, SWAPS, CLUSTERS = Cost(0.0, 4.0, 0.3), Cost(0.0, 0.0, 1.0), Cost(0.0, 15.0, 3.0)
 RELAXATION, SPLIT = Cost(100.0, 4.0, 1.0), Cost(200.0, 4.0, 0.4)
 NEWTON_MATRIX, NEWTON_SOLVE = Cost(150.0, 5.0, 0.06), Cost(0.0, 0.0, 12.0)
-CORNER_TABLES, CORNER_SCAN = Cost(300.0, 6.0, 0.05), Cost(100.0, 4.0, 0.035)  # a row is a corner
-CORNER_STEP, CORNER_WEIGHT = Cost(400.0, 5.0, 0.06), Cost(15.0, 0.12, 0.0)
+CORNER_TABLES, CORNER_SCAN = Cost(700.0, 10.0, 0.06), Cost(150.0, 6.0, 0.05)  # a row is a corner
+CORNER_STEP, CORNER_WEIGHT = Cost(600.0, 7.0, 0.08), Cost(25.0, 0.17, 0.0)
 # The sample search.
 MARGINS, BRANCHING = Cost(300.0, 4.0, 0.12), Cost(0.0, 1.0, 0.0)
 STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)
 # What Python adds around compiled code.
 MOVE = Cost(25_000.0, 30.0, 0.0)
-ESTIMATING_DIVE, TIGHTENING_DIVE, NEW_TREE = 40_000, 60_000, 1e5
+TIGHTENING_DIVE, NEW_TREE = 60_000, 1e5
 NEW_GROUP, BALANCING = 2e6, 15_000  # the second for each row
 
 DIVE_PER_CELL = 40  # the least that is worth a dive, which starts by reading all the data

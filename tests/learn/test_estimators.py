@@ -67,13 +67,15 @@ def test_a_fit_is_repeatable_and_says_whether_it_is_proved():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_trusted_rows_pay_the_uncapped_hinge(seed):
+@pytest.mark.parametrize("loss", ["ramp", "step"])
+def test_trusted_rows_pay_the_uncapped_hinge(loss, seed):
     X, y = hard(8, 2, seed)
     X[0] *= 10
-    expected = enumerated_optimum(X, y, np.full(8, 4.0), allowed=lambda out: not out[:3].any())
-    result = solve(Problem(X, y, C=4, trusted=[0, 1, 2]))
-    assert result.status == "optimal" and result.objective == pytest.approx(expected, rel=1e-4)
-    assert not set(result.outliers) & {0, 1, 2}
+    expected = enumerated_optimum(X, y, np.full(8, 4.0), loss, trusted=[0, 1, 2])
+    for search in ("box", "sample"):
+        result = solve(Problem(X, y, loss=loss, C=4, trusted=[0, 1, 2]), search=search)
+        assert result.status == "optimal" and result.objective == pytest.approx(expected, rel=1e-4)
+        assert result.bound <= expected * (1 + 1e-6) and not set(result.outliers) & {0, 1, 2}
 
 
 @pytest.mark.parametrize("loss", ["ramp", "step"])

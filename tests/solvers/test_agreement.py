@@ -76,7 +76,7 @@ def test_the_searches_agree_beyond_enumeration(loss, seed):
     assert box.objective == pytest.approx(sample.objective, rel=2e-6)
 
 
-USED_BY = {"shrinking": "box", "cones": "box step", "clusters": "box ramp"}
+USED_BY = {"shrinking": "box", "cones": "box step", "clusters": "box ramp", "corners": "box"}
 USED_BY |= dict.fromkeys(("cores", "learning", "lookahead"), "sample")
 
 
@@ -91,9 +91,11 @@ USED_BY |= dict.fromkeys(("cores", "learning", "lookahead"), "sample")
     ],
 )
 def test_an_acceleration_runs_and_leaves_the_optimum_alone(acceleration, search, loss, monkeypatch):
-    monkeypatch.setattr("rampsvm.solvers.search.box.clusters._LEAST_ROWS", 0)
+    if acceleration == "clusters":
+        monkeypatch.setattr("rampsvm.solvers.search.box.clusters._LEAST_ROWS", 0)
     if acceleration in ("ladder", "groups"):  # which only a tree that seems hopeless gets
         monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
+        monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_ROUND", 1e5)
         monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
     moves, move = [], LocalSearch.move
     monkeypatch.setattr(LocalSearch, "move", lambda local: moves.append(move(local)))
@@ -169,7 +171,7 @@ def test_without_the_ladder_a_tree_that_seems_hopeless_is_searched(search, monke
     optimum = solve(problem).objective
     monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
     monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
-    monkeypatch.setattr("rampsvm.solvers.search.driver.Deepening", None)
+    monkeypatch.setattr("rampsvm.solvers.search.tree.Tree.below", None)
     result = solve(problem, search=search, disable=["ladder"])
     assert result.status == "optimal"
     assert result.objective == pytest.approx(optimum, rel=1e-4)

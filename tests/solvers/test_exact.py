@@ -97,7 +97,7 @@ def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
         control = Control(problem, Settings())
         groups = [Group(control, rows, len(rows) / len(live), seed) for rows in parts]
         for group in groups:
-            group.prove(Settings(), 1e8, lambda dive: 7)
+            group.search(Settings(), 1e8, lambda dive: 7)
         assert sum(Fraction(group.bound) for group in groups) <= exact.optimum
 
 

@@ -48,16 +48,16 @@ def hinge_optimum(X, y, costs, bias="free"):
     return found.fun
 
 
-def enumerated_optimum(X, y, costs, loss="ramp", cap=2.0, bias="free", allowed=None):
+def enumerated_optimum(X, y, costs, loss="ramp", cap=2.0, bias="free", allowed=None, trusted=()):
     """The least objective over all sets of rows given up."""
     prices = costs * (cap if loss == "ramp" else 1)
     slopes = costs if loss == "ramp" else np.where(costs > 0, np.inf, 0.0)
-    best = np.inf
+    slopes, best = np.where(np.isin(np.arange(len(y)), trusted), costs, slopes), np.inf
     for out in sorted(
         map(np.array, itertools.product([False, True], repeat=len(y))), key=prices.dot
     ):
         paid = prices @ out
-        if paid < best and (allowed is None or allowed(out)):
+        if paid < best and not out[list(trusted)].any() and (allowed is None or allowed(out)):
             best = min(best, paid + hinge_optimum(X[~out], y[~out], slopes[~out], bias))
     return best
 

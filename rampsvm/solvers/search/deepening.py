@@ -1,11 +1,15 @@
-"""Raises the bound on a problem that is too hard to prove, by proving ever higher ceilings.
+"""Proves ever higher ceilings, which raises the bound and measures how hard the whole proof is.
 
 A search that cuts off at a ceiling below the incumbent has a far smaller tree, and exhausting it
 proves the ceiling. Each pass is set to cost a few times the last, so the repeated work is a
 fraction of the whole, and no memory goes on open nodes (Korf, Artificial Intelligence 27, 1985).
+
+The logarithm of a pass's work is nearly linear in its ceiling. So the last passes forecast the work
+of the full tree, and once that is near and within the limits, the passes between are skipped.
 """
 
 import math
+from typing import NamedTuple
 
 from rampsvm.solvers.effort import NEW_TREE
 from rampsvm.solvers.search.tree import Tree
@@ -13,39 +17,76 @@ from rampsvm.solvers.search.tree import Tree
 _GROWTH = 2.2  # of the work from pass to pass, which keeps the waste near a half
 _FIRST_STEP = 0.04  # of the incumbent: small, as steps grow quickly
 _OVERRUN = 12  # times the last pass's work, at which a pass is given up
-_LEAST_OVERRUN = 2e9  # but never within a few seconds
+_LEAST_OVERRUN = 1e9  # but never within a second
+_SPAN = 3  # a forecast looks back to a pass that was so much cheaper, which evens out the noise
+_LEAP = 50  # times the last pass's work: all the passes then cost a twentieth of the proof
+_OVERDUE = 0.75  # of its work so far is still expected of a tree that has outlived its forecast
+_LEAP_FROM = 0.6  # of the incumbent; lower passes say too little about the full tree
+
+
+class Pass(NamedTuple):
+    ceiling: float
+    work: float
 
 
 class Deepening:
-    def __init__(self, full: Tree) -> None:
-        self.full = full
-        self.proved = 0.0
-        """The highest ceiling proved."""
+    def __init__(self, full: Tree, in_steps: bool = True) -> None:
+        self.full, self._in_steps = full, in_steps
         self.work = 0.0
-        self._last_work = 0.0
+        self._passes = [Pass(0.0, NEW_TREE)]
         self._step = _FIRST_STEP * full.heuristic.value
-        self.tree = full.below(max(full.bound, 0.0) + self._step)
-
-    def advance(self, work: float, threads: int) -> None:
-        """Spend so much work, or as much as finishes the present pass."""
-        before, self.full.control.details["search"] = self.tree.work, self.tree.name
-        self.tree.grow(work, threads)
-        self.work += self.tree.work - before + NEW_TREE
-        if self.tree.exhausted and not self.is_spent:
-            ratio = (self.tree.work + NEW_TREE) / (self._last_work + NEW_TREE)
-            self._step *= min(max(math.log(_GROWTH) / math.log(max(ratio, 1.01)), 0.6), 1.5)
-            self.proved, self._last_work = self.tree.ceiling, self.tree.work
-            self.tree = self.full.below(self.proved + self._step)
-        elif not self.tree.exhausted and self.tree.work > self._overrun:
-            self._step /= 3  # after many easy passes, one can be far too high
-            self.tree = self.full.below(self.proved + self._step)
-            self._last_work = self._overrun / _OVERRUN * _GROWTH
+        self._overrun = _LEAST_OVERRUN
+        self.tree = full.below(max(full.bound, 0.0) + self._step) if in_steps else full
 
     @property
-    def _overrun(self) -> float:
-        return max(_OVERRUN * self._last_work, _LEAST_OVERRUN)
+    def proved(self) -> float:
+        return max(self._passes[-1].ceiling, self.full.bound)
 
     @property
     def is_spent(self) -> bool:
-        """Whether the last pass was the whole problem."""
-        return self.tree.exhausted and self.tree.ceiling >= self.full.heuristic.value
+        return self.full.exhausted
+
+    @property
+    def forecast(self) -> float:
+        """The work that is left until the full tree is exhausted."""
+        whole = self._extrapolate(self._passes)
+        if self.tree is not self.full and self.tree.work > self._passes[-1].work:
+            so_far = Pass(self.tree.ceiling, self.tree.work)  # a pass that is dearer than forecast
+            whole = max(whole, self._extrapolate([*self._passes, so_far]))
+        return max(whole - self.full.work, _OVERDUE * self.full.work)
+
+    def _extrapolate(self, passes: list[Pass]) -> float:
+        last, target = passes[-1], self.full.heuristic.value
+        earlier = next((p for p in passes[::-1] if p.work * _SPAN <= last.work), passes[0])
+        if not earlier.ceiling < last.ceiling < target:
+            return last.work
+        spans = (target - last.ceiling) / (last.ceiling - earlier.ceiling)
+        return last.work * math.exp(min(spans * math.log(last.work / earlier.work), 200))
+
+    def advance(self, work: float, threads: int, work_left: float) -> None:
+        """Spend so much work, or as much as finishes the present pass."""
+        tree, before = self.tree, self.tree.work
+        self.full.control.details["search"] = tree.name
+        tree.grow(work, threads)
+        self.work += tree.work - before + NEW_TREE
+        if tree is self.full:
+            if self._in_steps and tree.work > _LEAP * self._passes[-1].work:
+                self._start_pass(0.0)  # the forecast was too low, and one more pass mends it
+        elif tree.exhausted:
+            self._passes.append(Pass(tree.ceiling, tree.work + NEW_TREE))
+            ratio = self._passes[-1].work / self._passes[-2].work
+            self._step *= min(max(math.log(_GROWTH) / math.log(max(ratio, 1.01)), 0.6), 1.5)
+            self._overrun = max(_OVERRUN * tree.work, _LEAST_OVERRUN)
+            self._start_pass(work_left)
+        elif tree.work > self._overrun:  # after many easy passes, one can be far too high
+            self._step, self._overrun = self._step / 3, self._overrun * _GROWTH
+            self._start_pass(0.0)
+
+    def _start_pass(self, work_left: float) -> None:
+        last, target = self._passes[-1], self.full.heuristic.value
+        whole = max(self._extrapolate(self._passes), self.full.work)
+        is_near = whole <= min(_LEAP * last.work, self.full.work + work_left) and work_left > 0
+        if last.ceiling + self._step >= target or (is_near and last.ceiling >= _LEAP_FROM * target):
+            self.tree = self.full
+        else:
+            self.tree = self.full.below(last.ceiling + self._step)

@@ -37,7 +37,7 @@ class Tree:
         self.control: Control = heuristic.control
         self.ceiling = ceiling
         self.searches = searches or [new_search(None)]
-        self.work, self.nodes = 0.0, 0
+        self.work = 0.0
         self._floor = math.inf
         self._heap: list[tuple[float, int, Node]] = []
         self._overflow: list[tuple[float, Node]] = []
@@ -60,10 +60,6 @@ class Tree:
         return self.searches[0].name
 
     @property
-    def work_per_node(self) -> float:
-        return self.work / max(self.nodes, 1)
-
-    @property
     def exhausted(self) -> bool:
         return not (self._heap or self._overflow or self._running)
 
@@ -73,7 +69,7 @@ class Tree:
         waiting = [entry[0] for entry in self._heap[:1] + self._overflow[-1:]]
         return min([self._floor, self.ceiling, *waiting, *self._running.values()])
 
-    def limits(self, nodes: int, work: float) -> Limits:
+    def _limits(self, nodes: int, work: float) -> Limits:
         value, gap = self.heuristic.value, self.control.target_gap
         return Limits(
             min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work
@@ -115,7 +111,7 @@ class Tree:
                 node = self._overflow.pop()[1] if self._overflow else heapq.heappop(self._heap)[2]
                 share = max(1, control.nodes_left // (16 * len(self.searches)))
                 work = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
-                limits = self.limits(share, min(work, until - self.work))
+                limits = self._limits(share, min(work, until - self.work))
                 if node.bound < limits.cutoff:
                     self._running[thread] = node.bound
                     return node, limits
@@ -129,7 +125,7 @@ class Tree:
             for node in dive.left:
                 self._push(node)
             del self._running[thread]
-            self.work, self.nodes = self.work + dive.work, self.nodes + dive.nodes
+            self.work += dive.work
             self.control.work += dive.work
             self.control.nodes += dive.nodes
             if dive.found is not None:

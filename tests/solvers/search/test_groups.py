@@ -14,7 +14,6 @@ from rampsvm.core.result import model_of
 from rampsvm.core.settings import Settings
 from rampsvm.solvers.search.groups import partition
 from rampsvm.solvers.search.groups.group import GAP, Group
-from rampsvm.solvers.search.sharing import Sharing
 
 
 def partition_of(problem, result):
@@ -30,7 +29,7 @@ def test_a_group_proves_its_share_of_its_own_optimum(loss, seed):
     weights, rows = np.random.default_rng(seed).uniform(0.5, 2, 24), np.arange(0, 24, 3)
     problem = Problem(X, y, loss=loss, C=0.7, sample_weight=weights)
     group = Group(Control(problem, Settings()), rows, 1 / 3, seed)
-    group.prove(Settings(), math.inf, lambda dive: 100)
+    group.search(Settings(), math.inf, lambda dive: 100)
     expected = enumerated_optimum(X[rows], y[rows], 2.1 * weights[rows], loss) / 3
     assert expected * (1 - GAP - 1e-6) <= group.bound <= expected * (1 + 1e-6)
 
@@ -40,7 +39,7 @@ def test_two_copies_of_a_problem_lose_nothing():
     problem = Problem(np.tile(B[0], (2, 1)), np.tile(B[1], 2))
     groups = [Group(Control(problem, Settings()), np.arange(k, k + 5), 0.5, 0) for k in (0, 5)]
     for group in groups:
-        group.prove(Settings(), math.inf, lambda dive: 100)
+        group.search(Settings(), math.inf, lambda dive: 100)
     assert sum(group.bound for group in groups) == pytest.approx(4.5, rel=1.01 * GAP)
 
 
@@ -69,7 +68,9 @@ def test_merging_keeps_the_groups_disjoint_and_the_bound_true_and_rising(
     assert result.status == "optimal"
     groups, bounds = partition_of(problem, result), [0.0]
     while not groups.is_spent and groups.work < 3e8:
-        groups.advance(3e6, threads)
+        groups.advance(3e6, threads, math.inf)
+        if not groups.groups:
+            continue
         bounds.append(groups.proved)
         rows = np.concatenate([group.rows for group in groups.groups])
         assert sorted(rows) == np.flatnonzero(problem.weights).tolist()
@@ -94,26 +95,17 @@ def test_a_problem_too_large_for_a_tree_stops_once_the_groups_close_its_gap():
 def test_trusted_rows_that_cost_many_prices_do_not_multiply_the_groups():
     problem = Problem(*hard(90), cap=1e-6, trusted=list(range(30)))
     groups = partition_of(problem, solve(problem, solver="heuristic"))
-    groups.advance(1, 1)
+    while not groups.groups:
+        groups.advance(1, 1, math.inf)
     assert 0 < len(groups.groups) <= 10
 
 
-def test_work_goes_to_the_way_that_will_end_higher():
-    class Way:
-        is_spent = False
-
-        def __init__(self, start, gain):
-            self.start, self.gain, self.work = start, gain, 0.0
-
-        @property
-        def proved(self):
-            return self.start + self.gain * math.log2(1 + self.work)
-
-        def advance(self, work, threads):
-            self.work += work
-
-    early, late = Way(50, 1), Way(0, 10)
-    sharing = Sharing([early, late])
-    for spent in range(1000):
-        sharing.advance(1, 1, 1000 - spent, math.inf)
-    assert late.work > 900 and early.work > 40
+def test_a_merge_can_be_interrupted_and_resumed(monkeypatch):
+    monkeypatch.setattr(partition, "_SLICE", 1e5)
+    problem = Problem(*blobs(300, 6, flips=40))
+    result = solve(problem, solver="heuristic")
+    whole, sliced = partition_of(problem, result), partition_of(problem, result)
+    whole.advance(2e8, 1, math.inf)
+    while sliced.work < whole.work:
+        sliced.advance(1e5, 1, math.inf)
+    assert 0 < sliced.proved == whole.proved

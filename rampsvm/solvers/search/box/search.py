@@ -58,6 +58,7 @@ from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
 _RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
 _LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
 _TOO_CLOSE = 1 - 3e-4  # of the cut-off: from here on it takes the envelopes' exact multipliers
+_TOO_LOW = 0.2  # there the penalty's curvature matters most, which the envelopes keep
 _FIRST_STEPS = 4  # on the corners' multipliers, at a dive's first box, which inherits none
 _WARM_SCANS, _LONGEST_RESTART = 600, 3e7  # a dive of so many scans spends little on warming up
 _TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
@@ -150,7 +151,7 @@ def _visit(space: Workspace) -> bool:
             box.scalars[BOUND] = bound
         if box.scalars[BOUND] >= dive.cutoff:
             return False
-        if bound < _TOO_CLOSE * dive.cutoff:
+        if _TOO_LOW * dive.cutoff < bound < _TOO_CLOSE * dive.cutoff:
             return _split_by_corners(space)
     return _visit_by_envelopes(space)
 

@@ -19,7 +19,7 @@ from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.presolve.reduced import is_reducible, presolve
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.local import LocalSearch
-from rampsvm.solvers.search.dive import Dive, Limits
+from rampsvm.solvers.search.dive import Dive, Limits, Node
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 GAP = 0.005  # a group is proved within this; a wider gap loses more than it saves
@@ -35,6 +35,9 @@ class Group:
         self.rows, self.share = rows, share
         self.bound, self.work = 0.0, effort.NEW_GROUP
         self._local: LocalSearch | None = None
+        self._search: SampleSearch | None = None
+        self._waiting: list[Node] = []
+        self._floor = math.inf
         whole, start = control.problem, control.model
         if len(set(whole.y[rows].tolist())) < 2:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
@@ -56,21 +59,34 @@ class Group:
         local = self._local
         return self.bound if local is None else self.share * local.best.value
 
-    def prove(self, settings: Settings, work: float, report: Callable[[Dive], int]) -> None:
-        """Search depth first for at most so much work, and keep only the bound.
+    @property
+    def is_open(self) -> bool:
+        return self._local is not None
+
+    def search(self, settings: Settings, work: float, report: Callable[[Dive], int]) -> None:
+        """Go on depth first, until the group has had so much work in all, or is proved and closed.
 
         `report` is told of each dive, and returns how many nodes the next may take.
         """
         if (local := self._local) is None:
             return
-        search, floor = SampleSearch(local.reduced, settings), math.inf
-        waiting, nodes = search.roots(local.best.value), report(Dive([], floor, 0, 0.0, None))
-        while waiting and nodes and self.work < work:
+        if self._search is None:
+            self._search = SampleSearch(local.reduced, settings)
+            self._waiting = self._search.roots(local.best.value)
+        nodes = report(Dive([], math.inf, 0, 0.0, None))
+        while self._waiting and nodes and self.work < work:
             cutoff = local.best.value * (1 - GAP)
-            dive = search.dive(waiting.pop(), Limits(cutoff, cutoff, nodes, _DIVE_WORK))
-            waiting, floor, nodes = waiting + dive.left, min(floor, dive.floor), report(dive)
+            dive = self._search.dive(self._waiting[-1], Limits(cutoff, cutoff, nodes, _DIVE_WORK))
+            self._waiting[-1:] = dive.left
+            self._floor, nodes = min(self._floor, dive.floor), report(dive)
             self.work += dive.work
             if dive.found is not None:
                 local.adopt(local.polish(dive.found))
-        self.bound = self.share * min([floor, *(node.bound for node in waiting)]) * _SAFE
-        self._local = None
+        least = min([self._floor, *(node.bound for node in self._waiting)])
+        self.bound = self.share * least * _SAFE
+        if not self._waiting:
+            self.close()
+
+    def close(self) -> None:
+        """Keep only the bound."""
+        self._local, self._search, self._waiting = None, None, []

@@ -8,6 +8,7 @@ if they prove more. So the bound rises in small steps, at any size, for as long 
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,17 @@ _MOST_CELLS = 2e6  # of a group's dense copy, whose factoring cannot be interrup
 _POOLED = 6  # one fewer makes the groups a fifth larger, and about four times as hard
 _ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
 _CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
+_SLICE = 5e7  # after which other ways to raise the bound may have their turn
+
+
+class _Attempt(NamedTuple):
+    """New groups that are being proved."""
+
+    groups: list[Group]
+    pooled: list[Group]
+    """The groups that they would replace."""
+    allowance: float
+    began: float
 
 
 class Partition:
@@ -38,6 +50,7 @@ class Partition:
         self.control, self.rng = control, np.random.default_rng(control.settings.seed)
         self.groups: list[Group] = []
         self.work = self._credit = 0.0
+        self._attempt: _Attempt | None = None
         self._lock = threading.Lock()
         live = np.flatnonzero(problem.costs > 0)
         self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _NARROW
@@ -52,44 +65,67 @@ class Partition:
 
     @property
     def proved(self) -> float:
-        return math.fsum(group.bound for group in self.groups) * (1 - EPSILON)
+        return _sum_of_bounds(self.groups) * (1 - EPSILON)
 
     @property
     def is_spent(self) -> bool:
         """Whether a merge would give the whole problem, or groups that are too large."""
         too_few = len(self.groups) <= max(2, 1.2 * self.rows / self.most_rows)
-        return too_few and not self._pools
+        return too_few and not self._pools and self._attempt is None
 
-    def advance(self, work: float, threads: int) -> None:
-        """Spend so much work, on average: a merge is never cut short."""
+    @property
+    def forecast(self) -> float:
+        return math.inf
+
+    def advance(self, work: float, threads: int, work_left: float) -> None:
+        """Spend so much work, on average."""
         control, self._credit = self.control, self._credit + work
         while self._credit > 0 and not (self.is_spent or control.proved or control.limit_reached()):
-            if self._pools:
-                self._add_pool(threads)
-            else:
-                self._merge(threads)
-            control.raise_bound(self.proved)
-            control.details["groups"] = len(self.groups)
+            self._attempt = attempt = self._attempt or self._next_attempt()
+            self._search(attempt, threads)
+            if control.limit_reached() or not any(group.is_open for group in attempt.groups):
+                self._conclude(attempt)
+                control.raise_bound(self.proved)
+                control.details["groups"] = len(self.groups)
 
-    def _add_pool(self, threads: int) -> None:
-        before, groups = self.work, self._choose(self._pools.pop(), math.ceil(self._per_pool), 0.0)
-        self.groups += self._prove(groups, _LEAST_ALLOWANCE, threads, 0.0)
-        is_quick = all(group.work < _LEAST_ALLOWANCE / 2 for group in groups)
-        if is_quick and self.work - before < self._pool_work:
-            self._per_pool /= _LARGER
-
-    def _merge(self, threads: int) -> None:
+    def _next_attempt(self) -> _Attempt:
+        before = self.work
+        if self._pools:
+            groups = self._choose(self._pools.pop(), math.ceil(self._per_pool), 0.0)
+            return _Attempt(groups, [], _LEAST_ALLOWANCE, before)
         self.groups.sort(key=lambda group: group.work)
         pooled = self.groups[:_POOLED]
-        work, bound = sum(g.work for g in pooled), sum(g.bound for g in pooled)
-        rows = np.concatenate([group.rows for group in pooled])
+        work, rows = sum(g.work for g in pooled), np.concatenate([g.rows for g in pooled])
         count = max(len(pooled) - 1, math.ceil(len(rows) / self.most_rows))
         allowance = max(_ALLOWANCE * work / len(pooled), _LEAST_ALLOWANCE)
-        merged = self._prove(self._choose(rows, count, _CHOOSING * work), allowance, threads, bound)
-        if sum(group.bound for group in merged) > bound:
-            self.groups[:_POOLED] = merged
+        return _Attempt(self._choose(rows, count, _CHOOSING * work), pooled, allowance, before)
+
+    def _search(self, attempt: _Attempt, threads: int) -> None:
+        """Give the first open groups a slice of work, and close those that should get no more."""
+
+        def search(group: Group) -> None:
+            until = min(group.work + _SLICE, attempt.allowance)
+            group.search(self.control.settings, until, self._report)
+
+        first = [group for group in attempt.groups if group.is_open][:threads]
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(search, first))
+        at_most = sum(group.value for group in attempt.groups) * (1 - GAP / 2)
+        for group in attempt.groups:
+            if group.work >= attempt.allowance or at_most <= _sum_of_bounds(attempt.pooled):
+                group.close()
+
+    def _conclude(self, attempt: _Attempt) -> None:
+        self._attempt = None
+        if not attempt.pooled:
+            self.groups += attempt.groups
+            is_quick = all(group.work < _LEAST_ALLOWANCE / 2 for group in attempt.groups)
+            if is_quick and self.work - attempt.began < self._pool_work:
+                self._per_pool /= _LARGER
+        elif _sum_of_bounds(attempt.groups) > _sum_of_bounds(attempt.pooled):
+            self.groups[:_POOLED] = attempt.groups
         else:  # others go first, and then these get more work
-            for group in pooled:
+            for group in attempt.pooled:
                 group.work *= 2
 
     def _choose(self, rows: Ints, count: int, work: float) -> list[Group]:
@@ -112,15 +148,6 @@ class Partition:
             best = max(groups, best, key=lambda each: sum(group.value for group in each))
         return best
 
-    def _prove(self, groups: list[Group], work: float, threads: int, to_beat: float) -> list[Group]:
-        def prove(group: Group) -> None:
-            hopeless = sum(each.value for each in groups) * (1 - GAP / 2) <= to_beat
-            group.prove(self.control.settings, 0.0 if hopeless else work, self._report)
-
-        with ThreadPoolExecutor(threads) as pool:
-            list((pool.map if threads > 1 else map)(prove, groups))
-        return groups
-
     def _report(self, dive: Dive) -> int:
         control = self.control
         with self._lock:
@@ -134,6 +161,10 @@ class Partition:
 
     def _margins(self, rows: Ints) -> np.ndarray:
         return self.problem.y[rows] * self.control.scores[rows]
+
+
+def _sum_of_bounds(groups: list[Group]) -> float:
+    return math.fsum(group.bound for group in groups)
 
 
 def _most_wide_rows(problem: Problem) -> int:

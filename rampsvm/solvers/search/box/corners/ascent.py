@@ -24,13 +24,13 @@ from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.corners.minorant import Minorant, within_cube
 
-# These were chosen by a coordinate search on the work of six trees, of 5 to 8 features.
+# These were chosen by a coordinate search on the work of a dozen trees, of 5 to 10 features.
 _TEMPERATURE, _LEAST_TEMPERATURE = 0.6, 1e-3  # of the way from the lowest corner to the cut-off
 _HOTTEST = 3.2  # temperatures above the lowest corner, beyond which one has no weight
 _LEAST_VARIANCE = 0.03
 _RISE, _LEAST_BETA = np.float32(0.3), np.float32(0.1)  # in prices over the row's spread
-_BEND, _LEAST_BEND = np.float32(2.2), np.float32(0.03)  # of the loss, for each share at its price
-_REALISED = 0.3  # of the gain that the gradient promises
+_BEND, _LEAST_BEND = np.float32(2.2), np.float32(0.1)  # of the loss, for each share at its price
+_REALISED = 0.2  # of the gain that the gradient promises
 
 
 class Ascent(NamedTuple):

@@ -20,9 +20,9 @@ from rampsvm.solvers.search.box.relaxation import UNSETTLED, Box, MarginTable, R
 _MOST_ROWS = 1 << 17  # beyond, the rounding of their sum grows too large
 _MOST_TERMS = 1 << 26  # corners times rows, which makes a scan of a few milliseconds
 _LEAST_BENT = 3  # with fewer rows across their kinks, the convex envelopes lose next to nothing
-_WIDE = 1e6  # times its rounding, from which a margin's range counts
+_WIDE = 1e-3  # of a margin's terms. In a narrower range, only exact multipliers close a box
 _LEAST_BLAME = np.float32(0.4)  # in prices over the row's spread, so that every bent row counts
-_LEANING = 0.4  # a side counts less if the low corners are all at one of its ends
+_LEANING = 0.3  # a side counts less if the low corners are all at one of its ends
 _PENALTY_BLAME = 0.5  # the most by which a tangent at the centre is below ½ z²
 
 
@@ -44,10 +44,10 @@ def new_corners(table: MarginTable, depth: int, wanted: bool) -> Corners:
 @inlined
 def suits(corners: Corners, table: MarginTable, box: Box) -> bool:
     """Whether the box is large enough for this bound to be the better one."""
-    bent = 0
+    bent, wide = 0, _WIDE / table.facts.rounding
     for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
         low = table.low[i]
-        bent += (low < table.kink[i]) & (table.high[i] - low > _WIDE * table.error[i])
+        bent += (low < table.kink[i]) & (table.high[i] - low > wide * table.error[i])
     return bent >= _LEAST_BENT
 
 
@@ -68,9 +68,7 @@ def bound_by_corners(
     for i in range(int(box.scalars[UNSETTLED])):
         table.multiplier[i] = minorant.rows.beta[i] * cutoff / minorant.reach[i]
     for j in range(len(box.theta)):
-        box.theta[j] = (
-            box.lower[j] + (box.upper[j] - box.lower[j]) * (1 + corners.ascent.mean[j]) / 2
-        )
+        box.theta[j] = box.lower[j] + (box.upper[j] - box.lower[j]) * (1 + minorant.tangent[j]) / 2
     rest.state.work += minorant.state.work
     return minorant.state.lowest * cutoff  # the allowance has room for this rounding
 

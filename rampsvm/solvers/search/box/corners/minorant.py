@@ -32,7 +32,7 @@ _TWO_ROUNDINGS = 1.01 * 2.0**-23  # in single precision, with room for their pro
 _UNDERFLOW = 1e-30  # far more than all of it
 _HIGHEST_PRICE = 1e6  # a lower price is valid too, and this one stands in for a trusted row's
 _STEEPEST = 2.5  # prices over a row's spread: a steeper minorant loses more than it gains
-_STEEPENING = 1.03  # of a multiplier, from a box to its half
+_STEEPENING = 1.1  # of a multiplier, from a box to its half
 _TILE = 4  # corners that are summed at once, which is what the registers hold
 
 
@@ -194,7 +194,7 @@ def scan(minorant: Minorant) -> None:
             store(rows.scratch, at, load(rows.price, at) - x)
         for first in range(0, fine, _TILE):
             _add_tile(minorant, first, k * fine + first, total(common))
-    lowest = values[0]
+    lowest = values[0]  # NaN, from an infinite range, is in all corners or in none
     for v in range(len(values)):
         lowest = values[v] if values[v] < lowest else lowest
     state.lowest = lowest
