@@ -20,7 +20,7 @@ _OVERRUN = 12  # times the last pass's work, at which a pass is given up
 _LEAST_OVERRUN = 1e9  # but never within a second
 _SPAN = 3  # a forecast looks back to a pass that was so much cheaper, which evens out the noise
 _LEAP = 50  # times the last pass's work: all the passes then cost a twentieth of the proof
-_OVERDUE = 0.75  # of its work so far is still expected of a tree that has outlived its forecast
+_OVERDUE = 0.5  # of its work so far is still expected of a tree that has outlived its forecast
 _LEAP_FROM = 0.6  # of the incumbent; lower passes say too little about the full tree
 
 

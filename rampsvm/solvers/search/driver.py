@@ -33,7 +33,6 @@ _FIRST_ROUND = 1e8  # a tenth of a second
 _GROWTH = 2.5  # so that the overhead of all rounds is a few times the last one's
 _LONG_ROUND = 5e8  # from here on the heuristic seldom gains, if a proof is near
 _SLICE, _LEAST_SLICE, _LONGEST_SLICE = 0.1, 2e6, 1e8  # between looks at which way leads
-_SURE = 0.3  # of the work that is left: a proof that needs more may be missed, so groups start
 _HOPELESS = 1e14  # over a day, for a solve without a time limit
 
 # Shares of a round.
@@ -92,6 +91,7 @@ class _Rounds:
         work, share = _FIRST_ROUND, _HEURISTIC_SHARE
         while not self.finished:
             before = self.heuristic.value
+            work = min(work, self.control.work_limit - self.control.work)
             with self.control.phase("heuristic"):
                 self.heuristic.walk(moves=10**9, work=share * work)
             with self.control.phase("search"):
@@ -105,7 +105,7 @@ class _Rounds:
             is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= _FEW_FEATURES
             for tree in self.trees:
                 self.sharing.add(Deepening(tree, control.settings.uses("ladder") and not is_easy))
-        elif self.may_add_groups and not self.sharing.expects_proof(_SURE * self.work_left):
+        elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
             self.sharing.add(Partition(control, self.budget))
             self.may_add_groups = False
         while control.work < until and not self.finished:

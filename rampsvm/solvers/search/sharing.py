@@ -10,6 +10,7 @@ from typing import Protocol
 
 _SPAN = 4  # two doublings, over which the steps of a bound even out
 _RUNNER_UP_SHARE = 0.05  # which costs the leader a tenth of a doubling
+_SURE = 0.3  # of the work that is left: forecasts are often too low
 _HOPE = 1.5  # times the work that is left: a missed proof costs more than a weaker bound
 
 
@@ -40,7 +41,11 @@ class Sharing:
         self.history[way] = [(0.0, 0.0)]
 
     def expects_proof(self, work_left: float) -> bool:
-        return any(way.forecast <= _HOPE * work_left for way in self.history)
+        """A proof that is more than half done goes on, since the limit's work is a guess too."""
+        return any(way.forecast <= max(_HOPE * work_left, way.work) for way in self.history)
+
+    def is_sure(self, work_left: float) -> bool:
+        return any(way.forecast <= _SURE * work_left for way in self.history)
 
     def advance(self, work: float, threads: int, work_left: float) -> bool:
         """Give one way so much work. False if none can use it."""
