@@ -25,6 +25,7 @@ class Samples:
     """Targets, or indices into `classes`."""
     classes: NDArray[Any] | None
     weights: Floats
+    sample_weights: Floats
     trusted: Bools
     gamma: float
 
@@ -41,20 +42,20 @@ def check_samples(
 ) -> Samples:
     trusted, X = row_numbers("trusted", trusted, X), as_matrix(X)
     n, d = X.shape
-    weights, trusted = _as_weights(weights, n), _as_mask("trusted", trusted, n)
+    weights, trusted = as_weights(weights, n), as_mask("trusted", trusted, n)
     gamma = resolve_gamma(gamma, X, weights) if kernel in WITH_GAMMA else 1.0
     if kernel == "precomputed" and n != d:
         raise InputError(f"a precomputed kernel must be square; got {n} × {d}")
     if regression:
         if by_class is not None:
             raise InputError("class_weight does not apply to a regression loss")
-        return Samples(X, as_vector("y", y, n), None, weights, trusted, gamma)
+        return Samples(X, as_vector("y", y, n), None, weights, weights, trusted, gamma)
     classes, codes = encode_labels(y, n)
-    weights = weights * _class_weights(by_class, classes, codes, weights)[codes]
+    own, weights = weights, weights * _class_weights(by_class, classes, codes, weights)[codes]
     if len(weighted := classes[np.bincount(codes, weights) > 0].tolist()) < 2:
         found = f"only one class, {weighted[0]!r}, has" if weighted else "no class has"
         raise InputError(f"{found} rows of positive weight; two classes are needed")
-    return Samples(X, codes, classes, weights, trusted, gamma)
+    return Samples(X, codes, classes, weights, own, trusted, gamma)
 
 
 def as_matrix(X: Any) -> Matrix:
@@ -83,7 +84,7 @@ def as_matrix(X: Any) -> Matrix:
 
 def as_vector(name: str, values: Any, rows: int) -> Floats:
     vector = _as_floats(name, values)
-    _check_length(name, vector, rows)
+    check_length(name, vector, rows)
     if (bad := _first_out_of_range(vector)) is not None:
         raise InputError(f"{name}, row {bad}: {_fault(vector[bad])}")
     return vector
@@ -98,7 +99,7 @@ def as_grid(name: str, values: Any) -> Floats:
     return grid
 
 
-def _as_weights(sample_weight: Any, rows: int) -> Floats:
+def as_weights(sample_weight: Any, rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(rows)
     weights = as_vector("sample_weight", sample_weight, rows)
@@ -135,11 +136,11 @@ def row_numbers(name: str, rows: Any, X: Any) -> Any:
     return np.isin(np.arange(len(index)), found)
 
 
-def _as_mask(name: str, rows: Any, n: int) -> Bools:
+def as_mask(name: str, rows: Any, n: int) -> Bools:
     """A mask from a mask, from row numbers, or from None."""
     given, mask = np.asarray([] if rows is None else rows), np.zeros(n, dtype=bool)
     if given.dtype == bool:
-        _check_length(name, given, n)
+        check_length(name, given, n)
         return given
     if given.size:
         if given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= n:
@@ -150,21 +151,21 @@ def _as_mask(name: str, rows: Any, n: int) -> Bools:
     return mask
 
 
-def encode_labels(y: Any, rows: int) -> tuple[NDArray[Any], Ints]:
+def encode_labels(y: Any, rows: int, name: str = "y") -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's index among them.
 
     >>> encode_labels(["10", "9", "10"], 3)[0].tolist()  # labels that are numbers sort as such
     ['9', '10']
     """
     labels = np.asarray(y)
-    _check_length("y", labels, rows)
+    check_length(name, labels, rows)
     try:
         missing = labels != labels
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError:
-        raise InputError("y has missing labels, or mixes numbers and text") from None
+        raise InputError(f"{name} has missing labels, or mixes numbers and text") from None
     if missing.any():
-        raise InputError(f"y, row {missing.argmax()}: the label is missing")
+        raise InputError(f"{name}, row {missing.argmax()}: the label is missing")
     try:
         order = np.argsort(classes.astype(float), kind="stable")
     except (TypeError, ValueError):
@@ -219,7 +220,7 @@ def _as_floats(name: str, values: Any) -> Floats:
         raise InputError(f"{name} must hold real numbers: {error}") from None
 
 
-def _check_length(name: str, vector: NDArray[Any], rows: int) -> None:
+def check_length(name: str, vector: NDArray[Any], rows: int) -> None:
     if vector.shape != (rows,):
         raise InputError(f"{name} must have shape ({rows},), one value a row; got {vector.shape}")
 

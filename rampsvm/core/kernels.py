@@ -52,14 +52,21 @@ class Kernel:
         return self.name == "linear"
 
     @property
+    def radial(self) -> bool:
+        """Whether it is ``exp(−γ distance)``: the squared Euclidean one, or the Manhattan one."""
+        return self.name in ("rbf", "laplacian")
+
+    @property
     def surely_definite(self) -> bool:
         """Whether every Gram matrix of this kernel is positive semidefinite."""
-        return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
+        return self.linear or self.radial or (self.name == "poly" and self.coef0 >= 0)
 
     def against(self, B: Matrix, far: float = _FAR) -> Filler:
         """A function that writes ``K(A, B)`` for any rows A. Not for a precomputed kernel."""
         if self.name == "rbf":
             return _rbf_against(B, self.gamma, far)
+        if self.name == "laplacian":
+            return _laplacian_against(B, self.gamma)
         transposed = B.T.tocsr() if is_sparse(B) else B.T
 
         def fill(A: Matrix, out: Floats) -> None:
@@ -81,16 +88,17 @@ class Kernel:
             power *= base
         return power
 
-    def matrix(self, A: Matrix, B: Matrix) -> Floats:
+    def matrix(self, A: Matrix, B: Matrix, rough: bool = False) -> Floats:
+        """`rough` is quicker, and gives up the last digit or two."""
         values = np.empty((A.shape[0], B.shape[0]))
-        self.against(B, _FAR_IN_A_MATRIX)(A, values)
+        self.against(B, _FAR if rough else _FAR_IN_A_MATRIX)(A, values)
         return values
 
     def diagonal(self, X: Matrix) -> Floats:
         if callable(self.kind):
             blocks = (X[first : first + 256] for first in range(0, X.shape[0], 256))
             return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
-        return np.ones(X.shape[0]) if self.name == "rbf" else self._of_products(squared_norms(X))
+        return np.ones(X.shape[0]) if self.radial else self._of_products(squared_norms(X))
 
     def rounding(self, X: Matrix, by_matrix: bool = False) -> Floats:
         """A vector e such that entry (i, j) of the computed ``K(X, X)`` is within ``e_i e_j``.
@@ -103,6 +111,8 @@ class Kernel:
             far = _FAR_IN_A_MATRIX if by_matrix else _FAR
             error = _exponent_rounding(terms) * (3 * far + 1) + 8 * EPSILON
             return np.full(X.shape[0], np.sqrt(error))
+        if self.name == "laplacian":  # the exponent x has only a relative error, and x exp(−x) < ½
+            return np.full(X.shape[0], np.sqrt((terms + 8) * EPSILON))
         if self.name in ("callable", "precomputed"):
             return np.zeros(X.shape[0])
         # The terms of γ a·b + coef0 sum to at most the geometric mean of these sizes.
@@ -142,6 +152,18 @@ def _call(function: KernelFunction, A: Matrix, B: Matrix) -> Floats:
             f"{(A.shape[0], B.shape[0])}; got shape {values.shape}"
         )
     return values
+
+
+def _laplacian_against(B: Matrix, gamma: float) -> Filler:
+    from sklearn.metrics.pairwise import manhattan_distances
+
+    from rampsvm.numerics.exponential import exponentiate
+
+    def fill(A: Matrix, out: Floats) -> None:
+        np.multiply(manhattan_distances(A, B), -gamma, out=out)
+        exponentiate(out.reshape(-1))
+
+    return fill
 
 
 def _rbf_against(B: Matrix, gamma: float, far: float) -> Filler:

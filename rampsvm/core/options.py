@@ -37,8 +37,9 @@ BACKENDS = Folder("solver", "solvers.mip.backends")
 # Of these, the first is the default wherever there is one.
 BIASES = ("free", "none", "penalized")
 NORMS = ("l2", "l1")
-KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
-WITH_GAMMA = ("poly", "rbf", "sigmoid")
+KERNELS = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
+AUTO = "auto"  # no kernel, but the learners' word for choosing one
+WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
 KERNELS_WITH = {"gamma": WITH_GAMMA, "degree": ("poly",), "coef0": ("poly", "sigmoid")}
 SOLVERS = ("auto", "native", "heuristic", *BACKENDS.names)
 SEARCHES = ("auto", "box", "sample")

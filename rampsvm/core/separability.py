@@ -18,12 +18,12 @@ def contradicts(problem: Problem) -> bool:
 def can_be_inseparable(problem: Problem) -> bool:
     """Whether a finding that the features allow no separation also holds for the kernel.
 
-    The RBF kernel separates any distinct points, though by margins that rounding may hide. Another
+    A radial kernel separates any distinct points, though by margins that rounding may hide. Another
     kernel's features are believed if their rank is clear, and no row dwarfs the others.
     """
     if problem.kernel.linear or contradicts(problem):
         return True
-    if problem.kernel.name == "rbf":
+    if problem.kernel.radial:
         return False
     diagonal, values = problem.diagonal, problem.positive_spectrum[0]
     if problem.kernel.name == "poly" and _rank_when_scaled(problem) > len(values):

@@ -41,6 +41,12 @@ def absolute_product(X: Matrix, sizes: Floats) -> Floats:
     return np.concatenate([np.abs(X[k : k + block]) @ sizes for k in range(0, len(X), block)])
 
 
+def scale_columns(X: Matrix, scales: Floats) -> Matrix:
+    if is_sparse(X):
+        return type(X)((X.data * scales[X.indices], X.indices, X.indptr), X.shape)
+    return X * scales
+
+
 def used_columns(X: Matrix) -> Ints:
     """The columns in which a sparse matrix has entries; at least one."""
     return np.unique(X.indices if X.nnz else [0]).astype(np.int64)

@@ -24,6 +24,7 @@ from rampsvm.solvers.search.groups.group import Group
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 SEEDS = range(int(os.environ.get("EXACT_CASES", 60)))
+KERNELS = {"kernel": ["rbf", "rbf", "laplacian", "poly"], "linear": ["linear"]}
 FAR = np.array([[0.0], [1], [2], [3], [999_999_999]]), np.array([1, 1, -1, -1, 1])
 
 
@@ -65,7 +66,7 @@ def check_claims(result, exact, gap=1e-4):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kernels", [["rbf", "rbf", "poly"], ["linear"]], ids=["kernel", "linear"])
+@pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
 def test_no_claim_is_false(kernels, seed):
     problem, exact = wild_case(seed, kernels, ["ramp", "ramp", "step", "hinge"])
     check_claims(solve(problem, node_limit=3000, time_limit=1), exact)
@@ -79,7 +80,7 @@ def searches_of(problem):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kernels", [["rbf", "rbf", "poly"], ["linear"]], ids=["kernel", "linear"])
+@pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
 def test_no_search_cuts_the_optimum_away_from_just_below_its_cutoff(kernels, seed):
     problem, exact = wild_case(seed + 10**6, kernels, ["ramp", "step"])
     for search in searches_of(problem):
@@ -87,7 +88,7 @@ def test_no_search_cuts_the_optimum_away_from_just_below_its_cutoff(kernels, see
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kernels", [["rbf", "rbf", "poly"], ["linear"]], ids=["kernel", "linear"])
+@pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
 def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
     """One group of all the rows is the tightest case."""
     problem, exact = wild_case(seed + 2 * 10**6, kernels, ["ramp", "step"])
@@ -152,7 +153,8 @@ def test_a_tiny_objective_is_what_the_model_costs(loss):
 def test_kernel_values_are_within_their_stated_rounding(seed):
     rng = np.random.default_rng(seed)
     X = wild_rows(rng, 12)
-    for options in ({"kernel": "rbf"}, {"kernel": "poly", "degree": 3, "coef0": -1.0}):
+    poly = {"kernel": "poly", "degree": 3, "coef0": -1.0}
+    for options in ({"kernel": "rbf"}, {"kernel": "laplacian"}, poly):
         options["gamma"] = 10 ** rng.uniform(-3, 2)
         kernel = Kernel(options["kernel"], options["gamma"], 3, options.get("coef0", 0.0))
         exact = Exact(X, np.ones(12), np.ones(12), kernel=options).gram

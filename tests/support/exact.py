@@ -1,8 +1,8 @@
 """Optima and objectives in rational arithmetic, for a handful of rows. Shares no product code.
 
 At an optimum each row's multiplier is 0, is at its limit, or holds the row on its margin. Every
-such pattern is solved for, and the cheapest of the models is the optimum. The RBF kernel is
-irrational, and is taken to 70 digits.
+such pattern is solved for, and the cheapest of the models is the optimum. The radial kernels are
+irrational, and are taken to 70 digits.
 """
 
 import itertools
@@ -61,7 +61,8 @@ class Exact:
         gamma = Fraction(self.kernel["gamma"])
         if name == "poly":
             return (gamma * (X @ X.T) + Fraction(self.kernel["coef0"])) ** self.kernel["degree"]
-        return np.array([[exp(-gamma * ((a - b) @ (a - b))) for b in X] for a in X])
+        power = 1 if name == "laplacian" else 2
+        return np.array([[exp(-gamma * sum(abs(a - b) ** power)) for b in X] for a in X])
 
     def total(self, squared_norm, scores, b, met=1):
         short = [max(1 - int(y) * (score + b), 0) for y, score in zip(self.y, scores, strict=True)]
