@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rampsvm.core.problem import Problem
     from rampsvm.core.result import Result, Status
     from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV
+    from rampsvm.learn.saved import load_model
     from rampsvm.learn.suspects import audit
     from rampsvm.plots.fits import plot_fit, plot_margins, plot_progress
 
@@ -37,6 +38,7 @@ __all__ = [
     "build_model",
     "diagnose",
     "export_model",
+    "load_model",
     "plot_fit",
     "plot_margins",
     "plot_progress",
@@ -54,6 +56,7 @@ _HOMES = {
     "core.problem": ("Problem",),
     "core.result": ("Result", "Status"),
     "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV"),
+    "learn.saved": ("load_model",),
     "learn.suspects": ("audit",),
     "plots.fits": ("plot_fit", "plot_margins", "plot_progress"),
 }

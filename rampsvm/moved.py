@@ -10,7 +10,7 @@ _MOVED = {
     "diagnostics": {"Diagnostics": "api.diagnostics.Diagnostics"},
     "errors": {"InputError": "core.errors.InputError"},
     "kernels": {"Kernel": "core.kernels.Kernel"},
-    "learn.machine": {"Machine": "learn.training.DecisionFunction"},
+    "learn.machine": {"Machine": "learn.decision.DecisionFunction"},
     "losses": {"Loss": "moved.NamedLoss"},
     "problem": {"Problem": "core.problem.Problem"},
     "result": {"Result": "core.result.Result", "Status": "core.result.Status"},

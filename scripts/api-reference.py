@@ -43,7 +43,7 @@ def section(name):
     parts.append(markdown(inspect.getdoc(value)))
     if name == "Status":
         parts.append(", ".join(f"`{status}`" for status in value))
-    for method in ("fit", "predict", "decision_function", "to_record"):
+    for method in ("fit", "predict", "decision_function", "predict_proba", "to_record"):
         if function := getattr(value, method, None):
             parts.append(f"`{method}{signature(function)}`: {markdown(function.__doc__ or '')}")
     return "\n\n".join(part.removesuffix(": ") for part in parts)

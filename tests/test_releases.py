@@ -51,12 +51,15 @@ def test_the_interface_only_grows(release):
 
 @pytest.mark.parametrize("name", PIN["MODELS"])
 def test_a_model_file_predicts_the_same(release, run, name):
+    """The released columns keep their places and values. New ones may only follow them."""
+
     def cells(text):
-        rows = list(csv.reader(io.StringIO(text)))
+        rows = [row[:width] for row in csv.reader(io.StringIO(text))]
         return [float(cell) if "." in cell else cell for row in rows for cell in row]
 
     found = run("predict", f"{name}.json", PIN["MODELS"][name].split()[0]).stdout
-    assert cells(found) == pytest.approx(cells(Path(f"{name}.expected").read_text()), abs=1e-10)
+    width = len((expected := Path(f"{name}.expected").read_text()).splitlines()[0].split(","))
+    assert cells(found) == pytest.approx(cells(expected), abs=1e-10)
 
 
 def test_a_result_folder_is_verified_reported_and_resumed(release, run):

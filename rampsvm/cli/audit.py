@@ -1,13 +1,25 @@
 """``rampsvm audit``."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from rampsvm.cli import fitting, options
 from rampsvm.cli.display import print_table, say
-from rampsvm.cli.fitting import fit_and_report, fitting_options, read_for_fit
-from rampsvm.cli.options import csv_path
-from rampsvm.core.options import LOSSES
+from rampsvm.core.options import AUTO, LOSSES
+
+if TYPE_CHECKING:
+    from rampsvm.data.dataset import Dataset
+    from rampsvm.learn.verdicts import Verdicts
+
+_SHOWN_FEATURES = 6  # which leave a terminal room for the rest
+
+
+def _list_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
+    if path and path.lower().endswith((".xls", ".parquet")):
+        raise click.BadParameter("name it .csv or .xlsx")
+    return path
 
 
 @click.command()
@@ -15,35 +27,76 @@ from rampsvm.core.options import LOSSES
 @click.option(
     "-o",
     "--output",
-    metavar="CSV",
-    callback=csv_path,
-    help="Write CSV in place of the table; - for stdout.",
+    metavar="LIST",
+    callback=_list_path,
+    help="Write CSV or xlsx in place of the table; - for stdout.",
 )
-@click.option(
-    "--threshold", type=float, help="List all rows with a lower margin, not the outliers."
-)
-@fitting_options
-def audit(path: str, output: str | None, threshold: float | None, **given: Any) -> None:
-    """List the rows whose labels are most likely wrong, the worst first."""
-    from rampsvm.data.output import check_writable, csv_text, write_text
-    from rampsvm.learn.suspects import rank_suspects
+@click.option("--threshold", type=float, help="The suspects are all rows with a lower margin.")
+@click.option("--all-rows", is_flag=True, help="List every row, and mark the suspects.")
+@click.option("--model", metavar="MODEL", help="Judge by this model file, and fit nothing.")
+@fitting.fitting_options
+def audit(
+    path: str, output: str | None, threshold: float | None, all_rows: bool, **given: Any
+) -> None:
+    """List the rows whose labels are most likely wrong, the worst first.
+
+    Each row is judged by models that did not see it, with a kernel of their own choice. With -C,
+    the list is of the rows that the ramp-loss SVM gives up.
+    """
+    from rampsvm.data.output import check_writable
+    from rampsvm.learn.corrections import suspect_columns
 
     if given["loss"] not in LOSSES.that(capped=True):
         raise click.UsageError("audit needs a loss that can give rows up: ramp or step")
     if output not in (None, "-"):
-        check_writable(str(output), [path])
-    dataset, recipe = read_for_fit(path, given)
-    suspects = rank_suspects(fit_and_report(path, dataset, recipe), threshold)
-    rows = suspects["row"].to_numpy()
-    own = {name: suspects[name].tolist() for name in ("given", "predicted")}
-    own["margin"] = [f"{margin:.4g}" for margin in suspects["margin"]]
-    ids = {c.name + " (id)" * (c.name in (*own, "line")): c.spelling()[rows] for c in dataset.ids}
-    columns = {"line": dataset.table.lines[rows].tolist(), **ids, **own}
-    cells = list(zip(*columns.values(), strict=True))
+        check_writable(str(output), filter(None, [path, given["model"], *given["corrections"]]))
+    dataset, verdicts = _judge(path, given)
+    suspects = verdicts.ranked(threshold, all_rows)
+    _write(suspect_columns(dataset, suspects, None if output else _SHOWN_FEATURES), output)
+    count = suspects["suspect"].sum() if all_rows else len(suspects)
+    say(f"{count:,} of {len(dataset.labels):,} rows are suspect")
+
+
+def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
+    from rampsvm.data.reader import read
+    from rampsvm.learn import verdicts
+    from rampsvm.learn.model_file import load
+
+    reading, lists = options.take_reading(given), given.pop("corrections")
+    predictor, jobs = load(model) if (model := given.pop("model")) else None, given.pop("jobs")
+    if predictor and (given["C"] is not None or options.was_typed("kernel")):
+        raise click.UsageError("with --model nothing is fitted, so -C and --kernel have no use")
+    if given["C"] is None and not options.was_typed("kernel"):
+        given["kernel"] = AUTO
+    recipe = fitting.take_recipe(given)
+    dataset = predictor.read(path, reading) if predictor else read(path, reading, False, True)
+    dataset = fitting.settle_labels(path, dataset, given["loss"], lists)
+    if "C" in recipe.options:
+        return dataset, verdicts.by_outliers(fitting.fit_and_report(path, dataset, recipe, jobs))
+    with fitting.working(path, jobs) as workers:
+        if predictor:
+            found = verdicts.by_model(dataset, predictor)
+        else:
+            found = verdicts.by_evidence(dataset, recipe, workers)
+    for note in found.notes:
+        say(f"  {note}")
+    return dataset, found
+
+
+def _write(columns: list[tuple[str, list[Any]]], output: str | None) -> None:
+    from rampsvm.data.output import csv_text, write_text, write_xlsx
+    from rampsvm.learn.corrections import ANSWERS
+
+    header, cells = zip(*columns, strict=True)
+    rows = list(zip(*cells, strict=True))
     if output == "-":
-        click.echo(csv_text(list(columns), cells), nl=False)
+        click.echo(csv_text(header, rows), nl=False)
+    elif output and Path(output).suffix.lower() == ".xlsx":
+        write_xlsx(output, header, rows)
     elif output:
-        write_text(output, csv_text(list(columns), cells))
-    elif cells:
-        print_table([dict(zip(columns, row, strict=True)) for row in cells], left=list(ids))
-    say(f"{len(cells):,} of {len(dataset.labels):,} rows are suspect")
+        write_text(output, csv_text(header, rows))
+    elif rows:
+        table = [
+            {k: v for k, v in zip(header, row, strict=True) if k not in ANSWERS} for row in rows
+        ]
+        print_table(table, left=[name for name, cells in columns if isinstance(cells[0], str)])

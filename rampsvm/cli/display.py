@@ -40,6 +40,10 @@ class LiveLine:
             )
             self._task = self._bar.add_task("", total=total)
 
+    @property
+    def is_shown(self) -> bool:
+        return self._bar is not None
+
     def __enter__(self) -> Self:
         if self._bar:
             self._bar.start()

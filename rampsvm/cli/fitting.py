@@ -1,5 +1,7 @@
 """What `fit` and `audit` share: their options, and the fit itself with its progress bar."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,64 +9,114 @@ import click
 from rampsvm.cli import options
 from rampsvm.cli.display import LiveLine, say
 from rampsvm.core import options as choices
-from rampsvm.core.errors import check_number
-from rampsvm.core.options import LOSSES
+from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.options import AUTO, LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
     from rampsvm.learn.pipeline import Fitted, Recipe
+    from rampsvm.learn.workers import Workers
+
+_SILENCE = 10  # seconds, after which progress is told even if there is no terminal for a bar
 
 fitting_options = options.together(
     click.option("-C", "C", type=float, help="Weight of the loss.  [default: by cross-validation]"),
-    options.model_options,
+    options.model_options(AUTO),
     click.option("--scale/--no-scale", default=True, help="Scale the numeric columns."),
     click.option(
         "--effort", default=choices.EFFORT, help="Search for a proof; 1 is some tenths of a second."
     ),
     click.option("--time-limit", type=float, metavar="SECONDS", help="For each solve."),
     options.threads_option,
+    click.option("--jobs", default=1, type=click.IntRange(1), help="Fits to run at once."),
     options.seed_option,
     options.reading_options,
     options.columns_option("--categorical", "Columns of numbers that stand for categories."),
+    options.columns_option("--text", "Columns of free text, whose words become features."),
     options.columns_option("--id", "Columns that name the rows.", "ids"),
+    click.option("--group", metavar="COLUMN", help="Rows that share it are held out together."),
     click.option("--trusted", metavar="COLUMN", help="Column that marks rows never to give up."),
     options.columns_option("--trust", "File lines never to give up.", metavar="LINES"),
+    click.option(
+        "--corrections", metavar="FILE", multiple=True, help="A list from audit, with your answers."
+    ),
 )
 
 
-def read_for_fit(path: str, given: dict[str, Any]) -> "tuple[Dataset, Recipe]":
+def take_recipe(given: dict[str, Any]) -> "Recipe":
+    """From what is left of a command's keywords after the reading options."""
     from rampsvm.api.dispatch import check_request
-    from rampsvm.data.reader import read
     from rampsvm.learn.pipeline import Recipe
 
-    reading, settings = options.take_reading(given), options.take_settings(given)
-    effort, scale = given.pop("effort"), given.pop("scale")
+    settings, effort, scale = options.take_settings(given), given.pop("effort"), given.pop("scale")
     if given["C"] is None:
         del given["C"]
     with options.as_usage():
         check_number("--effort", effort, at_least=0)
-        check_request(given, settings)
-    return read(path, reading, LOSSES[given["loss"]].regression), Recipe(
-        given, settings, effort, scale
-    )
+        if (is_auto := given["kernel"] == AUTO) and not LOSSES[given["loss"]].capped:
+            raise InputError("--kernel auto needs a loss that can give rows up: ramp or step")
+        check_request(given | {"kernel": "rbf"} if is_auto else given, settings)
+    return Recipe(given, settings, effort, scale)
 
 
-def fit_and_report(path: str, dataset: "Dataset", recipe: "Recipe") -> "Fitted":
+def settle_labels(path: str, dataset: "Dataset", loss: str, lists: tuple[str, ...]) -> "Dataset":
+    """Apply the lists of corrections, and say what was read."""
     from rampsvm.core.inputs import encode_labels
+    from rampsvm.data.roles import looks_continuous
+    from rampsvm.learn.corrections import apply_corrections
+
+    if LOSSES[loss].regression:
+        if lists:
+            raise click.UsageError("--corrections are for a classifier")
+        say(f"{path}: {dataset.describe(None)}")
+        return dataset
+    if looks_continuous(dataset.labels) and not options.was_typed("loss"):
+        raise InputError(
+            f"{path}: the label {dataset.label.name!r} has {dataset.label.distinct():,} values, "
+            "and looks like a measurement. To predict it, fit with a regression loss such as "
+            "--loss huber. If the values are classes, add --loss ramp"
+        )
+    for each in lists:
+        dataset = apply_corrections(dataset, each)
+    classes = encode_labels(dataset.labels, len(dataset.labels))[0].tolist()
+    say(f"{path}: {dataset.describe(classes)}")
+    return dataset
+
+
+@contextmanager
+def working(path: str, jobs: int) -> "Iterator[Workers]":
+    from time import monotonic
+
     from rampsvm.data.reader import blaming
+    from rampsvm.learn.workers import Workers
+
+    told = monotonic()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        nonlocal told
+        bar.update(stage, completed=done, total=total)
+        if not bar.is_shown and monotonic() > told + _SILENCE:
+            told = monotonic()
+            say(f"  {stage}: {done:,} of {total:,}")
+
+    with LiveLine(2) as bar, blaming(path):
+        yield Workers(jobs, progress)
+
+
+def fit_and_report(path: str, dataset: "Dataset", recipe: "Recipe", jobs: int) -> "Fitted":
     from rampsvm.learn.pipeline import fit_dataset
 
-    regression = LOSSES[recipe.options["loss"]].regression
-    classes = None if regression else encode_labels(dataset.labels, len(dataset.labels))[0].tolist()
-    say(f"{path}: {dataset.describe(classes)}")
-    with LiveLine(2) as bar, blaming(path):
-        bar.update("fitting")
-        fitted = fit_dataset(dataset, recipe, lambda total: bar.update(total=total, advance=1))
-    for step in fitted.done:
-        say(f"  {step}")
-    statuses = " and ".join(sorted(set(fitted.predictor.about["statuses"])))
-    given_up = len(fitted.training.outliers)
-    say(f"  fitted the {recipe.options['loss']} loss ({statuses}); gave up {given_up} rows")
+    with working(path, jobs) as workers:
+        fitted = fit_dataset(dataset, recipe, workers)
+    results = [result for result in fitted.training.results if result]
+    outcome = [" and ".join(sorted({result.status for result in results}))]
+    outcome.append(f"objective {sum(result.objective or 0 for result in results):.6g}")
+    outcome.append(f"bound {sum(result.bound or 0 for result in results):.6g}")
+    outcome[-1] += f", summed over {len(results):,} pairs of classes" * (len(results) > 1)
+    given_up = f"gave up {len(fitted.training.outliers)} rows"
+    solved = f"fitted the {recipe.options['loss']} loss ({', '.join(outcome)}); {given_up}"
+    for line in (*fitted.done, solved, *fitted.report):
+        say(f"  {line}")
     for remark in fitted.training.warnings:
         say(f"Warning: {remark}")
     return fitted

@@ -91,30 +91,43 @@ reading_options = together(
     file_options, click.option("--weight", metavar="COLUMN", help="Column of sample weights.")
 )
 
-model_options = together(
-    choice("--loss", choices.LOSSES.names, "What a row costs.", default=choices.LOSS),
-    click.option("--cap", default=choices.CAP, help="Height of the ramp loss."),
-    click.option("--power", default=choices.POWER, help="Power of the hinge loss."),
-    click.option("--epsilon", default=choices.EPSILON, help="Half-width of the regression tube."),
-    click.option("--sigma", default=choices.SIGMA, help="Where the Huber loss turns linear."),
-    choice("--bias", choices.BIASES, "Whether b is free, 0, or penalised like w."),
-    choice("--kernel", choices.KERNELS, "Kernel."),
-    click.option(
-        "--gamma", default=choices.GAMMA, type=number_or_word, metavar="FLOAT", help="Its gamma."
-    ),
-    click.option("--degree", default=choices.DEGREE, help="Degree of the poly kernel."),
-    click.option("--coef0", default=choices.COEF0, help="Offset of the poly and sigmoid kernels."),
-    click.option("--repair-kernel", is_flag=True, help="Clip an indefinite kernel's eigenvalues."),
-    click.option(
-        "--class-weight",
-        metavar="balanced|LABEL=W,...",
-        callback=_class_weight,
-        help="A weight for each class.",
-    ),
-)
+
+def model_options(*more_kernels: str) -> Decorator:
+    return together(
+        choice("--loss", choices.LOSSES.names, "What a row costs.", default=choices.LOSS),
+        click.option("--cap", default=choices.CAP, help="Height of the ramp loss."),
+        click.option("--power", default=choices.POWER, help="Power of the hinge loss."),
+        click.option(
+            "--epsilon", default=choices.EPSILON, help="Half-width of the regression tube."
+        ),
+        click.option("--sigma", default=choices.SIGMA, help="Where the Huber loss turns linear."),
+        choice("--bias", choices.BIASES, "Whether b is free, 0, or penalised like w."),
+        choice("--kernel", (*choices.KERNELS, *more_kernels), "Kernel."),
+        click.option(
+            "--gamma",
+            default=choices.GAMMA,
+            type=number_or_word,
+            metavar="FLOAT",
+            help="Its gamma.",
+        ),
+        click.option("--degree", default=choices.DEGREE, help="Degree of the poly kernel."),
+        click.option(
+            "--coef0", default=choices.COEF0, help="Offset of the poly and sigmoid kernels."
+        ),
+        click.option(
+            "--repair-kernel", is_flag=True, help="Clip an indefinite kernel's eigenvalues."
+        ),
+        click.option(
+            "--class-weight",
+            metavar="balanced|LABEL=W,...",
+            callback=_class_weight,
+            help="A weight for each class.",
+        ),
+    )
+
 
 problem_options = together(
-    model_options,
+    model_options(),
     click.option("--budget", type=float, help="With hinge: a limit on the sum of the slacks."),
     choice("--norm", choices.NORMS, "Penalty on w."),
 )
@@ -186,11 +199,16 @@ def take_settings(given: dict[str, Any], **fixed: Any) -> "Settings":
         return Settings(**_take(given, Settings), **fixed)
 
 
+def was_typed(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source is click.core.ParameterSource.COMMANDLINE
+
+
 def _warn_of_idle_options(given: dict[str, Any]) -> None:
     """Of those that were typed, and that the chosen loss or kernel does not have."""
-    losses, context = choices.LOSSES, click.get_current_context()
+    losses = choices.LOSSES
     for name in ("cap", "epsilon", "sigma", "gamma", "degree", "coef0"):
-        if context.get_parameter_source(name) is not click.core.ParameterSource.COMMANDLINE:
+        if not was_typed(name):
             continue
         owner = "kernel" if name in choices.KERNELS_WITH else "loss"
         users = choices.KERNELS_WITH.get(name) or [

@@ -1,7 +1,7 @@
 """``rampsvm plot``."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,52 +9,88 @@ from rampsvm.cli import options
 from rampsvm.cli.display import say
 from rampsvm.core import options as choices
 
+if TYPE_CHECKING:
+    from rampsvm.data.table import ReadOptions
+
 
 @click.command()
 @click.argument("path", metavar="FILE")
 @click.option("-o", "--output", default="plot.png", metavar="IMAGE", help="PNG, SVG or PDF.")
 @options.choice("--kind", ("fit", "margins", "progress"), "What to draw.")
 @click.option("-C", "C", default=choices.C, help="Weight of the loss.")
-@options.model_options
+@options.model_options()
+@click.option("--model", metavar="MODEL", help="Draw this model file, and solve nothing.")
 @click.option("--scale", is_flag=True, help="Scale the numeric columns first, as fit does.")
 @click.option("--time-limit", default=5.0, metavar="SECONDS", help="For the solve.")
 @options.threads_option
 @options.seed_option
 @options.reading_options
-def plot(path: str, output: str, kind: str, scale: bool, **given: Any) -> None:
+def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **given: Any) -> None:
     """Solve a file, and draw the fit beside the hinge SVM's, its margins or its progress."""
-    from rampsvm.api import dispatch
-    from rampsvm.core.options import LOSSES
-    from rampsvm.core.problem import Problem
     from rampsvm.data.output import check_writable, replacing
-    from rampsvm.data.reader import blaming, read
-    from rampsvm.learn.pipeline import prepare
-    from rampsvm.plots import fits
     from rampsvm.plots.style import styled
 
     if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("the output must end in .png, .svg or .pdf")
-    reading, settings = options.take_reading(given), options.take_settings(given)
+    reading = options.take_reading(given)
+    check_writable(output, filter(None, [path, model]))
+    if model is None:
+        figure = _solved(path, reading, kind, scale, given)
+    elif kind == "progress" or any(map(options.was_typed, ["scale", *given])):
+        raise click.UsageError("with --model nothing is solved: it has no progress and no options")
+    else:
+        figure = _saved(path, reading, kind, model)
+    with replacing(output) as scratch, styled():
+        figure.savefig(scratch)
+    say(f"wrote {output}")
+
+
+def _solved(
+    path: str, reading: "ReadOptions", kind: str, scale: bool, given: dict[str, Any]
+) -> Any:
+    from rampsvm.api import dispatch
+    from rampsvm.core.problem import Problem
+    from rampsvm.data.reader import blaming, read
+    from rampsvm.learn.pipeline import prepare
+    from rampsvm.plots import fits
+
+    settings = options.take_settings(given)
     with options.as_usage():
         dispatch.check_request(given, settings)
-    check_writable(output, [path])
-    dataset = read(path, reading, LOSSES[given["loss"]].regression)
+    dataset = read(path, reading, choices.LOSSES[given["loss"]].regression)
     with blaming(path):
         X, encoding, done = prepare(dataset, scale)
         problem = Problem(X, dataset.labels, sample_weight=dataset.weights, **given)
         say("; ".join([f"{path}: {dataset.describe(problem.classes)}", *done]))
         result = dispatch.run(problem, settings)
         if kind == "fit":
-            names = [
-                f"{f.name} {level}".strip() for f in encoding.features for level in f.levels or [""]
-            ]
-            figure = fits.plot_fit(problem, result, names)
-        else:
-            figure = (
-                fits.plot_margins(problem, result)
-                if kind == "margins"
-                else fits.plot_progress(result)
+            return fits.plot_fit(problem, result, [n for f in encoding.features for n in f.names])
+        return (
+            fits.plot_margins(problem, result) if kind == "margins" else fits.plot_progress(result)
+        )
+
+
+def _saved(path: str, reading: "ReadOptions", kind: str, model: str) -> Any:
+    from rampsvm.data.reader import blaming
+    from rampsvm.learn.model_file import load
+    from rampsvm.plots import classifiers
+
+    predictor = load(model)
+    dataset, function = predictor.read(path, reading), predictor.function
+    with blaming(path):
+        codes, (X, _, notes) = (
+            predictor.codes(dataset),
+            predictor.encode(dataset.table, reading.day_first),
+        )
+        assert function.classes is not None
+        classes, said = function.classes.tolist(), function.judge(X)
+        say("; ".join([f"{path}: {dataset.describe(classes)}", *notes]))
+        if kind == "margins":
+            return classifiers.histogram(
+                said.margins_of(codes), codes, classes, f"Margins under {model}"
             )
-    with replacing(output) as scratch, styled():
-        figure.savefig(scratch)
-    say(f"wrote {output}")
+        normals = function.coef[: 2 * function.kernel.linear]
+        names = [f"{n}, as encoded" for f in predictor.encoding.features for n in f.names]
+        return classifiers.regions(
+            X, codes, classes, lambda rows: function.judge(rows).codes, normals, names, model
+        )

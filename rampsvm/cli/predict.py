@@ -1,6 +1,5 @@
 """``rampsvm predict``."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +7,9 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.display import say
-from rampsvm.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rampsvm.data.table import ReadOptions, Table
-    from rampsvm.learn.pipeline import Schema
+    from rampsvm.data.table import Table
 
 
 @click.command()
@@ -28,7 +25,6 @@ if TYPE_CHECKING:
 @options.file_options
 def predict(model: str, path: str, output: str | None, **given: Any) -> None:
     """Apply a model to a file, and write CSV. If the file has labels, score against them."""
-    from rampsvm.data import source
     from rampsvm.data.output import check_writable, csv_text, write_text
     from rampsvm.data.reader import blaming
     from rampsvm.learn.model_file import load
@@ -37,14 +33,20 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
         check_writable(output, [model, path])
     predictor, reading = load(model), options.take_reading(given)
     with blaming(path):
-        table = _parse(source.load(path), path, reading, predictor.schema)
+        table = predictor.schema.parse(path, reading)
         found = predictor.predict(_without(table, reading.ignore), reading.day_first)
         if reading.label is not None:
             found = found._replace(given=table.columns[table.find(reading.label, "--label")])
     columns = [("line", table.lines), *((c.name, c.spelling()) for c in found.ids)]
     columns.append(("predicted", found.labels))
-    if predictor.function.classes is not None and found.decisions.ndim == 1:
-        columns.append(("decision", found.decisions))
+    if (classes := predictor.function.classes) is not None:
+        by_class = {"score": found.decisions, "probability": found.probabilities}
+        if found.decisions.ndim == 1:
+            columns.append(("decision", found.decisions))
+            del by_class["score"]
+        for kind, values in by_class.items():
+            if values is not None:
+                columns += zip([f"{kind}_{label}" for label in classes], values.T, strict=True)
     rows = zip(*(values.tolist() for _, values in columns), strict=True)
     text = csv_text([name for name, _ in columns], rows)
     if output:
@@ -52,18 +54,6 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
     else:
         click.echo(text, nl=False)
     say("; ".join([f"{path}: {len(table.lines):,} rows", *found.notes, *predictor.score(found)]))
-
-
-def _parse(data: bytes, path: str, reading: "ReadOptions", schema: "Schema") -> "Table":
-    """A first row with the model's column names is a header, however few rows follow it."""
-    from rampsvm.data.reader import parse
-
-    if schema.named and reading.header is None:
-        with suppress(InputError):
-            table = parse(data, replace(reading, header=True), path)
-            schema.match(table)
-            return replace(table, notes=[n for n in table.notes if not n.startswith("--header")])
-    return parse(data, reading, path)
 
 
 def _without(table: "Table", ignored: tuple[str, ...]) -> "Table":

@@ -35,6 +35,9 @@ class Dataset:
     dropped: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     day_first: bool | None = None
+    groups: NDArray[Any] | None = None
+    texts: list[Column] = field(default_factory=list)
+    """The features that are free text."""
 
     @property
     def index_base(self) -> int:
@@ -114,7 +117,9 @@ class Dataset:
         return "; ".join([*parts, *self.table.notes, *self.notes])
 
 
-def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Dataset:
+def assign_roles(
+    table: Table, options: ReadOptions, regression: bool, skip_unlabelled: bool = False
+) -> Dataset:
     columns = table.columns
     named = {
         "--label": [options.label] if table.sparse is None else [],
@@ -123,6 +128,8 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
         "--weight": [options.weight],
         "--trusted": [options.trusted],
         "--categorical": options.categorical,
+        "--group": [options.group],
+        "--text": options.text,
     }
     if table.sparse is not None and any(any(names) for names in named.values()):
         raise InputError("LIBSVM text has no columns to ignore, weigh by or otherwise name")
@@ -150,7 +157,12 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
     (label,) = given["--label"] or [
         roles.find_label(table, undated if undated[1:] else free, regression)
     ]
-    features, notes = useful_features(table, [j for j in free if j != label])
+    if skip_unlabelled and (blank := columns[label].missing).any() and not blank.all():
+        table = without_unlabelled(table, blank)
+        columns = table.columns
+    features, notes = useful_features(table, sorted({*free, *given["--text"]} - {label}))
+    notes += [f"weights from column {columns[j].name!r}" for j in given["--weight"]]
+    notes += [f"held out rows by their {columns[j].name!r}" for j in given["--group"]]
     return Dataset(
         table,
         features=features,
@@ -161,9 +173,18 @@ def assign_roles(table: Table, options: ReadOptions, regression: bool) -> Datase
         categorical=[columns[j] for j in given["--categorical"]],
         ids=[columns[j] for j in given["--id"] + ids],
         dropped=[columns[j] for j in given["--ignore"]],
-        notes=notes + [f"weights from column {columns[j].name!r}" for j in given["--weight"]],
+        notes=notes,
         day_first=options.day_first,
+        groups=next((_read_groups(table, columns[j]) for j in given["--group"]), None),
+        texts=[columns[j] for j in given["--text"]],
     )
+
+
+def without_unlabelled(table: Table, blank: Bools) -> Table:
+    note = (
+        f"left out {blank.sum():,} rows without a label, the first on line {table.lines[blank][0]}"
+    )
+    return replace(table.only(~blank), notes=[*table.notes, note])
 
 
 def useful_features(table: Table, candidates: list[int]) -> tuple[list[Column], list[str]]:
@@ -261,9 +282,19 @@ def _read_trusted(table: Table, columns: list[Column], lines: tuple[str, ...]) -
             raise InputError(f"--trust {line}: that is not the number of a line with a data row")
         trusted |= found
     for column in columns:
-        marks = [fold(text) for text in column.texts()]
-        for row, mark in enumerate(marks):
-            if mark not in _YES | _NO:
-                raise InputError(f"{table.where(row, column)}: {mark!r} is neither yes nor no")
-        trusted |= np.isin(marks, list(_YES))
+        trusted |= read_marks(table, column)
     return trusted
+
+
+def read_marks(table: Table, column: Column) -> Bools:
+    marks = [fold(text) for text in column.texts()]
+    for row, mark in enumerate(marks):
+        if mark not in _YES | _NO:
+            raise InputError(f"{table.where(row, column)}: {mark!r} is neither yes nor no")
+    return np.isin(marks, list(_YES))
+
+
+def _read_groups(table: Table, column: Column) -> NDArray[Any]:
+    """A row with a blank is a group of its own."""
+    codes = np.unique([fold(cell) for cell in column.spelling()], return_inverse=True)[1]
+    return np.where(column.missing, -table.lines, codes)

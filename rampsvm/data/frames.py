@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rampsvm.core import limits
+from rampsvm.core import inputs, limits
 from rampsvm.core.errors import InputError
 from rampsvm.data.cells import to_columns
-from rampsvm.data.table import Table
+from rampsvm.data.table import Column, Table
+from rampsvm.numerics.arrays import is_sparse
 
 
 def from_frame(
@@ -46,3 +48,20 @@ def _spread_lists(frame: pd.DataFrame) -> pd.DataFrame:
         spread = pd.DataFrame(cells.tolist(), frame.index) if is_listed else None
         parts.append(cells if spread is None else spread.add_prefix(f"{name}_"))
     return pd.concat(parts, axis=1)
+
+
+def from_memory(X: Any, index_base: int | None = 0) -> Table:
+    """A caller's DataFrame, array or sparse matrix, whose first column gets `index_base`."""
+    if not is_sparse(X):
+        frame = pd.DataFrame(X)
+        is_named = not isinstance(frame.columns, pd.RangeIndex)
+        return replace(from_frame("memory", frame, first=0), named=is_named)
+    matrix = inputs.as_matrix(X)
+    parts, shape = (
+        (matrix.data, matrix.indices + (base := index_base or 0), matrix.indptr),
+        matrix.shape,
+    )
+    sparse = type(matrix)(parts, (shape[0], shape[1] + base))
+    return Table(
+        "memory", [Column("label", np.full(shape[0], np.nan))], np.arange(shape[0]), sparse=sparse
+    )

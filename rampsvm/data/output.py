@@ -66,3 +66,29 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 def _inert(cell: Any) -> Any:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
+
+
+def as_typed(cell: str) -> str:
+    """The text that `csv_text` was given for a cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
+def write_xlsx(path: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A workbook in which all text is text, whatever it looks like."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str) or not value:
+            return None if value == "" else value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        text.data_type = "s"
+        return text
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+    for row in (header, *rows):
+        sheet.append([cell(value) for value in row])
+    with replacing(path) as scratch:
+        book.save(scratch)

@@ -34,9 +34,12 @@ def blaming(path: str) -> Iterator[None]:
         raise InputError(f"{'standard input' if path == '-' else path}: {error}") from None
 
 
-def read(path: str, options: ReadOptions, regression: bool = False) -> Dataset:
+def read(
+    path: str, options: ReadOptions, regression: bool = False, skip_unlabelled: bool = False
+) -> Dataset:
     with blaming(path):
-        return assign_roles(parse(source.load(path), options, path), options, regression)
+        table = parse(source.load(path), options, path)
+        return assign_roles(table, options, regression, skip_unlabelled)
 
 
 def parse(data: bytes, options: ReadOptions, name: str = "") -> Table:

@@ -16,10 +16,12 @@ _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)*|\.\.\.1|level_0|__index_level_\d+_
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_CLASSES = 30  # letters and digits fit; more is likelier a count
 _FEW_CLASSES = 4  # whole numbers with more values are likelier a count
+_FRACTIONAL_CLASSES = 10  # as in ratings by half stars
+_EVEN_CLASSES = 20  # more numbered classes are meant only if none is rare
 _ROWS_TO_JUDGE = 10  # with fewer, values may be distinct by chance
 
 
-def _has_id_name(name: str) -> bool:
+def has_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(fold(name)) or re.search("[a-z](Id|ID)$", name))
 
 
@@ -30,7 +32,7 @@ def is_id(table: Table, position: int) -> bool:
         return is_saved_index(table, position)
     if table.named and not column.is_text and _counts_rows(column, position):
         return True
-    if table.named and _has_id_name(column.name):
+    if table.named and has_id_name(column.name):
         return (column.is_text or _is_whole(column)) and column.distinct() >= 0.9 * rows
     if column.is_text and column.flawed is None and not column.nominal:
         return rows >= _ROWS_TO_JUDGE and column.distinct() == rows and not holds_dates(column)
@@ -129,6 +131,16 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
     else:
         cause = "no column looks like classes (for numeric targets, choose a regression --loss)"
     raise InputError(f"{cause}. Name the label with --label: a name, a number, first or last")
+
+
+def looks_continuous(labels: np.ndarray) -> bool:
+    """Whether labels are likelier measurements: many fractions, or many numbers and some rare."""
+    if labels.dtype.kind not in "if":
+        return False
+    counts = np.unique(labels, return_counts=True)[1]
+    if labels.dtype.kind == "f":
+        return len(counts) > _FRACTIONAL_CLASSES
+    return len(counts) > _EVEN_CLASSES and counts.min() < np.median(counts) / 4 + 1
 
 
 def _likelier_end(columns: list[Column], first: int, last: int) -> list[int]:

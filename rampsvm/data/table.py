@@ -34,6 +34,8 @@ class ReadOptions:
     sheet: str | None = None
     delimiter: str | None = None
     day_first: bool | None = None
+    group: str | None = None
+    text: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class Column:
             return self
         spelt, flawed = self.spelt, None if self.flawed is None else self.flawed[rows]
         kept = None if spelt is None else lambda: spelt()[rows]
+        flawed = flawed if flawed is not None and flawed.any() else None
         return replace(self, values=self.values[rows], spelt=kept, flawed=flawed)
 
     def as_shown(self) -> "Column":
@@ -131,10 +134,20 @@ class Table:
             f"{option} {reference}: there is no such column among {listing(self.columns)}"
         )
 
+    def reference(self, column: Column) -> str:
+        """What `find` finds the column by."""
+        is_unique = [fold(c.name) for c in self.columns].count(fold(column.name)) == 1
+        return column.name if is_unique else str(self.columns.index(column) + 1)
+
     @property
     def appends(self) -> bool:
         """Whether the last columns may be what the file keeps apart: an index, or row weights."""
         return self.format in ("parquet", "arff")
+
+    def only(self, rows: Bools) -> "Table":
+        columns = [column.only(rows) for column in self.columns]
+        sparse = None if self.sparse is None else self.sparse[np.flatnonzero(rows)]
+        return replace(self, columns=columns, lines=self.lines[rows], sparse=sparse)
 
     def with_roles(self, roles: Mapping[int, str]) -> "Table":
         columns = [

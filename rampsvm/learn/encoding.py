@@ -1,6 +1,6 @@
-"""Turns a table's columns into features: imputation, one-hot categories and scaling."""
+"""Turns a table's columns into features: imputation, categories, words and scaling."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,9 @@ from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold, label_key
 from rampsvm.data.dataset import Dataset, check_numbers
 from rampsvm.data.dates import holds_dates, is_day_first, to_days
-from rampsvm.data.table import Column, Table
+from rampsvm.data.roles import has_id_name
+from rampsvm.data.table import Column, Table, listing
+from rampsvm.learn.words import count_words, learn_words, looks_like_text
 from rampsvm.numerics.arrays import (
     Floats,
     Ints,
@@ -22,12 +24,13 @@ from rampsvm.numerics.arrays import (
 )
 
 _LEVELS = 1_000  # each is a dense column; more is likelier free text
+_FEW_LEVELS, _MANY_LEVELS = 12, 30  # long answers to a question; more than regions or months
 DATE_ORDERS = {"day first": True, "month first": False, "any": None}
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A number, as ``(value − centre) / scale``; or one 0/1 column for each of `levels`."""
+    """A number, as ``(value − centre) / scale``; or a column for each of `levels` or `words`."""
 
     name: str
     centre: float = 0.0
@@ -37,14 +40,28 @@ class Feature:
     levels: list[str] | None = None
     dates: str | None = None
     """If the number is a date's days since 1970: ``day first``, ``month first`` or ``any``."""
+    words: dict[str, float] | None = None
+    """For free text, each word's inverse document frequency."""
 
     @property
     def width(self) -> int:
-        return 1 if self.levels is None else len(self.levels)
+        return len(self.levels or self.words or "1")
+
+    @property
+    def is_number(self) -> bool:
+        return self.levels is None and self.words is None
+
+    @property
+    def names(self) -> list[str]:
+        if self.levels is not None:
+            return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
+        return [f"{self.name}: {word}" for word in self.words or ()] or [self.name]
 
     def encode(
         self, table: Table, column: Column, notes: list[str], day_first: bool | None
-    ) -> Floats:
+    ) -> Matrix:
+        if self.words is not None:
+            return count_words(column.spelling(), self.words)
         if self.levels is not None:
             return self._one_hot(self.levels, column, notes)
         if self.dates is not None:
@@ -87,6 +104,10 @@ def _unpunctuated(text: str) -> str:
 
 def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
     table, dates = dataset.table, None
+    if column in dataset.texts:
+        if not (words := learn_words(column.spelling().tolist())):
+            raise InputError(f"--text {column.name}: no word occurs in more than one row")
+        return Feature(column.name, words=words)
     categorical = column in dataset.categorical or column.nominal
     if not categorical and holds_dates(column):
         day_first = is_day_first(table, column, dataset.day_first)
@@ -99,7 +120,7 @@ def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
         levels = sorted(
             level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
         )
-        remedy = "Leave it out with --ignore."
+        remedy = "Name it in --text, --group or --ignore."
         limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
         return Feature(column.name, levels=levels)
     present = column.values[~column.missing]
@@ -153,21 +174,27 @@ class Encoding:
             X.data /= self.scales[X.indices]  # type: ignore[union-attr]
             return X
         columns = as_columns(data)
-        limits.check_limit(
-            len(table.lines) * self.width, limits.DENSE_CELLS, "cells after encoding"
-        )
-        return np.hstack(
-            [
-                f.encode(table, c, notes, day_first)
-                for f, c in zip(self.features, columns, strict=True)
-            ]
-        )
+        dense = sum(feature.width for feature in self.features if feature.words is None)
+        limits.check_limit(len(table.lines) * dense, limits.DENSE_CELLS, "cells after encoding")
+        pairs = zip(self.features, columns, strict=True)
+        parts = [feature.encode(table, column, notes, day_first) for feature, column in pairs]
+        if dense == self.width:
+            return np.hstack(parts)
+        from scipy.sparse import csr_array, hstack
+
+        return csr_array(hstack(list(map(csr_array, parts))))
+
+    def name(self, index_base: int | None, j: int) -> str:
+        """Of an encoded feature."""
+        if self.scales is None:
+            return [name for feature in self.features for name in feature.names][j]
+        return f"index {(j if self.used is None else self.used[j]) + (index_base or 0)}"
 
     def affine(self) -> tuple[Floats, Floats] | None:
         """The centres and scales, if that is all there is to the encoding."""
         if self.scales is not None:
             return np.zeros_like(self.scales), self.scales
-        if any(feature.levels is not None or feature.dates for feature in self.features):
+        if any(not feature.is_number or feature.dates for feature in self.features):
             return None
         centres, scales = np.array([(f.centre, f.scale) for f in self.features]).T
         return centres, scales
@@ -187,22 +214,36 @@ def learn_encoding(
         return _learn_sparse(data, scale)
     columns = as_columns(data)
     features = [learn_feature(dataset, column, scale) for column in columns]
-    kinds = Counter(feature.levels is None for feature in features)
-    filled = sum(
-        int(c.missing.sum()) for f, c in zip(features, columns, strict=True) if f.levels is None
-    )
-    encoding = Encoding(features)
-    dated = [feature.name for feature in features if feature.dates]
-    done = {
-        f"counted the dates in {', '.join(map(repr, dated))} as days": dated,
-        f"scaled {kinds[True]} numeric columns by their medians and quartiles": scale
-        and kinds[True],
-        f"one-hot encoded {kinds[False]} columns as {encoding.width - kinds[True]} features": kinds[
-            False
-        ],
+    pairs = list(zip(features, columns, strict=True))
+    numbers = [column for feature, column in pairs if feature.is_number]
+    dated = [column for feature, column in pairs if feature.dates]
+    coded = {column: feature.width for feature, column in pairs if feature.levels is not None}
+    filled = sum(int(column.missing.sum()) for column in numbers)
+    steps = {
+        f"counted the dates in {listing(dated)} as days": dated,
+        f"scaled {len(numbers)} numeric columns by their medians and quartiles": scale and numbers,
+        f"one-hot encoded {len(coded)} columns as {sum(coded.values())} features: "
+        f"{listing([*coded])}": coded,
         f"filled {filled} missing numbers with their columns' medians": filled,
     }
-    return encoding, [words for words, happened in done.items() if happened]
+    done = [words for words, happened in steps.items() if happened]
+    done += [f"turned {f.name!r} into {f.width:,} TF-IDF features" for f in features if f.words]
+    return Encoding(features), [*done, *_hints(dataset, coded)]
+
+
+def _hints(dataset: Dataset, coded: dict[Column, int]) -> Iterator[str]:
+    """For columns that may have a better use than the one that they were put to."""
+    for column in (*dataset.features, *dataset.ids):
+        name, count = column.name, coded.get(column, 0)
+        if column in (*dataset.texts, *dataset.categorical):
+            continue
+        if looks_like_text(column) and (count > _FEW_LEVELS or column in dataset.ids):
+            yield f"column {name!r} looks like free text; --text uses its words"
+        elif column in dataset.features and (has_id_name(name) or count > _MANY_LEVELS):
+            yield (
+                f"column {name!r} is a feature with {column.distinct():,} values. If it names "
+                "people or things with several rows, give it to --group or --ignore"
+            )
 
 
 def _learn_sparse(X: Matrix, scale: bool) -> tuple[Encoding, list[str]]:

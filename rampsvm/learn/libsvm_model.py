@@ -19,6 +19,8 @@ def check_fits(dataset: Dataset, recipe: Recipe, regression: bool) -> None:
     obstacles = {
         "categories or dates": bool(dataset.categorical)
         or any(c.is_text or c.nominal for c in dataset.features),
+        f"the {recipe.options['kernel']} kernel": recipe.options["kernel"] not in _KERNELS,
+        "words": bool(dataset.texts),
         "missing values": any(column.missing.any() for column in dataset.features),
         "labels that are not integers": not regression and dataset.labels.dtype.kind != "i",
         "labels beyond 32 bits": not regression

@@ -13,14 +13,17 @@ from rampsvm.core.version import VERSION
 from rampsvm.data import source
 from rampsvm.data.output import write_text
 from rampsvm.data.reader import blaming
+from rampsvm.learn.decision import Calibration, DecisionFunction
 from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
-from rampsvm.learn.pipeline import Predictor, Schema
-from rampsvm.learn.training import DecisionFunction
+from rampsvm.learn.predictor import Predictor, Schema
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 """The newest. A model is written in the oldest format that can hold it."""
 _KIND = "rampsvm model"
+_OPTIONAL = ("dates", "words")
+_SINCE = dict.fromkeys(("dates", "libsvm_ties", "sparse_columns"), 2)
+_SINCE |= dict.fromkeys(("words", "kernel_scales", "calibration", "laplacian"), 3)
 
 
 def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
@@ -35,16 +38,21 @@ def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
 
 def save(predictor: Predictor, path: str) -> None:
     function, encoding = predictor.function, predictor.encoding
-    features = [asdict(feature) for feature in encoding.features]
-    for feature in features:
-        if feature["dates"] is None:
-            del feature["dates"]
+    features = [
+        {key: value for key, value in asdict(feature).items() if value or key not in _OPTIONAL}
+        for feature in encoding.features
+    ]
     newer: dict[str, Any] = {"libsvm_ties": True} if function.libsvm_ties else {}
     if encoding.used is not None:
         newer["sparse_columns"] = {"size": encoding.size, "indices": encoding.used}
+    if function.scales is not None:
+        newer["kernel_scales"] = function.scales
+    if function.calibration:
+        newer["calibration"] = function.calibration._asdict()
+    used = {*newer, function.kernel.name, *(key for feature in features for key in feature)}
     content = {
         "kind": _KIND,
-        "format": 2 if newer or any("dates" in feature for feature in features) else 1,
+        "format": max(_SINCE.get(name, 1) for name in used),
         "written_by": f"rampsvm {VERSION}",
         "about": predictor.about,
         "schema": asdict(predictor.schema),
@@ -107,6 +115,8 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     if any(f.dates not in (None, *DATE_ORDERS) for f in features):
         raise ValueError("a date's order is unknown")
     _numbers([(f.centre, 1 / (f.scale or np.nan), f.fill) for f in features], len(features), 3)
+    for words in (f.words for f in features if f.words is not None):
+        _numbers([*dict(words).values()], max(len(words), 1))
     positions = {*schema.features, schema.label, *schema.ids}
     fits_schema = schema.index_base is not None or len(schema.features) == len(features)
     if not (fits_schema and positions <= set(range(len(schema.names)))):
@@ -119,6 +129,14 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     function = DecisionFunction(
         classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties
     )
+    if (kernel_scales := content.get("kernel_scales")) is not None:
+        function = replace(function, scales=_numbers(kernel_scales, encoding.width))
+    if (given := content.get("calibration")) is not None:
+        slope, offsets = (
+            _numbers(given["slope"]),
+            _numbers(given["offsets"], len(content["classes"])),
+        )
+        function = replace(function, calibration=Calibration(float(slope), offsets))
     return Predictor(schema, encoding, function, content["about"])
 
 

@@ -1,27 +1,24 @@
-"""Chooses C and gamma by cross-validation, with a score that wrong labels do not mislead.
+"""Chooses C and gamma by cross-validation."""
 
-A held-out row scores its margin, divided by the median size of the margins and clipped to ±1.
-The score is bounded, so no far row dominates it. It is odd in the margin, so flipping a share of
-the labels at random only multiplies its expectation by a constant, which keeps every ranking
-(Ghosh, Manwani and Sastry, Neurocomputing 160, 2015). And it is smoother than the accuracy.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Result
 from rampsvm.core.settings import Settings
-from rampsvm.learn.training import DecisionFunction, Task, train
+from rampsvm.learn.decision import vote
+from rampsvm.learn.held_out import Folds, HeldOut
+from rampsvm.learn.training import Task, train
+from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
-Folds = Sequence[tuple[Ints, Ints]]
-
-_ROWS = 3_000  # enough to rank eight values of C
 _EFFORT = 0.02  # ranking needs no proof, and there are 40 fits or more
+_PAIRS_OF_STEPS = 100  # for each row; LIBSVM creeps at a large C, where it will not win anyway
 
 
 class Selection(NamedTuple):
@@ -29,7 +26,9 @@ class Selection(NamedTuple):
     Cs: Floats
     gammas: Floats | None
     scores: Floats
-    """The mean over the folds, one row a gamma. For a regression, minus the mean absolute error."""
+    """One row a gamma, and one column a C."""
+    held_out: HeldOut | None
+    """Of the best choice, if any fold could be used."""
 
 
 def default_costs(task: Task) -> Floats:
@@ -44,60 +43,78 @@ def default_gammas(task: Task) -> Floats:
     return task.options["gamma"] * 4.0 ** np.arange(-1, 2)
 
 
-def make_folds(task: Task, count: int, seed: int) -> Folds:
-    """Stratified folds, of a sample of the rows if there are many."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(task.weights > 0))
-    rows = rows[np.argsort(task.y[rows], kind="stable")]
-    rows = rows[:: -(-len(rows) // _ROWS)]
-    fold = np.arange(len(rows)) % count
-    return [(np.sort(rows[fold != k]), rows[fold == k]) for k in range(count)]
-
-
 def select(
     task: Task,
     Cs: Floats,
     gammas: Floats | None,
     folds: Folds,
     settings: Settings,
-    advance: Callable[[], None] = lambda: None,
+    workers: Workers,
+    scoring: Any = None,
 ) -> Selection:
     """Each fold is solved along rising C, from the last model, by the heuristic alone."""
     Cs, settings = np.sort(Cs), replace(settings, solver="heuristic", gap=max(settings.gap, 1e-3))
     choices = [{}] if gammas is None else [{"gamma": float(gamma)} for gamma in gammas]
-    usable = [(fit, held) for fit, held in folds if _can_judge(task, fit, held)]
-    scores = np.zeros((len(choices), len(Cs)))
-    for fit, held in usable:
-        part, X = task.take(fit), task.features(held, fit)
-        # The fold's rows weigh as much as all rows, so that a C means what it will in the end.
-        part = replace(part, weights=part.weights * task.weights.sum() / part.weights.sum())
-        for g, choice in enumerate(choices):
-            starts: list[Result | None] = []
-            for c, C in enumerate(Cs):
-                function, starts, _, _ = train(part.but(C=C, **choice), settings, _EFFORT, starts)
-                scores[g, c] += _score(function, X, task, held) / len(usable)
-                advance()
-    g, c = _best(scores) if usable else (len(choices) // 2, len(Cs) // 2)
-    return Selection({"C": float(Cs[c]), **choices[g]}, Cs, gammas, scores)
-
-
-def _can_judge(task: Task, fit: Ints, held: Ints) -> bool:
-    classes = len(np.unique(task.y[fit][task.weights[fit] > 0]))
-    return bool(task.weights[held].any()) and classes >= (1 if task.classes is None else 2)
-
-
-def _score(function: DecisionFunction, X: Floats, task: Task, held: Ints) -> float:
-    if task.classes is None:
-        each = -np.abs(function.decide(X) - task.y[held])
+    work = [(task.but(**choice), fold) for choice, fold in product(choices, folds)]
+    paths = iter([*workers.map("cross-validating", partial(_path, Cs, settings), work)])
+    found = [_joined([next(paths) for _ in folds]) for _ in choices]
+    scores = np.array([[each.score(task, scoring) for each in line] for line in found])
+    if not folds:
+        scores, (g, c) = np.zeros((len(choices), len(Cs))), (len(choices) // 2, len(Cs) // 2)
     else:
-        margins = function.margins(X, task.y[held])
-        width = np.median(np.abs(margins)) + 1e-12
-        each = (1 + np.clip(margins / width, -1, 1)) / 2
-    return float(np.average(each, weights=task.weights[held]))
+        g, c = best_cell(scores)
+    best = {"C": float(Cs[c]), **choices[g]}
+    return Selection(best, Cs, gammas, scores, found[g][c] if folds else None)
 
 
-def _best(scores: Floats) -> tuple[int, int]:
+def _path(Cs: Floats, settings: Settings, work: tuple[Task, tuple[Ints, Ints]]) -> list[HeldOut]:
+    task, (fit, held) = work
+    part, X = task.take(fit), task.features(held, fit)
+    # The fold's rows weigh as much as all rows, so that a C means what it will in the end.
+    part = replace(part, weights=part.weights * task.weights.sum() / part.weights.sum())
+    found, starts = [], list[Result | None]()
+    for C in Cs:
+        function, starts, _, _ = train(part.but(C=C), settings, _EFFORT, starts)
+        found.append(HeldOut(held, function.judge(X)))
+    return found
+
+
+def _joined(paths: Sequence[Sequence[HeldOut]]) -> list[HeldOut]:
+    return [HeldOut.joined(folds) for folds in zip(*paths, strict=True)]
+
+
+def best_cell(scores: Floats) -> tuple[int, int]:
     """The best cell after averaging in its neighbours along C, which damps the folds' noise."""
     padded = np.pad(scores, ((0, 0), (1, 1)), mode="edge")
     smooth = 4 * scores + padded[:, :-2] + padded[:, 2:]
-    g, c = np.unravel_index(smooth.argmax(), scores.shape)
+    g, c = np.unravel_index(np.nan_to_num(smooth, nan=-np.inf).argmax(), scores.shape)
     return int(g), int(c)
+
+
+def ordinary_svms(task: Task, Cs: Floats, folds: Folds, workers: Workers) -> list[HeldOut]:
+    """The hinge SVM at each C, by LIBSVM: it needs no bound, and does all pairs in one call."""
+    stage = "cross-validating the hinge SVM"
+    return _joined(list(workers.map(stage, partial(_hinge_path, task, Cs), folds, threads=True)))
+
+
+def _hinge_path(task: Task, Cs: Floats, fold: tuple[Ints, Ints]) -> list[HeldOut]:
+    from sklearn.svm import SVC
+
+    assert task.classes is not None
+    fit, held = fold[0][task.weights[fold[0]] > 0], fold[1]
+    gram, across = task.gram(fit, fit), task.gram(held, fit)
+    pairs, present = task.pairs, set(task.y[fit].tolist())
+    trained = [i in present and j in present for i, j in pairs]
+    scores = np.tile([1.0 if j in present else -1.0 for _, j in pairs], (len(held), 1))
+    found = []
+    for C in Cs:
+        svm = SVC(C=C, kernel="precomputed", decision_function_shape="ovo", tol=1e-2)
+        svm.set_params(max_iter=_PAIRS_OF_STEPS * len(fit)).fit(
+            gram, task.y[fit], task.weights[fit]
+        )
+        own = svm.decision_function(
+            across
+        )  # of several pairs, each is positive for its first class
+        scores[:, trained] = own[:, None] if own.ndim == 1 else -own
+        found.append(HeldOut(held, vote(scores.copy(), len(task.classes))))
+    return found

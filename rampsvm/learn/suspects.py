@@ -8,30 +8,17 @@ import pandas as pd
 
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
-from rampsvm.core.errors import check_choice, check_number
+from rampsvm.core.errors import InputError, check_choice, check_number
 from rampsvm.core.options import LOSS, LOSSES
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, useful_features
-from rampsvm.data.frames import from_frame
+from rampsvm.data.frames import from_memory
 from rampsvm.data.roles import is_id
 from rampsvm.data.table import Column, Table
-from rampsvm.learn.pipeline import Fitted, Recipe, fit_dataset
-from rampsvm.numerics.arrays import is_sparse
-
-
-def rank_suspects(fitted: Fitted, threshold: float | None) -> pd.DataFrame:
-    """The outliers, or else all untrusted rows with a margin below the threshold, worst first."""
-    task, function = fitted.task, fitted.predictor.function
-    assert task.classes is not None
-    margins, rows = function.margins(task.X, task.y), fitted.training.outliers
-    if threshold is not None:
-        rows = np.flatnonzero((margins < threshold) & (task.weights > 0) & ~task.trusted)
-    rows = rows[np.argsort(margins[rows], kind="stable")]
-    predicted = function.label(function.decide(task.X))[rows]
-    given = task.classes[task.y[rows]]
-    return pd.DataFrame(
-        {"row": rows, "given": given, "predicted": predicted, "margin": margins[rows]}
-    )
+from rampsvm.learn import verdicts
+from rampsvm.learn.pipeline import Recipe, fit_dataset
+from rampsvm.learn.saved import SavedModel
+from rampsvm.learn.workers import Workers
 
 
 def audit(
@@ -44,9 +31,16 @@ def audit(
     scale: bool = True,
     effort: float = defaults.EFFORT,
     seed: int = defaults.SEED,
+    all_rows: bool = False,
+    groups: Any = None,
+    model: SavedModel | None = None,
+    n_jobs: int | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """List the rows that a ramp-loss classifier gives up, the most suspect first.
+    """List the rows whose labels are most likely wrong, the most suspect first.
+
+    Each row is judged by models that did not see it, with a kernel of their own choice. With ``C``
+    it lists the rows that the ramp-loss classifier gives up.
 
     The data is prepared as by ``rampsvm fit``, so X may have text, dates and missing values, and
     its id columns are left out.
@@ -55,6 +49,7 @@ def audit(
     ----------
     X : array, sparse matrix or DataFrame
     y : array of labels
+        Rows without a label are left out, with a warning.
     trusted : mask, row numbers or pandas Index, optional
         Rows that are never given up, and never listed. An Index holds labels of X's index.
     threshold : float, optional
@@ -63,14 +58,20 @@ def audit(
         Scale the numeric columns.
     effort, seed
         As `RampSVC`'s ``effort`` and ``random_state``.
+    all_rows : bool, default False
+        List every row, with a boolean column ``suspect``.
+    groups, n_jobs
+        As for `RampSVCCV`.
+    model : optional
+        From `load_model`. It judges the rows, and nothing is fitted.
     **options
-        Keywords of `Problem`. Without ``C``, it is chosen by cross-validation.
+        Keywords of `Problem`. Without ``C``, only the kernel's and ``class_weight`` matter.
 
     Returns
     -------
     DataFrame
-        With the columns ``row`` (from 0), ``given``, ``predicted`` and ``margin``. If X is a
-        DataFrame, the result has its index.
+        With the columns ``row`` (from 0), ``given``, ``predicted``, ``margin`` and ``score``,
+        which runs from 0 to 1 and is high for a suspect. If X is a DataFrame, it has X's index.
 
     Examples
     --------
@@ -80,20 +81,40 @@ def audit(
     """
     check_choice("loss", options.get("loss", LOSS), LOSSES.that(capped=True))
     check_number("effort", effort, at_least=0)
-    if is_sparse(X):
-        matrix = inputs.as_matrix(X)
-        table = Table("memory", [], np.arange(matrix.shape[0]), sparse=matrix)
+    if model is not None and not isinstance(model, SavedModel):
+        raise InputError("model must come from load_model")
+    table = from_memory(X, model._predictor.schema.index_base if model else 0)
+    dataset = _dataset(table, y, sample_weight, inputs.row_numbers("trusted", trusted, X), groups)
+    recipe = Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)
+    if model is not None:
+        found = verdicts.by_model(dataset, model._predictor)
+    elif "C" in options:
+        found = verdicts.by_outliers(fit_dataset(dataset, recipe, Workers(n_jobs)))
     else:
-        table = from_frame("memory", pd.DataFrame(X), first=0)
-    candidates = [j for j in range(len(table.columns)) if not is_id(table, j)]
-    features, _ = useful_features(table, candidates)
-    table.columns.append(label := Column("label", np.zeros(len(table.lines))))
-    trusted = inputs.row_numbers("trusted", trusted, X)
-    dataset = Dataset(table, features, label, np.asarray(y), sample_weight, trusted)
-    fitted = fit_dataset(
-        dataset, Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)
-    )
-    for remark in fitted.training.warnings:
+        found = verdicts.by_evidence(dataset, recipe, Workers(n_jobs))
+    for remark in (*dataset.notes, *found.warnings):
         warnings.warn(remark, UserWarning, stacklevel=2)
-    suspects = rank_suspects(fitted, threshold)
+    suspects = found.ranked(threshold, all_rows)
+    suspects["row"] = dataset.table.lines[suspects["row"]]
     return suspects.set_axis(X.index[suspects["row"]]) if isinstance(X, pd.DataFrame) else suspects
+
+
+def _dataset(table: Table, y: Any, weights: Any, trusted: Any, groups: Any) -> Dataset:
+    """Of the rows that have a label. The table's lines are the caller's row numbers."""
+    n, labels = len(table.lines), np.asarray(y)
+    inputs.check_length("y", labels, n)
+    kept = ~np.array([pd.isna(label) or label == "" for label in labels.tolist()])
+    if not kept.any():
+        raise InputError("y has no labels")
+    table = table.only(kept)
+    candidates = [j for j in range(len(table.columns)) if not is_id(table, j)]
+    return Dataset(
+        table,
+        useful_features(table, candidates if table.sparse is None else [])[0],
+        Column("label", np.zeros(len(table.lines))),
+        labels[kept],
+        inputs.as_weights(weights, n)[kept],
+        inputs.as_mask("trusted", trusted, n)[kept],
+        notes=[f"left out {n - kept.sum():,} rows without a label"] * (not kept.all()),
+        groups=None if groups is None else inputs.encode_labels(groups, n, "groups")[1][kept],
+    )

@@ -1,9 +1,10 @@
-"""A trained predictor, and its training: one solve, or one for each pair of classes."""
+"""Training: one solve, or one for each pair of classes."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,72 +14,17 @@ from rampsvm.api import dispatch
 from rampsvm.core import inputs
 from rampsvm.core.errors import InputError
 from rampsvm.core.kernels import Kernel
-from rampsvm.core.limits import check_limit
+from rampsvm.core.limits import check_limit, densify
 from rampsvm.core.options import GAMMA, KERNEL, LOSS, LOSSES, WITH_GAMMA
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
 from rampsvm.core.settings import Settings
-from rampsvm.numerics.arrays import Floats, Ints, Matrix
+from rampsvm.learn.decision import DecisionFunction
+from rampsvm.learn.workers import ALONE, Workers
+from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
 from rampsvm.solvers.effort import PER_EFFORT
 
 _CLASSES = 200  # which makes 19,900 pairs to solve
-
-
-@dataclass(frozen=True, eq=False)
-class DecisionFunction:
-    """One decision function for each pair of classes (i, j), i < j, positive for j."""
-
-    classes: NDArray[Any] | None
-    kernel: Kernel
-    coef: Floats
-    """One row a pair: w, or with a kernel the coefficients of `vectors`."""
-    intercepts: Floats
-    support: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
-    vectors: Matrix | None = None
-    libsvm_ties: bool = False
-    """Whether a tied vote goes to the last class, and not to the most confident one."""
-
-    @property
-    def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(2 if self.classes is None else len(self.classes)), 2))
-
-    def pair_scores(self, X: Matrix) -> Floats:
-        if self.kernel.linear:
-            return X @ self.coef.T + self.intercepts
-        if self.kernel.name == "precomputed":
-            return X[:, self.support] @ self.coef.T + self.intercepts
-        return self.kernel.expand(X, self.vectors, self.coef.T) + self.intercepts
-
-    def decide(self, X: Matrix) -> Floats:
-        """One value a row; with more than two classes, each class's votes and a tie-break."""
-        scores = self.pair_scores(X)
-        if self.classes is None or len(self.classes) == 2:
-            return scores[:, 0]
-        votes, confidence = np.zeros((2, len(scores), len(self.classes)))
-        for (i, j), column in zip(self.pairs, scores.T, strict=True):
-            votes[:, j] += column > 0
-            votes[:, i] += column <= 0
-            confidence[:, j] += column
-            confidence[:, i] -= column
-        if self.libsvm_ties:
-            return votes + np.arange(len(self.classes)) / (3 * len(self.classes))
-        return votes + confidence / (3 * (np.abs(confidence) + 1))
-
-    def label(self, decisions: Floats) -> NDArray[Any]:
-        if self.classes is None:
-            return decisions
-        return self.classes[
-            decisions.argmax(axis=1) if decisions.ndim == 2 else 1 * (decisions > 0)
-        ]
-
-    def margins(self, X: Matrix, codes: Ints) -> Floats:
-        """Each row's lowest margin in the pairs that hold its class."""
-        least = np.full(len(codes), np.inf)
-        for (i, j), column in zip(self.pairs, self.pair_scores(X).T, strict=True):
-            least = np.minimum(
-                least, np.select([codes == j, codes == i], [column, -column], np.inf)
-            )
-        return least
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +32,18 @@ class Task(inputs.Samples):
     """Data of any number of classes, and the keywords of its problems. Gamma is a number."""
 
     options: Mapping[str, Any]
+    groups: Ints | None = None
+    """Rows of one group are held out together."""
 
     @staticmethod
-    def of(X: Any, y: Any, sample_weight: Any, trusted: Any, options: Mapping[str, Any]) -> "Task":
+    def of(
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        trusted: Any,
+        options: Mapping[str, Any],
+        groups: Any = None,
+    ) -> "Task":
         options = {"loss": LOSS, "kernel": KERNEL, "gamma": GAMMA, **options}
         by_class, regression = options.pop("class_weight", None), LOSSES[options["loss"]].regression
         given = inputs.check_samples(
@@ -99,7 +54,26 @@ class Task(inputs.Samples):
             check_limit(len(given.classes), _CLASSES, "classes", remedy)
         del options["gamma"]
         gamma = {"gamma": given.gamma} if options["kernel"] in WITH_GAMMA else {}
-        return Task(**vars(given), options=options | gamma)
+        if groups is not None:
+            groups = inputs.encode_labels(groups, len(given.y), "groups")[1]
+        return Task(**vars(given), options=options | gamma, groups=groups)
+
+    @property
+    def kernel(self) -> Kernel:
+        given = {k: self.options[k] for k in ("gamma", "degree", "coef0") if k in self.options}
+        return Kernel(self.options["kernel"], **given)
+
+    def gram(self, rows: Ints, training: Ints) -> Floats:
+        """For a model with a free bias, to which the origin of linear features is all one."""
+        X, kernel = self.features(rows, training), self.kernel
+        if kernel.linear and not is_sparse(X):
+            centre = self.X[training].mean(axis=0)
+            return (X - centre) @ (self.X[training] - centre).T
+        return (
+            densify(X)
+            if kernel.name == "precomputed"
+            else kernel.matrix(X, self.X[training], rough=True)
+        )
 
     def features(self, rows: Ints, training: Ints) -> Matrix:
         """The rows as a function trained on `training` takes them."""
@@ -107,29 +81,33 @@ class Task(inputs.Samples):
         return self.X[rows][:, training] if precomputed else self.X[rows]
 
     def take(self, rows: Ints) -> "Task":
-        if len(rows) == len(self.y):
+        if np.array_equal(rows, np.arange(len(self.y))):
             return self
-        X = self.features(rows, rows)
-        return replace(
-            self, X=X, y=self.y[rows], weights=self.weights[rows], trusted=self.trusted[rows]
-        )
+        names = ("y", "weights", "sample_weights", "trusted", "groups")
+        parts = {name: each[rows] for name in names if (each := getattr(self, name)) is not None}
+        return replace(self, X=self.features(rows, rows), **parts)
+
+    def weighted(self, weights: Floats) -> "Task":
+        return replace(self, weights=weights)
 
     def but(self, **options: Any) -> "Task":
         return replace(self, options={**self.options, **options})
 
-    def parts(self) -> Iterator[tuple[Ints, Problem | float]]:
-        """Each pair's rows and problem; or its constant decision, if a class has no weight."""
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(2 if self.classes is None else len(self.classes)), 2))
+
+    def part(self, i: int, j: int) -> tuple[Ints, Problem | float]:
+        """A pair's rows and problem; or its constant decision, if a class has no weight."""
         if self.classes is None:
-            yield np.arange(len(self.y)), self._problem(self.y)
-            return
-        present = np.bincount(self.y, self.weights, len(self.classes)) > 0
-        for i, j in combinations(range(len(self.classes)), 2):
-            rows = np.flatnonzero((self.y == i) | (self.y == j))
-            if present[i] and present[j]:
-                part = self.take(rows)
-                yield rows, part._problem(part.y, [self.classes.tolist()[k] for k in (i, j)])
-            else:
-                yield rows, 1.0 if present[j] else -1.0
+            return np.arange(len(self.y)), self._problem(self.y)
+        rows = np.flatnonzero((self.y == i) | (self.y == j))
+        if not self.weights[self.y == j].any():
+            return rows, -1.0
+        if not self.weights[self.y == i].any():
+            return rows, 1.0
+        part = self.take(rows)
+        return rows, part._problem(part.y, [self.classes.tolist()[k] for k in (i, j)])
 
     def _problem(self, y: NDArray[Any], names: list[Any] | None = None) -> Problem:
         problem = Problem(
@@ -148,41 +126,51 @@ class Training(NamedTuple):
 
 
 def train(
-    task: Task, settings: Settings, effort: float = math.inf, starts: Sequence[Result | None] = ()
+    task: Task,
+    settings: Settings,
+    effort: float = math.inf,
+    starts: Sequence[Result | None] = (),
+    workers: Workers = ALONE,
 ) -> Training:
     """`effort` limits each solve's search, and `starts` are an earlier training's results."""
     results: list[Result | None] = []
-    supports, outliers, intercepts, kernel = [], [], [], Kernel()
-    for k, (rows, problem) in enumerate(task.parts()):
-        if isinstance(problem, float):
+    supports, outliers, intercepts = [], [], []
+    work = list(zip_longest(task.pairs, starts))
+    for rows, found in workers.map("fitting", partial(_solve, task, settings, effort), work):
+        if isinstance(found, float):
             results.append(None)
             supports.append(rows[:0])
-            intercepts.append(problem)
+            intercepts.append(found)
             continue
-        start = starts[k] if starts else None
-        result = dispatch.run(problem, settings, start, work_limit=effort * PER_EFFORT)
-        if result.status is Status.INTERRUPTED:
-            raise KeyboardInterrupt
-        if result.b is None:
-            raise InputError(f"no model meets the constraints ({result.status}); use a soft margin")
-        kernel = problem.kernel
-        results.append(result)
-        supports.append(rows[result.support])
-        outliers.append(rows[result.outliers])
-        intercepts.append(result.b)
-    function = _assemble(task, kernel, results, supports, np.array(intercepts))
+        assert found.b is not None
+        results.append(found)
+        supports.append(rows[found.support])
+        outliers.append(rows[found.outliers])
+        intercepts.append(found.b)
+    function = _assemble(task, results, supports, np.array(intercepts))
     warnings = list(dict.fromkeys(w for result in results if result for w in result.warnings))
     return Training(function, results, np.unique(np.concatenate(outliers)), warnings)
 
 
+def _solve(
+    task: Task, settings: Settings, effort: float, work: tuple[tuple[int, int], Result | None]
+) -> tuple[Ints, Result | float]:
+    pair, start = work
+    rows, problem = task.part(*pair)
+    if isinstance(problem, float):
+        return rows, problem
+    result = dispatch.run(problem, settings, start, work_limit=effort * PER_EFFORT)
+    if result.status is Status.INTERRUPTED:
+        raise KeyboardInterrupt
+    if result.b is None:
+        raise InputError(f"no model meets the constraints ({result.status}); use a soft margin")
+    return rows, result
+
+
 def _assemble(
-    task: Task,
-    kernel: Kernel,
-    results: list[Result | None],
-    supports: list[Ints],
-    intercepts: Floats,
+    task: Task, results: list[Result | None], supports: list[Ints], intercepts: Floats
 ) -> DecisionFunction:
-    support = np.unique(np.concatenate(supports))
+    kernel, support = task.kernel, np.unique(np.concatenate(supports))
     coef = np.zeros((len(results), task.X.shape[1] if kernel.linear else len(support)))
     for row, result, used in zip(coef, results, supports, strict=True):
         if result is not None and result.w is not None:

@@ -1,7 +1,7 @@
 """Pictures of one fit."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,18 +13,9 @@ from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, model_of
 from rampsvm.numerics.arrays import Floats
+from rampsvm.plots.classifiers import cross_out, histogram, scatter_classes
+from rampsvm.plots.plane import Plane, grid_around, rows_to_show
 from rampsvm.plots.style import COLOURS, styled
-
-_GRID = 200  # points a side, for a boundary that looks smooth
-_POINTS = 5_000  # more only cover each other
-
-
-class _Plane(NamedTuple):
-    """The points ``origin + (u, v) @ axes`` of the feature space."""
-
-    origin: Floats
-    axes: Floats
-    names: Sequence[str]
 
 
 def _check(problem: Problem, result: Result) -> Model:
@@ -48,7 +39,7 @@ def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = Non
     if problem.loss.capped:
         options = {**problem.options(), "loss": "hinge", "kernel": problem.kernel.kind}
         results.append(solve(Problem(X, problem.y, sample_weight=problem.weights, **options)))
-    plane = _plane(X, results, names or [f"feature {j + 1}" for j in range(problem.d)])
+    plane = Plane.through(X, [each.w for each in results if each.w is not None], names)
     figure = Figure(figsize=(5.2 * len(results), 5))
     panels = figure.subplots(1, len(results), sharex=True, sharey=True, squeeze=False)[0]
     for panel, each in zip(panels, results, strict=True):
@@ -58,26 +49,9 @@ def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = Non
     return figure
 
 
-def _plane(X: Floats, results: list[Result], names: Sequence[str]) -> _Plane:
-    d = X.shape[1]
-    if d <= 2:
-        return _Plane(np.zeros(d), np.eye(2, d), [*names, ""])
-    centred = X[:: max(1, len(X) // _POINTS)] - X.mean(axis=0)
-    principal = np.linalg.svd(centred, full_matrices=False)[2][:2]
-    normals = [result.w for result in results if result.w is not None and result.w.any()]
-    if not normals:
-        return _Plane(X.mean(axis=0), principal, ["first principal axis", "second principal axis"])
-    basis, triangle = np.linalg.qr(np.column_stack([*normals, *principal]))
-    axes = basis[:, :2].T * np.where(triangle.diagonal()[:2] < 0, -1, 1)[:, None]
-    return _Plane(X.mean(axis=0), axes, ["along w (projected)", "across w (projected)"])
-
-
-def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: _Plane) -> None:
+def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: Plane) -> None:
     assert problem.classes is not None
-    points = (X - plane.origin) @ plane.axes.T
-    padding = 0.05 * np.ptp(points, axis=0) + (np.ptp(points, axis=0) == 0)
-    low, high = points.min(axis=0) - padding, points.max(axis=0) + padding
-    u, v = np.meshgrid(*np.linspace(low, high, _GRID).T)
+    u, v = grid_around(points := plane.project(X))
     grid = np.column_stack([u.ravel(), v.ravel()])
     if result.w is None:
         places = plane.origin + grid @ plane.axes
@@ -89,15 +63,12 @@ def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: _Plane
     if np.ptp(scores) > 1e-6:
         styles = {"linestyles": ["--", "-", "--"], "linewidths": [0.8, 1.8, 0.8]}
         panel.contour(u, v, scores, [-1, 0, 1], colors="black", **styles)
-    shown = np.random.default_rng(0).permutation(problem.n)[:_POINTS]
-    for label, name, colour in zip((-1, 1), problem.classes, COLOURS, strict=False):
-        rows = shown[problem.y[shown] == label]
-        panel.scatter(*points[rows].T, s=18, color=colour, linewidths=0, label=f"class {name}")
+    shown = rows_to_show(problem.n)
+    scatter_classes(panel, points[shown], 1 * (problem.y[shown] > 0), problem.classes)
     ring = {"s": 55, "facecolors": "none", "edgecolors": "0.4", "linewidths": 0.6}
     panel.scatter(*points[np.intersect1d(result.support, shown)].T, label="support vector", **ring)
     if problem.loss.capped:
-        cross = {"marker": "x", "s": 30, "color": "black", "linewidths": 0.8}
-        panel.scatter(*points[np.intersect1d(result.outliers, shown)].T, label="outlier", **cross)
+        cross_out(panel, points[np.intersect1d(result.outliers, shown)], "outlier")
     given_up = f", {len(result.outliers)} rows given up" * bool(len(result.outliers))
     given_up += ", constant" * bool(np.ptp(scores) <= 1e-6)
     panel.set(title=f"{result.loss} loss ({result.status}{given_up})", xlabel=plane.names[0])
@@ -108,19 +79,9 @@ def plot_margins(problem: Problem, result: Result) -> Figure:
     """The histogram of the margins, by class."""
     margins = problem.y * problem.scores(_check(problem, result))
     assert problem.classes is not None
-    figure = Figure(figsize=(7, 4))
-    panel = figure.subplots()
-    edges = np.linspace(min(margins.min(), -1.5), max(margins.max(), 1.5), 60)
-    by_class = [margins[problem.y == label] for label in (-1, 1)]
-    labels = [f"class {name}" for name in problem.classes]
-    panel.hist(by_class, edges.tolist(), stacked=True, color=COLOURS[:2], label=labels)
-    panel.axvline(0, color="black", linewidth=1.5, label="boundary")
-    panel.axvline(1, color="black", linewidth=0.8, linestyle="--", label="margin met")
-    if problem.loss.capped:
-        panel.axvspan(edges[0], problem.capped_loss.kink, color="0.9", zorder=0, label="given up")
-    panel.set(xlabel="margin", ylabel="rows", title=f"Margins under the {result.loss} loss")
-    panel.legend()
-    return figure
+    kink = problem.capped_loss.kink if problem.loss.capped else None
+    title = f"Margins under the {result.loss} loss"
+    return histogram(margins, 1 * (problem.y > 0), problem.classes, title, kink)
 
 
 @styled()

@@ -144,8 +144,7 @@ def test_audit_finds_the_flipped_rows_of_a_frame():
     frame.loc[110, "u"] = np.nan
     suspects = audit(frame, y)
     assert (
-        sorted(suspects.index) == [100, 101, 102, 103]
-        and suspects["margin"].is_monotonic_increasing
+        sorted(suspects.index) == [100, 101, 102, 103] and suspects["score"].is_monotonic_decreasing
     )
     assert (suspects["given"] == -suspects["predicted"]).all()
     assert sorted(audit(csr_array(X), y, C=1, trusted=[0], threshold=0)["row"]) == [1, 2, 3]

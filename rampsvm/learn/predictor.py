@@ -1,0 +1,203 @@
+"""A trained model with the columns that it was trained on, which it finds in other tables."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import fold, label_key
+from rampsvm.data import source
+from rampsvm.data.dataset import Dataset, assign_roles
+from rampsvm.data.reader import blaming, parse
+from rampsvm.data.table import Column, ReadOptions, Table, listing
+from rampsvm.learn.decision import DecisionFunction
+from rampsvm.learn.encoding import Encoding
+from rampsvm.numerics.arrays import Ints, Matrix
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The training file's columns, to find them again in another file."""
+
+    names: list[str]
+    named: bool
+    """Whether the names came from a header, and tell the columns apart."""
+    features: list[int]
+    label: int
+    ids: list[int]
+    index_base: int | None
+    """Only for LIBSVM text."""
+
+    @staticmethod
+    def of(dataset: Dataset) -> "Schema":
+        table = dataset.table
+        columns = dict.fromkeys([*table.columns, dataset.label])  # in Python the label is apart
+        names = [column.name for column in columns]
+        position = {id(column): j for j, column in enumerate(columns)}
+        return Schema(
+            names,
+            table.named and len(set(map(fold, names))) == len(names),
+            [position[id(column)] for column in dataset.features],
+            position[id(dataset.label)],
+            [position[id(column)] for column in dataset.ids],
+            None if table.sparse is None else dataset.index_base,
+        )
+
+    def parse(self, path: str, reading: ReadOptions) -> Table:
+        """A first row with the model's column names is a header, however few rows follow it."""
+        data = source.load(path)
+        if self.named and reading.header is None:
+            with suppress(InputError):
+                table = parse(data, replace(reading, header=True), path)
+                self.match(table)
+                return replace(
+                    table, notes=[n for n in table.notes if not n.startswith("--header")]
+                )
+        return parse(data, reading, path)
+
+    def match(self, table: Table) -> dict[int, Column]:
+        """The table's column for each training position that it has one for."""
+        if self.named and table.named:
+            names = {fold(column.name) for column in table.columns}
+            if absent := [self.names[j] for j in self.features if fold(self.names[j]) not in names]:
+                raise InputError(
+                    f"lacks the model's columns {absent[:8]}; it has {listing(table.columns)}"
+                )
+            wanted = [
+                j for j in (*self.features, self.label, *self.ids) if fold(self.names[j]) in names
+            ]
+            return {j: table.columns[table.find(self.names[j], "column")] for j in wanted}
+        every = list(range(len(self.names)))
+        for positions in (every, [j for j in every if j != self.label], self.features):
+            if len(positions) == len(table.columns):
+                if table.label is not None and positions[table.label] != self.label:
+                    break
+                return dict(zip(positions, table.columns, strict=True))
+        raise InputError(
+            f"has {len(table.columns)} columns. The model needs {len(every)} as in training, with "
+            f"the label as number {self.label + 1}, or only its {len(self.features)} features"
+        )
+
+
+class Prediction(NamedTuple):
+    labels: np.ndarray
+    decisions: np.ndarray
+    given: Column | None
+    ids: list[Column]
+    notes: list[str]
+    probabilities: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """All that a model file holds."""
+
+    schema: Schema
+    encoding: Encoding
+    function: DecisionFunction
+    about: dict[str, Any] = field(default_factory=dict)
+    """How it was trained, for people to read."""
+
+    def read(self, path: str, reading: ReadOptions) -> Dataset:
+        """A labelled file, whose label and ids are those of training unless `reading` says so."""
+        with blaming(path):
+            table = self.schema.parse(path, reading)
+            if table.sparse is None:
+                numbers = {j: table.reference(c) for j, c in self.schema.match(table).items()}
+                if not (label := reading.label or numbers.get(self.schema.label)):
+                    raise InputError(
+                        f"lacks the label column {self.schema.names[self.schema.label]!r}"
+                    )
+                ids = reading.ids or tuple(numbers[j] for j in self.schema.ids if j in numbers)
+                reading = replace(reading, label=label, ids=ids)
+            return assign_roles(table, reading, self.function.classes is None, skip_unlabelled=True)
+
+    def codes(self, dataset: Dataset) -> Ints:
+        """Each row's label, as an index into the model's classes."""
+        if (classes := self.function.classes) is None:
+            raise InputError("the model is a regression, and this needs a classifier")
+        known = {label_key(label): k for k, label in enumerate(classes.tolist())}
+        codes = np.array([known.get(label_key(label), -1) for label in dataset.labels.tolist()])
+        if codes[row := int(codes.argmin())] < 0:
+            place, label = dataset.table.where(row, dataset.label), str(dataset.labels[row])
+            raise InputError(f"{place}: {label!r} is not among the model's {classes[:12].tolist()}")
+        return codes
+
+    def predict(self, table: Table, day_first: bool | None = None) -> Prediction:
+        X, found, notes = self.encode(table, day_first)
+        said, calibration = self.function.judge(X), self.function.calibration
+        return Prediction(
+            self.function.label(said),
+            said.decisions,
+            found.get(self.schema.label),
+            [found[j] for j in self.schema.ids if j in found],
+            [*table.notes, *notes],
+            calibration.probabilities(said.margins) if calibration else None,
+        )
+
+    def encode(
+        self, table: Table, day_first: bool | None = None
+    ) -> tuple[Matrix, dict[int, Column], list[str]]:
+        """The features, the table's columns by their positions in training, and any notes."""
+        schema, notes = self.schema, list[str]()
+        if (schema.index_base is None) != (table.sparse is None):
+            kinds = (
+                ("a table", "LIBSVM text")
+                if table.sparse is not None
+                else ("LIBSVM text", "a table")
+            )
+            raise InputError("the model was trained on {}, and this is {}".format(*kinds))
+        found = schema.match(table)
+        if table.sparse is None:
+            data = [found[j] for j in schema.features]
+            if schema.named != table.named and table.format != "memory":
+                notes.append("matched the columns by position")
+            if blanks := sum(int(column.missing.sum()) for column in data):
+                notes.append(f"treated {blanks} missing values as in training")
+        else:
+            data = self._align_sparse(table, notes)
+        return self.encoding.encode(table, data, notes, day_first), found, notes
+
+    def score(self, prediction: Prediction) -> list[str]:
+        """In words, how well the prediction matches the file's own labels, if it has any."""
+        given, classes = prediction.given, self.function.classes
+        if given is None or given.missing.all() or (classes is None and given.is_text):
+            return []
+        known = ~given.missing
+        if classes is None:
+            error = np.abs(prediction.labels - given.values)[known]
+            return [
+                f"mean absolute error {error.mean():.6g}, RMSE {np.sqrt(np.mean(error**2)):.6g}"
+            ]
+        given = given.as_shown()
+        truth = np.array([label_key(text) for text in given.values[known].tolist()], dtype=object)
+        right = truth == np.array(
+            [label_key(x) for x in prediction.labels[known].tolist()], dtype=object
+        )
+        words = [f"accuracy {right.mean():.2%} ({right.sum():,} of {len(right):,})"]
+        own = set(map(label_key, classes.tolist()))
+        strangers = sorted({text for text in given.texts()[known] if label_key(text) not in own})
+        if not strangers:
+            return words
+        unknown = f"the labels {strangers[:4]} are not among the model's {classes[:8].tolist()}"
+        return [*words, unknown] if own & set(truth) else [f"not scored: {unknown}"]
+
+    def _align_sparse(self, table: Table, notes: list[str]) -> Matrix:
+        X, base, width = (
+            table.sparse,
+            self.schema.index_base,
+            self.encoding.size or self.encoding.width,
+        )
+        assert X is not None and base is not None
+        if base and (X.indices == 0).any():
+            row = np.searchsorted(X.indptr, np.argmin(X.indices), side="right") - 1
+            raise InputError(
+                f"line {table.lines[row]}: index 0, but the model's indices start at 1"
+            )
+        if X.shape[1] > base + width:
+            notes.append(f"ignored the indices above {base + width - 1}, which training never saw")
+        X = X[:, base : base + width]
+        X.resize(X.shape[0], width)
+        return X
