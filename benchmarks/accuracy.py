@@ -1,4 +1,4 @@
-"""Accuracy on clean test labels after training on dirty ones, and how well bad rows are found.
+"""Accuracy on clean test labels after training on dirty ones.
 
 All classifiers are linear. Each tunes C on the noisy training rows alone, by five folds, and all
 get the same scaled features. Sets of more than 1,000 rows are sampled; 30% of a set is for testing.
@@ -34,7 +34,7 @@ GRID = {"C": 10.0 ** np.arange(-2, 2)}
 
 
 def corrupt(X, y, noise, rng):
-    """The training rows with noise, and which of them are bad."""
+    """The training rows with noise."""
     n, X, y = len(y), X.copy(), y.copy()
     clean = LogisticRegression().fit(X, y)
     if noise == "cluster":
@@ -51,10 +51,10 @@ def corrupt(X, y, noise, rng):
             "confident": confident,
         }[noise]
         y[bad] *= -1
-    return X, y, np.isin(np.arange(n), bad)
+    return X, y
 
 
-def compete(X, y, X_test, y_test, bad=None):
+def compete(X, y, X_test, y_test):
     warnings.simplefilter("ignore")
     logistic = GridSearchCV(LogisticRegression(max_iter=1000), GRID).fit(X, y)
     cleaner = CleanLearning(
@@ -66,19 +66,9 @@ def compete(X, y, X_test, y_test, bad=None):
         "logistic": logistic,
         "cleanlab": cleaner.fit(X, (y > 0).astype(int)),
     }
-    row = {
+    return {
         name: 100 * np.mean((m.predict(X_test) > 0) == (y_test > 0)) for name, m in models.items()
     }
-    if bad is not None and bad.any():
-        flags = {
-            "audit": np.isin(np.arange(len(y)), models["RampSVCCV"].outliers_),
-            "audit, margin < 0": models["RampSVCCV"].predict(X) != y,
-            "cleanlab": cleaner.get_label_issues()["is_label_issue"].to_numpy(),
-        }
-        for name, flagged in flags.items():
-            row[f"precision: {name}"] = 100 * bad[flagged].mean() if flagged.any() else np.nan
-            row[f"recall: {name}"] = 100 * flagged[bad].mean()
-    return row
 
 
 def trial(name, X, labels, noise, seed):
@@ -86,8 +76,8 @@ def trial(name, X, labels, noise, seed):
     rows = rng.permutation(len(y))[:1000]
     X, X_test, y, y_test = train_test_split(X[rows], y[rows], test_size=0.3, random_state=seed)
     scaler = StandardScaler().fit(X)
-    X, y, bad = corrupt(scaler.transform(X), y, noise, rng)
-    return {"noise": noise, "set": name, **compete(X, y, scaler.transform(X_test), y_test, bad)}
+    X, y = corrupt(scaler.transform(X), y, noise, rng)
+    return {"noise": noise, "set": name, **compete(X, y, scaler.transform(X_test), y_test)}
 
 
 def sets(given):
@@ -102,7 +92,7 @@ def sets(given):
         for seed in SEEDS
     )
     table = pd.DataFrame(Parallel(-1)(jobs))
-    print(table.iloc[:, :6].groupby(["noise", "set"], sort=False).mean().round(1).to_string())
+    print(table.groupby(["noise", "set"], sort=False).mean().round(1).to_string())
     print(table.drop(columns="set").groupby("noise", sort=False).mean().round(1).T.to_string())
 
 

@@ -154,9 +154,12 @@ def assign_roles(
     ]
     free = [j for j in free if j not in ids]
     undated = [j for j in free if not holds_dates(columns[j])]
-    (label,) = given["--label"] or [
-        roles.find_label(table, undated if undated[1:] else free, regression)
-    ]
+    is_only_one = len(free) == 1 and bool(given["--text"])
+    (label,) = (
+        given["--label"]
+        or free * is_only_one
+        or [roles.find_label(table, undated if undated[1:] else free, regression)]
+    )
     if skip_unlabelled and (blank := columns[label].missing).any() and not blank.all():
         table = without_unlabelled(table, blank)
         columns = table.columns

@@ -21,6 +21,7 @@ Folds = Sequence[tuple[Ints, Ints]]
 
 FOLDS = 5  # as in scikit-learn
 _FEW = 5  # rows, below which a class counts less: its score is mostly chance
+_SHARPNESS_WEIGHT = 0.002  # a tenth of the usual: to be too sure costs a probability more
 ROWS = 3_000  # enough to rank eight values of C
 
 
@@ -36,7 +37,8 @@ class HeldOut(NamedTuple):
 
     def calibration(self, task: Task) -> Calibration:
         """Class weights are meant to move the decision, and must not move the probabilities."""
-        noise = fit_noise([self.said.margins], task.y[self.rows], task.sample_weights[self.rows])
+        y, weights = task.y[self.rows], task.sample_weights[self.rows]
+        noise = fit_noise([self.said.margins], y, weights, _SHARPNESS_WEIGHT)
         return Calibration(float(noise.slopes[0]), noise.offsets)
 
     def score(self, task: Task, scoring: Any = None) -> float:

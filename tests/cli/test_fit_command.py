@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -121,8 +122,9 @@ def check_fixture(run, folder, name):
     found = table(run("predict", folder / f"{name}.json", folder / f"{name}.data").stdout)
     expected = table((folder / f"{name}.expected").read_text())
     for row in (*found, *expected):
-        row["decision"] = round(float(row.get("decision", 0)), 8)
-    assert found == expected and found
+        numbers = (key for key in row if key.startswith(("decision", "score_", "probability_")))
+        row |= {key: round(float(row[key]), 8) for key in numbers}
+    assert [{key: row[key] for key in expected[0]} for row in found] == expected
 
 
 def test_a_damaged_or_newer_model_is_refused(run):
@@ -131,7 +133,7 @@ def test_a_damaged_or_newer_model_is_refused(run):
     text = Path("m.json").read_text()
     cases = {
         "cut off": text[:-3],
-        "model format 3": text.replace('"format": 1', '"format": 3'),
+        "model format 4": text.replace('"format": 1', '"format": 4'),
         "damaged": json.dumps({**json.loads(text), "coef": [[1, 2]]}),
         "not a model file": "[]",
     }
@@ -191,7 +193,7 @@ def test_audit_ranks_the_wrong_labels_and_spares_trusted_rows(run, people):
         ("3", "0001", "no", "yes"),
     ]
     assert float(rows[0]["margin"]) < float(rows[1]["margin"]) < -1
-    assert "0000" not in run("audit", people, "-C", 1, "--trust", 2).stdout
+    assert " 0000 " not in run("audit", people, "-C", 1, "--trust", 2).stdout
     lines = people.read_text().splitlines()
     people.write_text(
         "\n".join(
@@ -199,7 +201,7 @@ def test_audit_ranks_the_wrong_labels_and_spares_trusted_rows(run, people):
         )
     )
     shown = run("audit", people, "-C", 1, "--trusted", "sure").stdout
-    assert "0000" in shown and "0001" not in shown
+    assert " 0000 " in shown and " 0001 " not in shown
 
 
 def test_labels_and_ids_stay_text_in_csv(run):
@@ -256,15 +258,16 @@ def test_plot_writes_an_image(run, kind):
 
 def test_the_tutorial_runs(run):
     text = (ROOT / "docs/tutorial.md").read_text()
+    shutil.copytree(ROOT / "docs/pumps", "docs/pumps")
     commands = [line for line in text.splitlines() if line.startswith("scripts/run ")]
     outcomes = [run(*shlex.split(command)[1:]) for command in commands]
     assert len(outcomes) >= 6 and all(outcome.exit_code == 0 for outcome in outcomes)
     scores = [
         float(o.stderr.split("accuracy ")[1].split("%")[0])
         for o in outcomes
-        if "accuracy" in o.stderr
+        if o.stderr.startswith("docs/pumps/new.csv")
     ]
-    assert scores[0] > 81 and scores[1] < 60
+    assert len(scores) == 1 and scores[0] > 95
     exec(text.split("```python")[1].split("```")[0], {})
 
 
@@ -272,7 +275,7 @@ def test_no_output_takes_the_place_of_an_input_or_another_output(run):
     path = write_csv(Path("d.sol"), *A)
     assert "it is an input" in run("export", path, "-o", "d.lp").stderr
     assert run("fit", path, "-o", "m", "--libsvm-model", "m").exit_code == 2
-    assert run("audit", path, "-o", "rows.xlsx").exit_code == 2
+    assert run("audit", path, "-o", "rows.parquet").exit_code == 2
     assert list(Path().iterdir()) == [path]
 
 
@@ -366,3 +369,8 @@ def test_a_stray_full_stop_or_a_lone_remark_adds_no_feature(run, people):
     assert "'note', which has a value in one row" in run("fit", people, "-o", "m", "-C", 1).stderr
     clean, found = (json.loads(Path(name).read_text()) for name in ("clean.json", "m"))
     assert (found["features"], found["coef"]) == (clean["features"], clean["coef"])
+
+
+@pytest.mark.parametrize("name", ["auto", "words"])
+def test_format_3_model_files_still_open(run, name):
+    check_fixture(run, FIXTURES / "model-format-3", name)

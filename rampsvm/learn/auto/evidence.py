@@ -156,11 +156,14 @@ def _targets(task: Task, truth: Floats | None) -> Floats:
 
 
 def _try(task: Task, candidate: Candidate, fit: Ridge, truth: Floats | None) -> _Trial:
-    """At the ridge whose held-out outputs agree best with the labels as given."""
+    """At the ridge whose held-out outputs agree best with the labels as given.
+
+    The best of many flexible fits owes much of its score to chance, so each pays for its freedom.
+    """
 
     def trial(ridge: float, outputs: Floats) -> _Trial:
         score = smooth_accuracy(margins_of(outputs, task.y), task.weights, _WIDTH)
-        return _Trial(candidate, ridge, outputs, score)
+        return _Trial(candidate, ridge, outputs, score - fit.freedom(ridge) ** 0.5 / len(task.y))
 
     trials = map(trial, _RIDGES, fit.held_out(_targets(task, truth), _RIDGES))
     return max(trials, key=lambda each: each.score)

@@ -20,7 +20,7 @@ _APART = 1.5  # times the longest link inside, to the nearest other row
 _FEWEST, _LEAST_SHARE = 5, 0.02  # fewer rows cannot outvote the rest
 _MOST_SHARE = 0.3  # of all rows; beyond it, clumps are simply what the data is made of
 _PURE, _MOST_OF_CLASS = 0.8, 0.75
-_TIGHT = 0.5  # of the mean distance within the rest of its class
+_TIGHT = 3  # by chance, the logarithm of k rows' spacing varies by about 1 / √k
 _C = 3.0  # for rows of unit variance
 _DOUBT_IF_TIGHT, _DOUBT = 0.95, 0.2
 
@@ -55,7 +55,8 @@ def _islands(task: Task, sample: Ints) -> list[Island]:
         if np.median(function.judge(part.X[rows]).margins_of(part.y[rows])) < -1:
             label = np.bincount(part.y[rows]).argmax()
             kin = np.flatnonzero((part.y == label) & ~inside)
-            is_tight = _mean(apart, rows) < _TIGHT * _mean(apart, kin)
+            usual = _spacing(apart, kin, k := len(rows))
+            is_tight = _spacing(apart, rows, k) < usual * np.exp(-_TIGHT / k**0.5)
             near = pairwise_distances_argmin_min(task.X, part.X[rows])[1] <= reach
             members = np.flatnonzero(near & (task.y == label))
             said = function.judge(task.X[members])
@@ -63,8 +64,9 @@ def _islands(task: Task, sample: Ints) -> list[Island]:
     return found
 
 
-def _mean(apart: Floats, rows: Ints) -> float:
-    return float(apart[np.ix_(rows, rows)].sum()) / max(len(rows), 1) ** 2
+def _spacing(apart: Floats, rows: Ints, neighbours: int) -> float:
+    """The mean distance from each of the rows to so many of the nearest among them."""
+    return float(np.sort(apart[np.ix_(rows, rows)])[:, :neighbours].mean()) if len(rows) else 0.0
 
 
 def _clumps(apart: Floats) -> list[tuple[Ints, float]]:

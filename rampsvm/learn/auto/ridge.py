@@ -41,6 +41,10 @@ class Ridge:
         fitted = self.U @ (self.U.T @ (targets * self.roots) / (self.squares + ridge)[:, None])
         return (targets * self.roots - fitted) * self.roots / ridge
 
+    def freedom(self, ridge: float) -> float:
+        """The fit's degrees of freedom, which are the trace of H."""
+        return float(np.sum(self.squares / (self.squares + ridge)))
+
     def held_out(self, targets: Floats, ridges: Floats) -> Iterator[Floats]:
         """For each ridge, every row's output from the fit without it, or without its group."""
         scaled, shrinking = targets * self.roots, 1 / (self.squares[:, None] + ridges)
