@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rampsvm.core.errors import InputError
     from rampsvm.core.problem import Problem
     from rampsvm.core.result import Result, Status
-    from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV
+    from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV, RampSVR
     from rampsvm.learn.saved import load_model
     from rampsvm.learn.suspects import audit
     from rampsvm.plots.fits import plot_fit, plot_margins, plot_progress
@@ -31,6 +31,7 @@ __all__ = [
     "Problem",
     "RampSVC",
     "RampSVCCV",
+    "RampSVR",
     "Result",
     "Status",
     "__version__",
@@ -55,7 +56,7 @@ _HOMES = {
     "core.errors": ("InputError",),
     "core.problem": ("Problem",),
     "core.result": ("Result", "Status"),
-    "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV"),
+    "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV", "RampSVR"),
     "learn.saved": ("load_model",),
     "learn.suspects": ("audit",),
     "plots.fits": ("plot_fit", "plot_margins", "plot_progress"),

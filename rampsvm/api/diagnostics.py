@@ -81,7 +81,7 @@ def diagnose(problem: Problem, result: Result) -> Diagnostics:
         multipliers=np.abs(beta),
         slacks=slacks,
         kkt=_residuals(problem, model, scores, upper)
-        if beta.any() and problem.norm == "l2"
+        if beta.any() and not problem.variants
         else None,
         margin=1 / math.sqrt(squared_norm) if squared_norm else math.inf,
         error_bound=float(slacks[live].sum()) if classifies else None,

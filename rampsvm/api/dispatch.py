@@ -13,22 +13,25 @@ from threadpoolctl import ThreadpoolController
 
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
+from rampsvm.core.constraints import read_signs
 from rampsvm.core.control import Control, Progress, catching_interrupts
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.model import Model
 from rampsvm.core.options import BACKENDS
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Result, Status, model_of, unpack_vector
+from rampsvm.core.result import Result, model_of, unpack_vector
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
-from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse, used_columns
+from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
+from rampsvm.presolve.reduced import is_reducible, used_features
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.convex import native
-from rampsvm.solvers.heuristics.start import BRIEF, THOROUGH, find_start
+from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.heuristics.start import OPTIONS as HEURISTIC_OPTIONS
 from rampsvm.solvers.mip import abilities
 from rampsvm.solvers.search import driver
+from rampsvm.solvers.search.native import solve_capped
 
 Start = Result | tuple[Any, float]
 
@@ -61,7 +64,7 @@ def solve(
     ----------
     problem : Problem
     solver : {"auto", "native", "scip", "highs", "heuristic"}
-        ``auto`` is ``native``, unless the l1 norm or an option below needs a general solver.
+        ``auto`` is ``native``, unless an option below or a convex loss's variant needs another.
     time_limit : float or None, default 60
         Seconds, compilation aside.
     gap : float, default 1e-4
@@ -110,7 +113,7 @@ def run(
     """`bound` is a lower bound that is already proved."""
     check_problem(problem)
     if is_sparse(problem.X) and problem.kernel.name not in ("callable", "precomputed"):
-        columns = used_columns(problem.X)
+        columns = used_features(problem)
         if is_mostly_empty(problem.d, len(columns)):
             return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
     solver, without_proof = choose_solver(problem, settings), None
@@ -122,7 +125,7 @@ def run(
             if solver in BACKENDS.names:
                 load_general_route().solve_problem(solver, control)
             elif problem.loss.capped:
-                without_proof = _run_native(control, solver)
+                without_proof = solve_capped(control, searching=solver == "native")
             else:
                 solver = "native"
                 with control.phase("solver"):
@@ -140,14 +143,16 @@ def _run_on_columns(
 ) -> Result:
     """An empty column's weight is best left at 0, so the cost can follow the entries."""
     if start is not None and problem.kernel.linear:
-        first = _start_model(problem, start)
+        first = start_model(problem, start)
         start = np.asarray(first.w)[columns], first.b
     result = run(problem.with_columns(columns), settings, start, *more)
     w = None
     if result.w is not None:
         w = np.zeros(problem.d)  # whose pages take no memory until they are written
         w[columns] = result.w
-    return replace(result, d=problem.d, w=w, data_hash=problem.data_hash())
+    return replace(
+        result, d=problem.d, w=w, data_hash=problem.data_hash(), problem=problem.options()
+    )
 
 
 @contextmanager
@@ -177,7 +182,9 @@ def load_general_route() -> Any:
 
 def tiny_problem(options: Mapping[str, Any]) -> Problem:
     """A problem with these options, on data that suits every loss and kernel."""
-    tame = {"class_weight": None, "repair_kernel": True}
+    tame = {"class_weight": None, "repair_kernel": True, "constraints": None, "sign": None}
+    if options.get("constraints") is not None or read_signs(options.get("sign")):
+        tame["sign"] = {0: "+"}  # type: ignore[assignment]
     return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **tame})
 
 
@@ -192,15 +199,17 @@ def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
 def choose_solver(problem: Problem, settings: Settings) -> str:
     """The solver that will run. Refuses one that cannot take the problem, naming one that can."""
     solver = settings.solver
+    beyond_ours = _variant_beyond_our_solvers(problem)
     needs_pyomo = {
-        "the l1 norm": problem.norm == "l1",
+        str(beyond_ours): beyond_ours is not None,
         "a formulation": settings.formulation is not None,
         "a big-M": settings.big_m is not None,
         "solver options": bool(settings.solver_options),
     }
     reasons = [reason for reason, given in needs_pyomo.items() if given]
     if solver == "auto":
-        is_linear_program = reasons == ["the l1 norm"] and abilities.is_quadratic(problem)
+        is_linear_program = reasons == [beyond_ours] and problem.norm == "l1"
+        is_linear_program &= abilities.is_quadratic(problem)
         solver = defaults.BACKEND if reasons else "native"
         solver = defaults.LINEAR_BACKEND if is_linear_program else solver
     if solver in BACKENDS.names:
@@ -210,6 +219,19 @@ def choose_solver(problem: Problem, settings: Settings) -> str:
         others = " or ".join(sorted(BACKENDS.names, key=defaults.BACKEND.__ne__))
         raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
     return solver
+
+
+def _variant_beyond_our_solvers(problem: Problem) -> str | None:
+    if not problem.variants:
+        return None
+    if not problem.loss.capped:
+        return f"{problem.variants[0]} under the {problem.loss.name} loss"
+    if must_choose(problem):
+        problem = problem.with_columns(np.arange(max(problem.max_features or 0, 1)))
+    if problem.variants == ["max_features"] or is_reducible(problem):
+        return None
+    where = "data of this size" if problem.definite else "an indefinite kernel"
+    return f"{problem.variants[0]} on {where}"
 
 
 def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[str]:
@@ -231,18 +253,16 @@ def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[s
 
 
 def offer_first_models(control: Control, start: Start | None) -> None:
-    """The constant models, so that there is an answer however early the solve is stopped."""
-    problem = control.problem
-    levels = [float(np.median(problem.y))] if problem.loss.regression else [-1.0, 1.0]
-    for b in [0.0, *levels]:
-        control.offer(problem.constant_model(b))
+    control.offer_constants()
     if start is not None:
-        control.start = _start_model(problem, start)
+        control.start = start_model(problem := control.problem, start)
         used = control.offer(control.start, tolerance=1e-12)
         control.details["start"] = "used" if used else "no better than a constant model"
+        if problem.variants and problem.objective(control.start) == math.inf:
+            control.details["start"] = "not feasible"
 
 
-def _start_model(problem: Problem, start: Start) -> Model:
+def start_model(problem: Problem, start: Start) -> Model:
     if isinstance(start, Result) and start.w is None:
         if problem.kernel.linear or start.n != problem.n or start.b is None:
             raise InputError("the start has no model for this problem's rows and kernel")
@@ -257,21 +277,3 @@ def _start_model(problem: Problem, start: Start) -> Model:
     assert b is not None
     w = np.ravel(unpack_vector(w))
     return Model(inputs.as_vector("the start's w", w, problem.d), float(b))
-
-
-def _run_native(control: Control, solver: str) -> Status | None:
-    """Returns the status of a solve that was not trying for a proof."""
-    searching = solver == "native"
-    moves, work = BRIEF if searching else THOROUGH
-    heuristic = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
-    if heuristic is not None:
-        if searching:
-            driver.prove(heuristic)
-        with control.phase("polish"):
-            heuristic.finish()
-        if control.limit_reached() is Status.HEURISTIC:
-            control.message = "no proof was found within the effort; this is the best model found"
-    elif searching and control.problem.definite and not control.should_stop():
-        control.message = "the problem is too large for a proof, so the model is the heuristic's"
-        driver.bound_by_groups(control)
-    return None if searching and heuristic else Status.HEURISTIC

@@ -1,7 +1,9 @@
 """The public way to Pyomo: build a model, solve it after changing it, and export it."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from rampsvm.core import options as defaults
 from rampsvm.core.control import Control, Progress
 from rampsvm.core.errors import InputError, check_choice
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Result
+from rampsvm.core.result import Result, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.data.output import check_writable
@@ -22,6 +24,8 @@ from rampsvm.solvers.mip.changes import Changes, Origin
 from rampsvm.solvers.mip.extended import restate_big_m, solve_restricted
 from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
 from rampsvm.solvers.mip.layout import lay_out
+from rampsvm.solvers.mip.ranges import textbook
+from rampsvm.solvers.mip.recognition import as_variant
 from rampsvm.solvers.mip.route import solve_laid_out
 from rampsvm.solvers.mip.session import Session
 from rampsvm.solvers.mip.values import write_start
@@ -71,9 +75,13 @@ def build_model(
         with dispatch.controlled(problem, settings) as control:
             dispatch.offer_first_models(control, None)
             find_start(control, THOROUGH)
-            complete(model, layout, control)
+            if control.model is not None:
+                complete(model, layout, control)
         if control.interrupted:
             raise KeyboardInterrupt
+        if control.model is None:
+            found = "the problem has no model" if control.bound == math.inf else "found no model"
+            raise InputError(f"{found}, so no big-M can be derived. {_FOR_EDITS}")
     elif problem.loss.capped:
         state_ranges(model, layout, None, big_m)
         write_start(model, layout, problem.constant_model(0.0))
@@ -83,37 +91,50 @@ def build_model(
 
 def solve_model(
     model: PyomoModel,
-    solver: str = defaults.BACKEND,
+    solver: str = defaults.SOLVER,
     *,
     time_limit: float | None = defaults.TIME_LIMIT,
     gap: float = defaults.GAP,
     threads: int = defaults.THREADS,
     seed: int = defaults.SEED,
     node_limit: int | None = None,
+    start: dispatch.Start | None = None,
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Solve a model from `build_model`, with any constraints, bounds and fixings added since.
 
-    The solution is left in the model's variables. `solver` is ``"scip"`` or ``"highs"``, and the
-    other parameters are as for `solve`.
+    The solution is left in the model's variables. `solver` is ``"native"``, ``"scip"`` or
+    ``"highs"``. The native solver takes linear constraints on w and b, and ``Σz ≤ K``. ``"auto"``
+    hands it a model whose additions are all of those kinds, and gives any other to SCIP. The other
+    parameters are as for `solve`.
     """
-    check_choice("solver", solver, defaults.BACKENDS.names)
-    origin = _origin(model)
+    check_choice("solver", solver, ("auto", "native", *defaults.BACKENDS.names))
+    settings, origin = Settings.among(locals()), _origin(model)
     layout, problem, built = origin.layout, origin.layout.problem, origin.settings
-    settings = Settings.among(
-        locals(), formulation=layout.formulation, tighten=built.tighten, big_m=built.big_m
-    )
-    abilities.check_solver(solver, problem, layout.formulation)
     changes = origin.changes(model)
     if changes.edits:
         raise InputError(f"{changes.edits[0]}, and solve_model takes only additions. {_FOR_EDITS}")
+    if variant := _for_the_native_solver(model, origin, changes, settings):
+        result = dispatch.run(variant, settings, start, progress)
+        result.details["restricted"] = changes.restricted
+        _leave_solution(model, origin, changes, variant, result)
+        return result
+    solver = defaults.BACKEND if solver == "auto" else solver
+    settings = replace(
+        settings,
+        solver=solver,
+        formulation=layout.formulation,
+        tighten=built.tighten,
+        big_m=built.big_m,
+    )
+    abilities.check_solver(solver, problem, layout.formulation)
     with dispatch.controlled(problem, settings, progress) as control:
         control.details["restricted"] = changes.restricted
         try:
             with suppress(Stopped):
-                _solve(model, origin, changes, control)
+                _solve(model, origin, changes, control, start)
         finally:
             if problem.loss.capped:
                 if not origin.implied:
@@ -124,12 +145,50 @@ def solve_model(
         return conclude(control, solver)
 
 
-def _solve(model: PyomoModel, origin: Origin, changes: Changes, control: Control) -> None:
+def _for_the_native_solver(
+    model: PyomoModel, origin: Origin, changes: Changes, settings: Settings
+) -> Problem | None:
+    """The problem that the changed model states, if our own solver is to take it."""
+    is_ours = changes.restricted and not settings.log and origin.settings.big_m is None
+    if settings.solver != "native" and not (settings.solver == "auto" and is_ours):
+        return None
+    variant = as_variant(model, origin.layout.problem, changes)
+    if isinstance(variant, Problem) and origin.layout.formulation != "dual":
+        return variant if dispatch.choose_solver(variant, settings) == "native" else None
+    if settings.solver == "native":
+        fault = variant if isinstance(variant, str) else "a dual"
+        raise InputError(f"the native solver cannot take {fault}; use {defaults.BACKEND}")
+    return None
+
+
+def _leave_solution(
+    model: PyomoModel, origin: Origin, changes: Changes, variant: Problem, result: Result
+) -> None:
+    """With big-Ms that are valid for the additions."""
+    layout = replace(origin.layout, problem=variant)
+    if result.objective is None:
+        return
+    write_start(model, layout, model_of(result))
+    if origin.implied:
+        is_big_m = layout.formulation == "big-m"
+        ranges = textbook(layout, result.objective) if is_big_m else None
+        state_ranges(model, layout, ranges, origin.settings.big_m)
+        model.rampsvm = origin.after_stating_ranges(model, changes.restricted or origin.restated)
+
+
+def _solve(
+    model: PyomoModel,
+    origin: Origin,
+    changes: Changes,
+    control: Control,
+    start: dispatch.Start | None,
+) -> None:
     layout, solver = origin.layout, control.settings.solver
     if changes.restricted:
+        control.start = None if start is None else dispatch.start_model(layout.problem, start)
         solve_restricted(Session(solver, control, layout), model, layout, changes.touched)
         return
-    dispatch.offer_first_models(control, None)
+    dispatch.offer_first_models(control, start)
     try:
         solve_laid_out(Session(solver, control, layout), layout, model)
     finally:

@@ -10,6 +10,7 @@ from typing import Any
 
 from rampsvm.api import dispatch
 from rampsvm.api.diagnostics import diagnose
+from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.control import Progress
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import BACKENDS, LOSS, LOSSES, C
@@ -87,7 +88,9 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
         dataset = _latest[key] = assign_roles(table, job.reading, regression).without_dates()
     precomputed = job.options.get("kernel") == "precomputed"
     X = dataset.kernel_matrix() if precomputed else dataset.matrix()
-    return Problem(X, dataset.labels, sample_weight=dataset.weights, **job.options), dataset
+    d = X.shape[1]
+    options = with_constraints_resolved(job.options, d, lambda: dataset.feature_names(d))
+    return Problem(X, dataset.labels, sample_weight=dataset.weights, **options), dataset
 
 
 def _warm_up(job: Job) -> None:

@@ -16,6 +16,7 @@ from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.problem import Problem
 from rampsvm.core.settings import Settings
 from rampsvm.data import source
+from rampsvm.data.constraints import read_constraints
 from rampsvm.data.reader import blaming
 from rampsvm.data.table import ReadOptions
 
@@ -49,6 +50,9 @@ def read_plan(path: str, data: str | None = None) -> Plan:
         files = _find(_as_list(content.pop("instances", [])), Path(data or Path(path).parent))
         if unknown := sorted(set(content) - _SETTINGS - _OPTIONS - _READING):
             raise InputError(f"{unknown[0]!r} is not a key of a plan")
+        if "constraints" in content:
+            tables = (Path(path).parent / str(name) for name in _as_list(content["constraints"]))
+            content["constraints"] = [read_constraints(str(table)) for table in tables]
         variants, skipped = _variants(content)
         if not variants:
             raise InputError(

@@ -31,7 +31,9 @@ def _list_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
     callback=_list_path,
     help="Write CSV or xlsx in place of the table; - for stdout.",
 )
-@click.option("--threshold", type=float, help="The suspects are all rows with a lower margin.")
+@click.option(
+    "--threshold", type=float, help="Suspect all rows of a lower margin, or a larger residual."
+)
 @click.option("--all-rows", is_flag=True, help="List every row, and mark the suspects.")
 @click.option("--model", metavar="MODEL", help="Judge by this model file, and fit nothing.")
 @fitting.fitting_options
@@ -41,15 +43,18 @@ def audit(
     """List the rows whose labels are most likely wrong, the worst first.
 
     Each row is judged by models that did not see it, with a kernel of their own choice. With -C,
-    the list is of the rows that the ramp-loss SVM gives up.
+    the list is of the rows that the ramp-loss SVM gives up. With --loss ramp-regression it is of
+    the wrong values in a numeric target.
     """
     from rampsvm.data.output import check_writable
     from rampsvm.learn.corrections import suspect_columns
 
     if given["loss"] not in LOSSES.that(capped=True):
-        raise click.UsageError("audit needs a loss that can give rows up: ramp or step")
+        raise click.UsageError(
+            "audit needs a loss that can give rows up: ramp, step or ramp-regression"
+        )
     if output not in (None, "-"):
-        check_writable(str(output), filter(None, [path, given["model"], *given["corrections"]]))
+        check_writable(str(output), options.inputs(path, given["model"], *given["corrections"]))
     dataset, verdicts = _judge(path, given)
     suspects = verdicts.ranked(threshold, all_rows)
     _write(suspect_columns(dataset, suspects, None if output else _SHOWN_FEATURES), output)
@@ -64,14 +69,15 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
 
     reading, lists = options.take_reading(given), given.pop("corrections")
     predictor, jobs = load(model) if (model := given.pop("model")) else None, given.pop("jobs")
-    if predictor and (given["C"] is not None or options.was_typed("kernel")):
-        raise click.UsageError("with --model nothing is fitted, so -C and --kernel have no use")
-    if given["C"] is None and not options.was_typed("kernel"):
+    by_outliers, regression = verdicts.needs_a_fit(given), LOSSES[given["loss"]].regression
+    if predictor and (by_outliers or options.was_typed("kernel")):
+        raise click.UsageError("with --model nothing is fitted, so a fit's options have no use")
+    if not by_outliers and not options.was_typed("kernel"):
         given["kernel"] = AUTO
     recipe = fitting.take_recipe(given)
-    dataset = predictor.read(path, reading) if predictor else read(path, reading, False, True)
+    dataset = predictor.read(path, reading) if predictor else read(path, reading, regression, True)
     dataset = fitting.settle_labels(path, dataset, given["loss"], lists)
-    if "C" in recipe.options:
+    if by_outliers:
         return dataset, verdicts.by_outliers(fitting.fit_and_report(path, dataset, recipe, jobs))
     with fitting.working(path, jobs) as workers:
         if predictor:

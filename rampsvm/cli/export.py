@@ -44,9 +44,9 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
     )
     with options.as_usage():
         check_request(given, settings)
-        check_writable(output, [path])
+        check_writable(output, options.inputs(path))
         for suffix in (".sol", ".row", ".col"):
-            check_writable(Path(output).with_suffix(suffix), [path])
+            check_writable(Path(output).with_suffix(suffix), options.inputs(path))
     with blaming(path):
         problem, dataset = load_problem(Job(path, reading, given), source.load(path))
         say(f"{path}: {dataset.describe(problem.classes)}")

@@ -32,7 +32,7 @@ def fit(path: str, output: str, libsvm_model: str | None, jobs: int, **given: An
         raise click.UsageError("-o and --libsvm-model must be different files")
     reading, lists = options.take_reading(given), given.pop("corrections")
     for target in filter(None, (output, libsvm_model)):
-        check_writable(target, [path, *lists])
+        check_writable(target, options.inputs(path, *lists))
     wishes = {name: given.pop(name) for name in ("probability", "scoring", "report")}
     recipe, regression = replace(take_recipe(given), **wishes), LOSSES[given["loss"]].regression
     if regression and (recipe.probability or recipe.scoring):

@@ -22,6 +22,7 @@ _SILENCE = 10  # seconds, after which progress is told even if there is no termi
 fitting_options = options.together(
     click.option("-C", "C", type=float, help="Weight of the loss.  [default: by cross-validation]"),
     options.model_options(AUTO),
+    options.variant_options,
     click.option("--scale/--no-scale", default=True, help="Scale the numeric columns."),
     click.option(
         "--effort", default=choices.EFFORT, help="Search for a proof; 1 is some tenths of a second."
@@ -46,15 +47,18 @@ fitting_options = options.together(
 def take_recipe(given: dict[str, Any]) -> "Recipe":
     """From what is left of a command's keywords after the reading options."""
     from rampsvm.api.dispatch import check_request
+    from rampsvm.learn.auto.choice import check_takes
     from rampsvm.learn.pipeline import Recipe
 
     settings, effort, scale = options.take_settings(given), given.pop("effort"), given.pop("scale")
     if given["C"] is None:
         del given["C"]
+    if LOSSES[given["loss"]].regression and not options.was_typed("cap"):
+        del given["cap"]
     with options.as_usage():
         check_number("--effort", effort, at_least=0)
-        if (is_auto := given["kernel"] == AUTO) and not LOSSES[given["loss"]].capped:
-            raise InputError("--kernel auto needs a loss that can give rows up: ramp or step")
+        if is_auto := given["kernel"] == AUTO:
+            check_takes(given)
         check_request(given | {"kernel": "rbf"} if is_auto else given, settings)
     return Recipe(given, settings, effort, scale)
 
@@ -65,20 +69,16 @@ def settle_labels(path: str, dataset: "Dataset", loss: str, lists: tuple[str, ..
     from rampsvm.data.roles import looks_continuous
     from rampsvm.learn.corrections import apply_corrections
 
-    if LOSSES[loss].regression:
-        if lists:
-            raise click.UsageError("--corrections are for a classifier")
-        say(f"{path}: {dataset.describe(None)}")
-        return dataset
+    regression = LOSSES[loss].regression
     if looks_continuous(dataset.labels) and not options.was_typed("loss"):
         raise InputError(
             f"{path}: the label {dataset.label.name!r} has {dataset.label.distinct():,} values, "
-            "and looks like a measurement. To predict it, fit with a regression loss such as "
-            "--loss huber. If the values are classes, add --loss ramp"
+            "and looks like a measurement. To predict it, use a regression loss such as "
+            "--loss ramp-regression. If the values are classes, add --loss ramp"
         )
     for each in lists:
-        dataset = apply_corrections(dataset, each)
-    classes = encode_labels(dataset.labels, len(dataset.labels))[0].tolist()
+        dataset = apply_corrections(dataset, each, regression)
+    classes = None if regression else encode_labels(dataset.labels, len(dataset.labels))[0].tolist()
     say(f"{path}: {dataset.describe(classes)}")
     return dataset
 

@@ -66,6 +66,25 @@ def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
     return text if text in (None, "balanced") else _pairs(str(text).split(","), "--class-weight")
 
 
+def _constraints(context: Any, _parameter: Any, path: str | None) -> Any:
+    if path is None:
+        return None
+    from rampsvm.data.constraints import read_constraints
+
+    context.meta["inputs"] = [path]
+    with as_usage():
+        return read_constraints(path)
+
+
+def _signs(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> str | None:
+    return ",".join(texts) or None
+
+
+def inputs(*paths: str | None) -> list[str]:
+    """These files and those that options have read, none of which may be overwritten."""
+    return [*filter(None, paths), *click.get_current_context().meta.get("inputs", [])]
+
+
 def columns_option(name: str, help: str, *more: str, metavar: str = "COLUMNS") -> Decorator:
     """Repeatable, and each time a list with commas."""
 
@@ -95,7 +114,9 @@ reading_options = together(
 def model_options(*more_kernels: str) -> Decorator:
     return together(
         choice("--loss", choices.LOSSES.names, "What a row costs.", default=choices.LOSS),
-        click.option("--cap", default=choices.CAP, help="Height of the ramp loss."),
+        click.option(
+            "--cap", default=choices.CAP, help="Height of the ramp; in a regression, in y's units."
+        ),
         click.option("--power", default=choices.POWER, help="Power of the hinge loss."),
         click.option(
             "--epsilon", default=choices.EPSILON, help="Half-width of the regression tube."
@@ -126,10 +147,26 @@ def model_options(*more_kernels: str) -> Decorator:
     )
 
 
+variant_options = together(
+    choice("--norm", choices.NORMS, "Penalty on w."),
+    click.option(
+        "--constraints", metavar="FILE", callback=_constraints, help="Table of limits on w and b."
+    ),
+    click.option(
+        "--sign",
+        metavar="COLUMN=+|-,...",
+        multiple=True,
+        callback=_signs,
+        help="Signs of some weights.",
+    ),
+    click.option("--max-outliers", type=int, metavar="K", help="Give up at most so many rows."),
+    click.option("--max-features", type=int, metavar="K", help="Use at most so many features."),
+)
+
 problem_options = together(
     model_options(),
     click.option("--budget", type=float, help="With hinge: a limit on the sum of the slacks."),
-    choice("--norm", choices.NORMS, "Penalty on w."),
+    variant_options,
 )
 
 formulation_options = together(

@@ -141,6 +141,15 @@ class Control:
         self.mark()
         return True
 
+    def offer_constants(self) -> None:
+        """So that there is an answer however early the solve is stopped, if one is allowed."""
+        problem = self.problem
+        for b in [
+            0.0,
+            *([float(np.median(problem.y))] if problem.loss.regression else [-1.0, 1.0]),
+        ]:
+            self.offer(problem.constant_model(b))
+
     def _beats_incumbent(self, value: float, tolerance: float) -> bool:
         return value - tolerance * abs(value) < self.objective
 

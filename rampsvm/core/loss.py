@@ -63,12 +63,16 @@ class Loss(ABC):
         """Whether the rows are constraints, so that there may be no solution."""
         return (self.jumps and not self.capped) or self.budget is not None
 
+    def shortfall(self, y: Floats, scores: Floats) -> Floats:
+        """What each row lacks to cost nothing, under a capped loss."""
+        return 1 - y * scores
+
     def values(self, y: Floats, scores: Floats, trusted: Bools | None = None) -> Floats:
-        """As `of_rows`, but trusted rows pay the hinge loss."""
+        """As `of_rows`, but trusted rows pay their whole shortfall."""
         losses = self.of_rows(y, scores)
         if trusted is None or not trusted.any():
             return losses
-        return np.where(trusted, np.maximum(1 - y * scores, 0), losses)
+        return np.where(trusted, np.maximum(self.shortfall(y, scores), 0), losses)
 
 
 class CappedLoss(Loss):
@@ -91,5 +95,5 @@ class CappedLoss(Loss):
         return 1.0 - self.height / self.slope
 
     def terms(self, y: Floats, costs: Floats) -> Terms:
-        """Those of the hinge, from which the heuristics start."""
+        """Those of the loss without its cap, from which the heuristics start."""
         return hinge_terms(y, costs)

@@ -1,6 +1,7 @@
 """Each option's choices and default. Imports no library, so that ``--help`` is instant."""
 
 import pkgutil
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ BACKENDS = Folder("solver", "solvers.mip.backends")
 BIASES = ("free", "none", "penalized")
 NORMS = ("l2", "l1")
 KERNELS = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
-AUTO = "auto"  # no kernel, but the learners' word for choosing one
+AUTO = "auto"  # no kernel, but the learners' word for choosing one, or a regression's cap
 WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
 KERNELS_WITH = {"gamma": WITH_GAMMA, "degree": ("poly",), "coef0": ("poly", "sigmoid")}
 SOLVERS = ("auto", "native", "heuristic", *BACKENDS.names)
@@ -55,3 +56,11 @@ GAMMA, DEGREE, COEF0 = "scale", 3, 0.0  # as in scikit-learn
 TIME_LIMIT, GAP, THREADS, SEED, CACHE_MB, EFFORT = 60.0, 1e-4, 1, 0, 200.0, 1.0
 BIAS, NORM, KERNEL, SOLVER, SEARCH = BIASES[0], NORMS[0], KERNELS[0], SOLVERS[0], SEARCHES[0]
 BACKEND, LINEAR_BACKEND = "scip", "highs"  # the one that takes every model; the faster on an LP
+
+VARIANTS = {"norm": NORM, **dict.fromkeys(("constraints", "sign", "max_outliers", "max_features"))}
+"""Keywords of `Problem`, with their values in a plain one."""
+
+
+def variants_among(options: Mapping[str, Any]) -> list[str]:
+    given = {name: options.get(name) for name in VARIANTS}
+    return [name for name, value in given.items() if value is not None and str(value) != NORM]

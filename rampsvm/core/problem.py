@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from rampsvm.core import inputs, limits
 from rampsvm.core import options as defaults
-from rampsvm.core.errors import InputError, check_choice, check_number
+from rampsvm.core.constraints import SLIP, Constraints
+from rampsvm.core.errors import InputError, check_choice, check_count, check_number
 from rampsvm.core.gram import Gram
 from rampsvm.core.kernels import Kernel, KernelFunction
 from rampsvm.core.loss import MET, CappedLoss, Loss
@@ -44,11 +45,11 @@ class Problem(Gram):
         Two labels, of which the one that sorts last is +1; or the targets of a regression.
     loss : str, default "ramp"
         ``ramp``, ``step``, ``hinge``, ``squared-hinge``, ``hard-margin``, or for regression
-        ``epsilon-insensitive``, ``laplacian``, ``gaussian`` or ``huber``.
+        ``ramp-regression``, ``epsilon-insensitive``, ``laplacian``, ``gaussian`` or ``huber``.
     C : float, default 1
         The weight of the loss.
     cap : float, default 2
-        The height of the ramp loss.
+        The height of the ramp loss, or of ``ramp-regression``.
     power : float, default 1
         The power of the hinge loss, at least 1.
     budget : float, optional
@@ -66,13 +67,25 @@ class Problem(Gram):
     sample_weight : array of shape (n,), optional
     class_weight : "balanced" or dict, optional
     trusted : mask, row numbers or pandas Index, optional
-        Rows that are never given up: under a ramp or step loss they pay the uncapped hinge.
+        Rows that are never given up: under a capped loss they pay their whole shortfall.
+    constraints : scipy.optimize.LinearConstraint, or a list of them, optional
+        On ``(w, b)``: A has d + 1 columns, the last for b.
+    sign : dict, optional
+        ``"+"`` or ``"-"`` for some weights, by a DataFrame's column name or by number from 0.
+    max_outliers : int, optional
+        At most so many rows may be given up. The others stay at or above the kink.
+    max_features : int, optional
+        At most so many entries of w are not 0.
 
     Raises
     ------
     InputError
         If the data or an option is invalid.
     """
+
+    constraints: Constraints | None = None  # these three also for a pickle from before them
+    max_outliers: int | None = None
+    max_features: int | None = None
 
     def __init__(
         self,
@@ -96,6 +109,10 @@ class Problem(Gram):
         sample_weight: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         trusted: ArrayLike | None = None,
+        constraints: Any = None,
+        sign: Mapping[Any, str] | None = None,
+        max_outliers: int | None = None,
+        max_features: int | None = None,
     ) -> None:
         check_number("C", C, above=0)
         limits.check_limit(C, limits.MAGNITUDE, "C")
@@ -110,6 +127,9 @@ class Problem(Gram):
         (self.n, self.d), self.costs = self.X.shape, self.C * self.weights
         self.trusted = given.trusted & self.loss.capped
         self.kernel = Kernel(kernel, given.gamma, degree, coef0)
+        self.constraints = Constraints.of(constraints, sign, self.d, getattr(X, "columns", None))
+        self.max_outliers = self._count("max_outliers", max_outliers)
+        self.max_features = self._count("max_features", max_features)
         self._check_kernel()
         self.classes = None if given.classes is None else given.classes.tolist()
         if self.classes is not None:
@@ -120,9 +140,18 @@ class Problem(Gram):
                     "solve takes two. Use `rampsvm fit` or RampSVC for more, or a regression loss"
                 )
 
+    def _count(self, name: str, limit: int | None) -> int | None:
+        if limit is None:
+            return None
+        check_count(name, limit, 0)
+        if not self.loss.capped:
+            capped = ", ".join(defaults.LOSSES.that(capped=True))
+            raise InputError(f"{name} needs one of the losses {capped}; got {self.loss.name}")
+        return int(min(limit, 2**53))
+
     def _check_kernel(self) -> None:
-        if self.norm == "l1" and not self.kernel.linear:
-            raise InputError("the l1 norm needs the linear kernel: a kernel model has no w")
+        if not self.kernel.linear and (on_w := [v for v in self.variants if v != "max_outliers"]):
+            raise InputError(f"{on_w[0]} needs the linear kernel: a kernel model has no w")
         self.kernel.check_range(self.X)
         if self.kernel.name == "precomputed":
             self.X = limits.densify(self.X)
@@ -140,6 +169,31 @@ class Problem(Gram):
         assert isinstance(self.loss, CappedLoss)
         return self.loss
 
+    @property
+    def variants(self) -> list[str]:
+        """In words, what it has beyond a loss and ``½‖w‖²``."""
+        has = {
+            "the l1 norm": self.norm == "l1",
+            "a constraint": self.constraints is not None,
+            "max_outliers": self.max_outliers is not None,
+            "max_features": self.max_features is not None,
+        }
+        return [name for name in has if has[name]]
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a decision value that tolerances are relative to."""
+        if not self.loss.regression:
+            return 1.0
+        spread = float(np.abs(self.y - np.median(self.y)).mean()) or 1.0
+        return min(spread, self.loss.cap) if self.loss.capped else spread
+
+    @cached_property
+    def units(self) -> Floats:
+        """The same for each entry of ``(w, b)``."""
+        sizes = limits.densify(abs(self.X).max(axis=0)).ravel()
+        return self.unit / np.append(np.maximum(sizes, 1.0), 1.0)
+
     def terms(self) -> Terms:
         return self.loss.terms(self.y, self.costs)
 
@@ -149,11 +203,14 @@ class Problem(Gram):
         twin.C, twin.costs = C, C * self.weights
         return twin
 
-    def with_l2_norm(self, C: float) -> "Problem":
-        """The same data and loss under the l2 norm, which our own solvers need."""
-        twin = self.with_C(C)
-        twin.norm = "l2"
+    def but(self, **variants: Any) -> "Problem":
+        """The same data and loss, with another norm, other constraints or other limits."""
+        twin = copy.copy(self)
+        vars(twin).update(variants)
         return twin
+
+    def plain(self) -> "Problem":
+        return self.but(norm="l2", constraints=None, max_outliers=None, max_features=None)
 
     def with_rows(self, rows: Ints, C: float) -> "Problem":
         """The problem of some rows alone, at another C. The Gram matrix must be definite."""
@@ -174,9 +231,11 @@ class Problem(Gram):
         return twin
 
     def with_columns(self, columns: Ints) -> "Problem":
-        """The same problem, given that X is sparse and has no entries in the other columns."""
-        twin = copy.copy(self)
-        twin.X, twin.d = take_columns(self.X, columns), len(columns)
+        """The problem in which the other columns' weights are 0. These must be ascending."""
+        twin = self.but(constraints=self.constraints and self.constraints.on_columns(columns))
+        vars(twin).pop("units", None)
+        twin.X = take_columns(self.X, columns) if is_sparse(self.X) else self.X[:, columns]
+        twin.d = len(columns)
         return twin
 
     # The objective
@@ -229,10 +288,29 @@ class Problem(Gram):
         # No loss has a peak, so over an interval of scores it is greatest at one of the ends.
         ends = [self.loss.values(self.y, scores + way * error, self.trusted) for way in (-1, 1)]
         least = self._total(penalty - slip, np.minimum(losses, np.minimum(*ends)))
-        return Valuation(least, computed, self._total(penalty + slip, np.maximum(*ends)))
+        most = self._total(penalty + slip, np.maximum(*ends))
+        return Valuation(least, computed, math.inf if self._overspends(scores, error) else most)
+
+    def _overspends(self, scores: Floats, error: Floats | float = 0.0) -> bool:
+        limit = self.max_outliers
+        return limit is not None and len(self._beyond_the_kink(scores, error)) > limit
+
+    def _beyond_the_kink(self, scores: Floats, error: Floats | float = 0.0) -> Ints:
+        excess = self.loss.shortfall(self.y, scores) + error - (1 - self.capped_loss.kink)
+        return np.flatnonzero((excess > SLIP * self.unit) & (self.weights > 0) & ~self.trusted)
+
+    def _allows(self, model: Model, scores: Floats) -> bool:
+        if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
+            return False
+        if (w := model.w) is not None:
+            if self.constraints and not self.constraints.hold(np.append(w, model.b), self.units):
+                return False
+            if self.max_features is not None and np.count_nonzero(w) > self.max_features:
+                return False
+        return not self._overspends(scores)
 
     def _penalty(self, model: Model, scores: Floats) -> float:
-        if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
+        if not self._allows(model, scores):
             return math.inf
         b = model.b if self.bias == "penalized" else 0.0
         if self.norm == "l1":
@@ -264,9 +342,11 @@ class Problem(Gram):
         return model.scaled(1 / least) if 0 < least < 1 else model
 
     def outliers(self, scores: Floats) -> Ints:
-        """The rows of positive weight that pay the full ramp or step loss."""
+        """The rows of positive weight that pay the cap. Under a limit, not those on the kink."""
         if not self.loss.capped:
             return np.empty(0, dtype=np.int64)
+        if self.max_outliers is not None:
+            return self._beyond_the_kink(scores)
         full = self.loss.values(self.y, scores) >= self.capped_loss.height * MET
         return np.flatnonzero(full & (self.weights > 0) & ~self.trusted)
 
@@ -279,6 +359,11 @@ class Problem(Gram):
 
     def options(self) -> dict[str, Any]:
         """The keywords that state this problem again, weights aside."""
+        variants = {
+            "constraints": self.constraints and self.constraints.to_record(),
+            "max_outliers": self.max_outliers,
+            "max_features": self.max_features,
+        }
         return {
             "loss": self.loss.name,
             "C": self.C,
@@ -290,6 +375,7 @@ class Problem(Gram):
             "degree": self.kernel.degree,
             "coef0": self.kernel.coef0,
             "repair_kernel": self.repair_kernel,
+            **{name: value for name, value in variants.items() if value is not None},
         }
 
     def data_hash(self) -> str:

@@ -16,11 +16,12 @@ import numpy as np
 from rampsvm.core.errors import InputError
 from rampsvm.core.limits import FEATURES, check_limit
 from rampsvm.core.model import Model
+from rampsvm.core.options import variants_among
 from rampsvm.core.problem import Problem
 from rampsvm.core.version import VERSION
 from rampsvm.numerics.arrays import Floats, Ints, is_mostly_empty
 
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 """The newest. A record is written in the oldest format that can hold it."""
 
 
@@ -110,9 +111,10 @@ class Result:
         """The result as plain JSON values, as ``rampsvm solve --json`` prints it."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         values["w"] = None if self.w is None else pack_vector(self.w)
+        is_variant = self.loss == "ramp-regression" or {*variants_among(self.problem)} - {"norm"}
         return plain(
             {
-                "format": 2 if isinstance(values["w"], dict) else 1,
+                "format": 3 if is_variant else 2 if isinstance(values["w"], dict) else 1,
                 "instance": instance,
                 **values,
                 "versions": versions(),

@@ -63,7 +63,8 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
 def _retract_if_refuted(control: Control) -> None:
     """A bound above a model that we have valued is wrong, and so may be all that led to it."""
     if math.isinf(control.bound):
-        by_the_data = control.problem.loss.constrained  # or else by a user's additions
+        # Or else by constraints, whether the problem's or a user's additions.
+        by_the_data = control.problem.loss.constrained and not control.problem.constraints
         if control.model is not None or (by_the_data and not can_be_inseparable(control.problem)):
             control.retract_bound(0.0)
             control.message = _HIDDEN

@@ -45,6 +45,10 @@ class Dataset:
         sparse = self.table.sparse
         return 0 if sparse is None or (sparse.indices == 0).any() else 1
 
+    def feature_names(self, d: int) -> list[str]:
+        """Of the d columns of `matrix`."""
+        return [c.name for c in self.features] or [str(j + self.index_base) for j in range(d)]
+
     def without_dates(self) -> "Dataset":
         """A date has no number of its own, so only `fit` can use it."""
         if not (dates := [column for column in self.features if holds_dates(column)]):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.inputs import fold, label_key
 from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, read_marks
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ANSWERS = ("corrected", "trusted")
-_OWN = ("line", "given", "predicted", "margin", "score", "suspect", *ANSWERS)
+_OWN = ("line", "given", "predicted", "margin", "residual", "score", "suspect", *ANSWERS)
 _FEATURES = 200  # more would not help a person to judge a row
 
 
@@ -34,8 +34,17 @@ def suspect_columns(
     columns = [("line", dataset.table.lines[rows].tolist())]
     columns += [(_heading(c, "id"), c.spelling()[rows].tolist()) for c in dataset.ids]
     for name, cells in suspects.drop(columns="row").items():
-        is_number = name in ("margin", "score")
-        columns.append((name, [float(f"{x:.4g}") for x in cells] if is_number else cells.tolist()))
+        is_number = name in ("margin", "residual", "score") or (
+            "residual" in suspects and name == "predicted"
+        )
+        columns.append(
+            (
+                name,
+                [float(f"{x:.{7 if name == 'predicted' else 4}g}") for x in cells]
+                if is_number
+                else cells.tolist(),
+            )
+        )
     columns += [(name, [""] * len(rows)) for name in ANSWERS]
     for column in dataset.features[: features or _FEATURES]:
         cells = column.values[rows].tolist()
@@ -48,10 +57,11 @@ def _short(number: float) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def apply_corrections(dataset: Dataset, path: str) -> Dataset:
+def apply_corrections(dataset: Dataset, path: str, regression: bool) -> Dataset:
     """A row with an answer is trusted, under its corrected label if it has one."""
     with blaming(path):
-        answers = _answers(dataset, parse(source.load(path), ReadOptions(header=True), path))
+        table = parse(source.load(path), ReadOptions(header=True), path)
+        answers = _answers(dataset, table, regression)
     labels, trusted = dataset.labels.copy(), np.zeros(len(dataset.labels), bool)
     labels[[*answers]], trusted[[*answers]] = [*answers.values()], True
     changed = int((labels != dataset.labels).sum())
@@ -60,7 +70,7 @@ def apply_corrections(dataset: Dataset, path: str) -> Dataset:
     return replace(dataset, labels=labels, trusted=trusted, notes=[*dataset.notes, note])
 
 
-def _answers(dataset: Dataset, table: Table) -> dict[int, Any]:
+def _answers(dataset: Dataset, table: Table, regression: bool) -> dict[int, Any]:
     """The right label of each row of the data that the list has an answer for."""
     named = {fold(column.name): column for column in table.columns[::-1]}
     if not named.keys() & ANSWERS:
@@ -68,9 +78,12 @@ def _answers(dataset: Dataset, table: Table) -> dict[int, Any]:
     blank = Column("", np.full(len(table.lines), "", dtype=object))
     corrected, marks = (named.get(name, blank) for name in ANSWERS)
     classes = {label_key(label): label for label in np.unique(dataset.labels).tolist()}
-    finder, texts, answers = _Finder(dataset, table, named), _cells(corrected), dict[int, Any]()
+    texts = corrected.texts() if regression else _cells(corrected)
+    finder, answers = _Finder(dataset, table, named), dict[int, Any]()
     for k in np.flatnonzero(~corrected.missing | read_marks(table, marks)).tolist():
         where, text = table.where(k, corrected), texts[k]
+        if text and regression:
+            check_number(f"{where}: the value", classes.setdefault(key := label_key(text), key))
         if text and label_key(text) not in classes:
             raise InputError(f"{where}: {text!r} is none of the classes {[*classes.values()][:12]}")
         row = finder.row(k, text)

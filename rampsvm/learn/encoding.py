@@ -184,19 +184,23 @@ class Encoding:
 
         return csr_array(hstack(list(map(csr_array, parts))))
 
-    def name(self, index_base: int | None, j: int) -> str:
-        """Of an encoded feature."""
+    def names(self, index_base: int) -> list[str]:
+        """Of the encoded features. A sparse column's is its index."""
         if self.scales is None:
-            return [name for feature in self.features for name in feature.names][j]
-        return f"index {(j if self.used is None else self.used[j]) + (index_base or 0)}"
+            return [name for feature in self.features for name in feature.names]
+        columns = np.arange(self.width) if self.used is None else self.used
+        return list(map(str, (columns + index_base).tolist()))
 
     def affine(self) -> tuple[Floats, Floats] | None:
         """The centres and scales, if that is all there is to the encoding."""
+        is_more = any(not feature.is_number or feature.dates for feature in self.features)
+        return None if is_more else self.centres_and_scales()
+
+    def centres_and_scales(self) -> tuple[Floats, Floats]:
         if self.scales is not None:
             return np.zeros_like(self.scales), self.scales
-        if any(not feature.is_number or feature.dates for feature in self.features):
-            return None
-        centres, scales = np.array([(f.centre, f.scale) for f in self.features]).T
+        pairs = [(f.centre, f.scale) for f in self.features]
+        centres, scales = np.repeat(pairs, [f.width for f in self.features], axis=0).T
         return centres, scales
 
 

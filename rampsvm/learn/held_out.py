@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.core.errors import InputError
+from rampsvm.core.options import EPSILON, LOSSES
 from rampsvm.learn.decision import Calibration, Judgement
 from rampsvm.learn.noise import fit_noise
 from rampsvm.learn.training import Task
@@ -42,10 +43,16 @@ class HeldOut(NamedTuple):
         return Calibration(float(noise.slopes[0]), noise.offsets)
 
     def score(self, task: Task, scoring: Any = None) -> float:
-        """For a regression, minus the mean absolute error. `scoring` is as in scikit-learn."""
+        """For a regression, minus the mean error up to any cap. `scoring` is as in scikit-learn."""
         y, weights = task.y[self.rows], task.weights[self.rows]
         if task.classes is None:
-            return -float(np.average(np.abs(self.said.decisions - y), weights=weights))
+            most = (
+                task.options.get("epsilon", EPSILON) + task.options["cap"]
+                if LOSSES[task.options["loss"]].capped
+                else np.inf
+            )
+            sizes = np.minimum(np.abs(self.said.decisions - y), most)
+            return -float(np.average(sizes, weights=weights))
         if scoring is not None:
             return _scikit_learns_score(self, task, scoring)
         # Each class counts the same, or a model that never predicts a rare one would score well.

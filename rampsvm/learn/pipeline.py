@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import AUTO, EFFORT, GAMMA, LOSSES, C
 from rampsvm.core.settings import Settings
@@ -52,7 +53,12 @@ def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[st
     is_dense = dataset.table.sparse is None and not dataset.texts
     scales_itself = is_dense and recipe.options.get("kernel") == AUTO
     X, encoding, done = prepare(dataset, recipe.scale and not scales_itself)
-    given = dataset.labels, dataset.weights, dataset.trusted, recipe.options, dataset.groups
+    options = with_constraints_resolved(
+        recipe.options, encoding.width, lambda: encoding.names(dataset.index_base)
+    )
+    if limits := options.get("constraints"):
+        options["constraints"] = limits.after_scaling(*encoding.centres_and_scales())
+    given = dataset.labels, dataset.weights, dataset.trusted, options, dataset.groups
     return Task.of(X, *given), encoding, done
 
 
@@ -75,9 +81,7 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
         done.append("a tied vote goes to the last of its classes, as LIBSVM's format has it")
     results, schema = [result for result in training.results if result], Schema.of(dataset)
     lines = (
-        report(task, tuned, partial(encoding.name, schema.index_base), workers)
-        if search.validate
-        else []
+        report(task, tuned, encoding.names(dataset.index_base), workers) if search.validate else []
     )
     about = {
         "options": results[0].problem,
@@ -94,6 +98,8 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
 
 def _choices(tuned: Tuned) -> list[str]:
     done = list(tuned.choice.notes) if tuned.choice else []
+    if tuned.task.classes is None and LOSSES[tuned.task.options["loss"]].capped:
+        done.append(f"a row is given up {tuned.task.options['cap']:g} beyond the tube")
     if tuned.selection and tuned.selection.scores.size > 1:
         best = tuned.selection.best.items()
         values = " and ".join(f"{name} = {value:.3g}" for name, value in best)

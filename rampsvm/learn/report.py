@@ -1,6 +1,6 @@
 """What a user needs to trust a classifier: held-out scores beside baselines, and its features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from sklearn.utils.sparsefuncs import mean_variance_axis
@@ -19,10 +19,10 @@ _WIDEST = 12  # classes in a confusion matrix that a terminal can show
 _LISTED = 8
 
 
-def report(task: Task, tuned: Tuned, name: Callable[[int], str], workers: Workers) -> list[str]:
-    """In lines. `task` has the rows as they were given, and `name` tells a feature's."""
+def report(task: Task, tuned: Tuned, names: list[str], workers: Workers) -> list[str]:
+    """In lines. `task` has the rows as they were given, and `names` are the features'."""
     lines = [] if tuned.held_out is None else [*_scores(task, tuned, tuned.held_out, workers)]
-    return lines + _largest(tuned.training.function, task.X, name)
+    return lines + _largest(tuned.training.function, task.X, names)
 
 
 def _scores(task: Task, tuned: Tuned, held_out: HeldOut, workers: Workers) -> Iterator[str]:
@@ -76,7 +76,7 @@ def _mistakes(matrix: Floats, classes: list[str]) -> Iterator[str]:
     yield from _indented(as_text(table, left=["", "given", "predicted"]))
 
 
-def _largest(function: DecisionFunction, X: Matrix, name: Callable[[int], str]) -> list[str]:
+def _largest(function: DecisionFunction, X: Matrix, names: list[str]) -> list[str]:
     """For one standard deviation of each feature, so that their units do not matter."""
     assert function.classes is not None
     spreads = np.sqrt(mean_variance_axis(X, 0)[1]) if is_sparse(X) else X.std(axis=0)
@@ -93,7 +93,7 @@ def _largest(function: DecisionFunction, X: Matrix, name: Callable[[int], str]) 
     else:
         return []
     order = np.argsort(-np.abs(values), kind="stable")[:_LISTED]
-    table = [{"feature": name(int(j)), "value": float(values[j])} for j in order]
+    table = [{"feature": names[j], "value": float(values[j])} for j in order]
     return [f"{title}:", *_indented(as_text(table, left=["feature"])[1:])]
 
 

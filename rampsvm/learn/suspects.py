@@ -40,7 +40,9 @@ def audit(
     """List the rows whose labels are most likely wrong, the most suspect first.
 
     Each row is judged by models that did not see it, with a kernel of their own choice. With ``C``
-    it lists the rows that the ramp-loss classifier gives up.
+    or a variant it lists the rows that the ramp-loss classifier gives up. With
+    ``loss="ramp-regression"`` it lists the wrong values of a numeric y, with a ``residual`` in
+    place of the ``margin``.
 
     The data is prepared as by ``rampsvm fit``, so X may have text, dates and missing values, and
     its id columns are left out.
@@ -53,7 +55,8 @@ def audit(
     trusted : mask, row numbers or pandas Index, optional
         Rows that are never given up, and never listed. An Index holds labels of X's index.
     threshold : float, optional
-        List every row with a margin below this: 0 lists all that are misclassified.
+        List every row with a margin below this: 0 lists all that are misclassified. In a
+        regression, every row with a larger residual.
     scale : bool, default True
         Scale the numeric columns.
     effort, seed
@@ -88,7 +91,7 @@ def audit(
     recipe = Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)
     if model is not None:
         found = verdicts.by_model(dataset, model._predictor)
-    elif "C" in options:
+    elif verdicts.needs_a_fit(options):
         found = verdicts.by_outliers(fit_dataset(dataset, recipe, Workers(n_jobs)))
     else:
         found = verdicts.by_evidence(dataset, recipe, Workers(n_jobs))

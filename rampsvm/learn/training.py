@@ -163,7 +163,8 @@ def _solve(
     if result.status is Status.INTERRUPTED:
         raise KeyboardInterrupt
     if result.b is None:
-        raise InputError(f"no model meets the constraints ({result.status}); use a soft margin")
+        remedy = "loosen them, or raise the effort" if problem.variants else "use a soft margin"
+        raise InputError(f"no model meets the constraints ({result.status}); {remedy}")
     return rows, result
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rampsvm.core.options import AUTO
+from rampsvm.core.options import AUTO, LOSSES
 from rampsvm.core.settings import Settings
 from rampsvm.learn import selection
 from rampsvm.learn.auto.choice import Choice, choose
+from rampsvm.learn.cap import choose_cap
 from rampsvm.learn.held_out import Folds, HeldOut, usable
 from rampsvm.learn.selection import Selection
 from rampsvm.learn.training import Task, Training, train
@@ -53,6 +54,9 @@ def tune(
     is_auto, is_open = task.options["kernel"] == AUTO, "C" not in task.options
     validate = search.validate or search.probability
     folds = search.folds() if is_auto or is_open or validate else ()
+    loss = LOSSES[task.options["loss"]]
+    if loss.regression and loss.capped and task.options.get("cap", AUTO) == AUTO:
+        task = task.but(cap=choose_cap(task, settings))
     if is_auto:
         Cs = search.Cs if is_open else np.array([task.options["C"]])
         choice = choose(task, Cs, folds, search.scoring, settings.seed, workers)

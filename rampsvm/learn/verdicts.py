@@ -1,13 +1,14 @@
 """Three ways to judge each row's label, and the ranking that follows from any of them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from rampsvm.core.options import AUTO, CAP, GAMMA, LOSSES
+from rampsvm.core.options import AUTO, GAMMA, LOSS, LOSSES, variants_among
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn.auto.candidates import Candidate
 from rampsvm.learn.auto.evidence import SUSPECT, weigh_evidence
@@ -17,7 +18,7 @@ from rampsvm.learn.predictor import Predictor
 from rampsvm.learn.selection import default_gammas
 from rampsvm.learn.training import Task
 from rampsvm.learn.workers import Workers
-from rampsvm.numerics.arrays import Bools, Floats, Ints
+from rampsvm.numerics.arrays import Bools, Floats
 
 
 class Verdicts(NamedTuple):
@@ -25,7 +26,8 @@ class Verdicts(NamedTuple):
     scores: Floats
     """From 0 to 1, high for a suspect."""
     margins: Floats
-    predicted: Ints
+    """In a regression, minus the sizes of the residuals."""
+    predicted: np.ndarray
     suspect: Bools
     notes: list[str]
     warnings: list[str]
@@ -33,29 +35,48 @@ class Verdicts(NamedTuple):
     def ranked(self, threshold: float | None, all_rows: bool) -> pd.DataFrame:
         """The most suspect first. With a threshold, the suspects are the rows of a lower margin."""
         task, classes = self.task, self.task.classes
-        assert classes is not None
+        threshold = -threshold if threshold and classes is None else threshold
         judged = (task.weights > 0) & ~task.trusted
         scores = self.scores * judged
         suspect = judged & (self.suspect if threshold is None else self.margins < threshold)
         rows = np.lexsort((self.margins, -scores))
         rows = rows if all_rows else rows[suspect[rows]]
-        columns = {"given": classes[task.y], "predicted": classes[self.predicted]}
-        columns |= {
-            "margin": self.margins,
-            "score": scores,
-            **({"suspect": suspect} if all_rows else {}),
-        }
+        if classes is None:
+            columns = {
+                "given": task.y,
+                "predicted": self.predicted,
+                "residual": task.y - self.predicted,
+            }
+        else:
+            columns = {
+                "given": classes[task.y],
+                "predicted": classes[self.predicted],
+                "margin": self.margins,
+            }
+        columns |= {"score": scores, **({"suspect": suspect} if all_rows else {})}
         return pd.DataFrame({"row": rows, **{name: each[rows] for name, each in columns.items()}})
+
+
+def needs_a_fit(options: Mapping[str, Any]) -> bool:
+    """Whether these options state a model, whose outliers are then the suspects."""
+    is_stated = options.get("C") is not None or bool(variants_among(options))
+    return is_stated or LOSSES[options.get("loss", LOSS)].regression
 
 
 def by_outliers(fitted: Fitted) -> Verdicts:
     """The rows that the model gave up, which are those with a score from ½ up."""
     task, training = fitted.task, fitted.training
     said = training.function.judge(task.X)
+    options, suspect = (
+        fitted.predictor.about["options"],
+        np.isin(np.arange(len(task.y)), training.outliers),
+    )
+    if task.classes is None:
+        sizes = np.abs(task.y - said.decisions)
+        scores = sizes / (sizes + options["epsilon"] + options["cap"])
+        return Verdicts(task, scores, -sizes, said.decisions, suspect, [], training.warnings)
     margins = said.margins_of(task.y)
-    kink = LOSSES[task.options["loss"]](task.options.get("cap", CAP)).kink
-    suspect = np.isin(np.arange(len(margins)), training.outliers)
-    scores = expit(2 * (kink - margins))
+    scores = expit(2 * (LOSSES[options["loss"]](options["cap"]).kink - margins))
     return Verdicts(task, scores, margins, said.codes, suspect, [], training.warnings)
 
 

@@ -37,7 +37,7 @@ def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = Non
         raise InputError("a precomputed kernel has no features to draw; plot the margins instead")
     X, results = densify(problem.X), [result]
     if problem.loss.capped:
-        options = {**problem.options(), "loss": "hinge", "kernel": problem.kernel.kind}
+        options = {**problem.plain().options(), "loss": "hinge", "kernel": problem.kernel.kind}
         results.append(solve(Problem(X, problem.y, sample_weight=problem.weights, **options)))
     plane = Plane.through(X, [each.w for each in results if each.w is not None], names)
     figure = Figure(figsize=(5.2 * len(results), 5))

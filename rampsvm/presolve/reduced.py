@@ -1,22 +1,24 @@
-"""Restates a ramp or step problem as a small, dense, linear one, and maps its models back.
+"""Restates a problem of a capped loss as a small, dense, linear one, and maps its models back.
 
 - Rows of weight zero go, and identical rows merge into one that has their total cost.
 - A kernel becomes explicit features, by a factor of its Gram matrix.
 - A penalised bias becomes the weight of a column of ones. A free bias lets the data be centred.
-- The data is rotated, which leaves ``‖w‖`` unchanged: to its principal axes if it has few
-  columns, and into the span of its rows if it has more columns than rows.
+- A regression, the l1 norm and constraints become more `rows`.
+- The data is rotated, which leaves ``‖w‖`` unchanged; see `coordinates`.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rampsvm.core.limits import densify
 from rampsvm.core.loss import CappedLoss
+from rampsvm.core.losses.ramp import Ramp
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
+from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import (
     EPSILON,
     Bools,
@@ -28,49 +30,97 @@ from rampsvm.numerics.arrays import (
     take_columns,
     used_columns,
 )
+from rampsvm.presolve.coordinates import Coordinates, choose_axes, power_of_two
 from rampsvm.presolve.features import kernel_coefficients, kernel_features, kernel_weights
+from rampsvm.presolve.rows import Rows, constraint_rows, l1_rows, l1_stretch, sides_of
 
-_ROTATED_COLUMNS = 16  # only the box search gains, and it takes fewer
+NEARLY = 1e-7
+"""Within the solvers' tolerance, a row counts as reaching a target or a kink."""
+
 _GRAM_ROWS = 1_000  # decomposed in a fifth of a second
 _CELLS = 50_000_000  # 400 MB for each dense copy of sparse data
 _RANK = 1_000  # a pivot costs the square of this
 _ROWS = 16_000_000  # the sample search counts rows in single precision
+_TIE = 1e-12  # between the ceiling and the cost of a constant model, which it often is
+_DUST = 1e-10  # of its unit: a smaller weight under the l1 norm is rounding
 
 
 def is_reducible(problem: Problem) -> bool:
     """Whether the problem is small enough to restate densely, which the searches need."""
     if not problem.kernel.linear:
         return problem.n <= _GRAM_ROWS and problem.definite
-    d = len(used_columns(problem.X)) if is_sparse(problem.X) else problem.d
-    fits = problem.n * d <= _CELLS or not is_sparse(problem.X)
-    return fits and min(problem.n, d) <= _RANK and problem.n <= _ROWS
+    d, rows = len(used_features(problem)), problem.n * (1 + problem.loss.regression)
+    rows += 2 * d * (problem.norm == "l1") + 2 * len(
+        problem.constraints.A if problem.constraints else ()
+    )
+    fits = rows * d <= _CELLS or not is_sparse(problem.X)
+    return fits and min(rows, d) <= _RANK and rows <= _ROWS
+
+
+def used_features(problem: Problem) -> Ints:
+    """An empty column's weight is best left at 0, unless a constraint has a use for it."""
+    if not is_sparse(problem.X):
+        return np.arange(problem.d)
+    used, limits = used_columns(problem.X), problem.constraints
+    return np.union1d(used, np.flatnonzero(limits.A[:, :-1].any(axis=0))) if limits else used
 
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """Minimise ``½‖w‖² + Σ costs_i loss(y_i (x_i·w + b))``, with b free or else 0.
+    """Minimise ``½‖w‖² + Σ costs_i loss(margin_i)``, with b free or else 0.
 
-    A *point* is the vector ``(w, b)`` in these coordinates.
+    A *point* is ``(w, b)`` in these coordinates. A row's margin is 1 where it reaches its target.
+    The first fields are those of `Rows`: the samples' first sides, their second ones, and the rest.
     """
 
-    problem: Problem
     X: Floats
     y: Floats
+    targets: Floats
+    units: Floats
     costs: Floats
     trusted: Bools
+    tallies: Floats
+    problem: Problem
+    loss: CappedLoss
+    samples: int
     groups: Ints
-    """For each of the problem's rows, its row here, or −1."""
+    """For each of the problem's rows, its sample here, or −1."""
     sites: Ints
-    """Two rows here share a site if they have the same features, and so opposite labels."""
+    """Two samples share a site if they have the same features."""
     columns: Ints
     """The problem's columns that are kept."""
-    centre: Floats
-    axes: Floats | None
-    """The new axes as columns, or None if the data is not rotated."""
+    coordinates: Coordinates
+    ceiling: float
+    rebate: float
 
     @property
-    def loss(self) -> CappedLoss:
-        return self.problem.capped_loss
+    def data_rows(self) -> int:
+        return self.samples * (1 + self.problem.loss.regression)
+
+    @property
+    def budget(self) -> float:
+        """What the tallies of the rows given up may sum to."""
+        return math.inf if self.problem.max_outliers is None else self.problem.max_outliers
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether there is nothing but the data's rows."""
+        return len(self.y) == self.data_rows and self.budget == math.inf
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether all targets are 1, too."""
+        return self.is_bare and not self.problem.loss.regression
+
+    @property
+    def forbidding(self) -> float:
+        """A price for what is not allowed. Any finite one gives a relaxation."""
+        return 2 * self.ceiling
+
+    @property
+    def most_proved(self) -> float:
+        """No higher bound holds for the problem: models above the ceiling were not restated."""
+        return self.ceiling * (1 - 10 * _TIE)
 
     @cached_property
     def norms(self) -> Floats:
@@ -83,40 +133,86 @@ class Reduced:
     @property
     def rounding(self) -> float:
         """Bounds the relative error of the restatement and of any one sum over rows or columns."""
-        return EPSILON * (len(self.y) + 8 * len(self.centre) + 16)
+        return EPSILON * (len(self.y) + 8 * len(self.coordinates.centre) + 16)
+
+    @property
+    def slopes(self) -> Floats:
+        """What a unit of shortfall costs a row that is kept."""
+        return np.where(self.trusted, 1.0, self.loss.slope) * self.costs
+
+    @property
+    def prices(self) -> Floats:
+        return np.where(self.trusted, np.inf, self.loss.height * self.costs)
+
+    def terms(self) -> Terms:
+        """The hinge loss of the data's rows."""
+        is_data = np.arange(len(self.y)) < self.data_rows
+        return Terms(self.y[None], self.targets[None], np.where(is_data, self.costs, 0.0)[None])
+
+    def scores(self, point: Floats) -> Floats:
+        return self.X @ point[:-1] + (point[-1] if self.is_bare else point[-1] * self.units)
 
     def margins(self, point: Floats) -> Floats:
-        return self.y * (self.X @ point[:-1] + point[-1])
+        margins = self.y * self.scores(point)
+        return margins if self.is_plain else margins + (1 - self.targets)
 
     def value(self, point: Floats) -> float:
-        losses = self.problem.loss.values(self.y, self.X @ point[:-1] + point[-1], self.trusted)
-        return float(point[:-1] @ point[:-1] / 2 + self.costs @ losses)
+        margins = self.margins(point)
+        losses, penalty = (
+            self.loss.values(np.ones(1), margins, self.trusted),
+            point[:-1] @ point[:-1],
+        )
+        if self.is_bare:
+            return float(penalty / 2 + self.costs @ losses)
+        is_hard = np.isinf(self.costs)
+        faults = np.sum(losses[is_hard] > NEARLY) + self.excess(margins)
+        return float(
+            penalty / 2 + self.costs[~is_hard] @ losses[~is_hard] + self.forbidding * faults
+        )
+
+    def excess(self, margins: Floats) -> float:
+        """By how many rows the budget is overspent."""
+        return max(float(self.tallies @ (margins < self.loss.kink - NEARLY)) - self.budget, 0.0)
+
+    @cached_property
+    def bias_limit(self) -> tuple[float, float]:
+        """Some optimum has ``|b| ≤ first + second × ‖w‖``.
+
+        Beyond the largest target and row, b can move towards 0 without making any row shorter.
+        A constraint's row counts too. But it may be far, so it is left out if the ceiling already
+        rules out a b at which all the rows of one side pay.
+        """
+        on_b, more = self.units > 0, 0.0
+        if self.problem.constraints:
+            more = max(self.loss.height, 1.0)
+            on_b[self.data_rows :] &= not one_side_is_too_dear(self.problem, self.ceiling)
+        return float(np.abs(self.targets[on_b]).max()) + more, float(self.norms[on_b].max())
 
     def reach(self, objective: float) -> Floats:
-        """Bounds on ``|w_j|`` and ``|b|`` that some optimum obeys, given any model's objective.
-
-        ``½‖w‖²`` alone is at most the objective. And if ``|b| > 1 + ‖w‖ max‖x‖``, all decision
-        values lie beyond one margin, so b can move towards it without raising any row's loss.
-        """
-        norm = math.sqrt(2 * objective) * (1 + 1e-9)
-        b = 1 + norm * float(self.norms.max()) if self.free_bias else 0.0
-        return np.append(np.full(self.X.shape[1], norm), b)
+        """Bounds on ``|w_j|`` and ``|b|`` that some optimum obeys, given any model's objective."""
+        norm = math.sqrt(2 * objective)
+        if self.problem.norm == "l1":
+            norm = min(norm, objective / (1 - self.rebate) / self.coordinates.stretch)
+        norm, (least, radius) = norm * (1 + 1e-9), self.bias_limit
+        return np.append(np.full(self.X.shape[1], norm), (least + norm * radius) * self.free_bias)
 
     def restore(self, point: Floats, multipliers: Floats | None = None, meet: bool = True) -> Model:
         """The problem's model for a point, and for the signed multipliers of the rows here.
 
-        The map is linear, but for `meet_margins` under the step loss.
+        For a plain problem the map is linear, but for `meet_margins` under the step loss.
         """
-        problem = self.problem
-        w = point[:-1] if self.axes is None else self.axes @ point[:-1]
-        b = float(point[-1] - w @ self.centre)
+        problem, (w, b) = self.problem, self.coordinates.model(point)
         if problem.bias == "penalized":
             w, b = w[:-1], float(w[-1])
-        coef = None if multipliers is None else self._share_out(multipliers)
+        expands_w = multipliers is not None and len(self.y) == self.data_rows
+        coef = self._share_out(multipliers) if expands_w else None  # type: ignore[arg-type]
         if problem.kernel.linear:
-            full = np.zeros(problem.d)
-            full[self.columns] = w
-            model = Model(full, b, coef)
+            theta = np.zeros(problem.d + 1)
+            theta[self.columns], theta[-1] = w, b
+            if problem.norm == "l1":
+                theta[np.abs(theta) < _DUST * problem.units] = 0.0
+            theta = problem.constraints.clip(theta) if problem.constraints else theta
+            model = Model(theta[:-1], float(theta[-1]), coef)
         else:
             model = Model(None, b, kernel_coefficients(problem, w) if coef is None else coef)
         return problem.meet_margins(model) if meet and problem.loss.jumps else model
@@ -126,52 +222,91 @@ class Reduced:
         w = kernel_weights(self.problem, model) if model.w is None else model.w[self.columns]
         if self.problem.bias == "penalized":
             w = np.append(w, model.b)
-        b = model.b + w @ self.centre if self.free_bias else 0.0
-        return np.append(w if self.axes is None else w @ self.axes, b)
+        return self.coordinates.point(w, model.b if self.free_bias else 0.0)
+
+    def resampled(self, samples: Ints, factors: Floats) -> "Reduced":
+        """With some samples alone, each weighted by a factor. Only its points have a meaning."""
+        sides, rest = (
+            np.arange(0, self.data_rows, self.samples),
+            np.arange(self.data_rows, len(self.y)),
+        )
+        rows = np.concatenate([np.add.outer(sides, samples).ravel(), rest])
+        factors = np.concatenate([np.tile(factors, len(sides)), np.ones(len(rest))])
+        parts = {name: getattr(self, name)[rows] for name in Rows._fields}
+        parts["costs"], parts["tallies"] = parts["costs"] * factors, parts["tallies"] * factors
+        return replace(self, samples=len(samples), **parts)
 
     def _share_out(self, multipliers: Floats) -> Floats:
-        per_cost = (multipliers / self.costs)[self.groups]
+        per_cost = (multipliers / self.costs).reshape(-1, self.samples).sum(axis=0)[self.groups]
         return np.where(self.groups >= 0, per_cost * self.problem.costs, 0.0)
 
 
-def presolve(problem: Problem) -> Reduced:
-    kept = np.flatnonzero(problem.costs > 0)
-    columns = np.arange(problem.d)
+def one_side_is_too_dear(problem: Problem, ceiling: float) -> bool:
+    """Whether no model below the ceiling gives up a whole class, or all of a regression."""
+    costs = problem.costs
+    least = (
+        costs.sum() if problem.loss.regression else min(costs @ (problem.y == y) for y in (-1, 1))
+    )
+    return bool(ceiling <= problem.capped_loss.height * least * (1 + _TIE))
+
+
+def presolve(problem: Problem, ceiling: float = math.inf, rebate: float = 0.0) -> Reduced:
+    """A variant needs a finite ceiling, and the l1 norm a rebate too; see `rows`."""
+    samples, groups, sites, columns = _merge(problem)
+    X, loss, is_free = samples.X, problem.capped_loss, problem.bias == "free"
+    centre = np.median(X[:: max(1, len(X) // 10_000)], axis=0) if is_free else np.zeros(X.shape[1])
+    X -= centre
+    frame, sides, others = Coordinates(centre), [samples], list[Rows]()
+    if loss.regression:
+        level, gain = float(np.median(samples.y)) * is_free, 2 / power_of_two(problem.unit)
+        frame, sides = replace(frame, level=level, gain=gain), sides_of(samples, problem, level)
+        loss = Ramp(cap=loss.height * gain)
+    if problem.norm == "l1":
+        frame, others = replace(frame, stretch=l1_stretch(ceiling, rebate)), l1_rows(X, 1 - rebate)
+    if problem.constraints:
+        others.append(_constraints(problem, columns, frame, sides, ceiling))
+    frame = replace(frame, axes=choose_axes(X, np.vstack([X[:0], *(each.X for each in others)])))
+    rows = Rows.joined(sides + others)
+    rows = rows._replace(
+        X=frame.rows(rows.X), targets=rows.targets * frame.gain, costs=rows.costs / frame.gain
+    )
+    return Reduced(*rows, problem, loss, len(X), groups, sites, columns, frame, ceiling, rebate)
+
+
+def _merge(problem: Problem) -> tuple[Rows, Ints, Ints, Ints]:
+    """The distinct samples, and the `groups`, `sites` and `columns` of `Reduced`."""
+    kept, columns = np.flatnonzero(problem.costs > 0), used_features(problem)
     if not problem.kernel.linear:
         X = kernel_features(problem)
-    elif is_sparse(problem.X):
-        columns = used_columns(problem.X)
-        X = densify(take_columns(problem.X, columns))
     else:
-        X = problem.X
+        X = densify(take_columns(problem.X, columns)) if is_sparse(problem.X) else problem.X
     # A kernel's features of equal rows differ by rounding, so compare the rows as given.
     compared = X if problem.kernel.linear or is_sparse(problem.X) else problem.X
-    first, merged = identical_rows(compared[kept], (problem.y * (1 + problem.trusted))[kept])
-    groups = np.full(problem.n, -1)
-    groups[kept] = merged
-    sites = identical_rows(compared[kept[first]], np.zeros(len(first)))[1]
-    X, y = X[kept[first]], problem.y[kept[first]]
-    if problem.bias == "penalized":
-        X = np.column_stack([X, np.ones(len(y))])
-    sample = X[:: max(1, len(y) // 10_000)]
-    centre = np.median(sample, axis=0) if problem.bias == "free" else np.zeros(X.shape[1])
-    X -= centre
-    axes = _axes(X)
-    X = np.ascontiguousarray(X if axes is None else X @ axes)
-    costs = np.bincount(merged, problem.costs[kept]).astype(float)
-    return Reduced(
-        problem, X, y, costs, problem.trusted[kept[first]], groups, sites, columns, centre, axes
+    codes = (
+        np.unique(problem.y, return_inverse=True)[1] + 0.5
+        if problem.loss.regression
+        else problem.y + 2
     )
+    first, merged = identical_rows(compared[kept], (codes * (1 - 2.0 * problem.trusted))[kept])
+    groups, first = np.full(problem.n, -1), kept[first]
+    groups[kept] = merged
+    sites = identical_rows(compared[first], np.zeros(len(first)))[1]
+    X, ones, trusted = X[first], np.ones(len(first)), problem.trusted[first]
+    X = np.column_stack([X, ones]) if problem.bias == "penalized" else X
+    costs = np.bincount(merged, problem.costs[kept]).astype(float)
+    tallies = np.bincount(merged) * (~trusted & (problem.max_outliers is not None)) * 1.0
+    return Rows(X, problem.y[first], ones, ones, costs, trusted, tallies), groups, sites, columns
 
 
-def _axes(X: Floats) -> Floats | None:
-    n, d = X.shape
-    if d > n:
-        return np.linalg.qr(X.T)[0]
-    if d > _ROTATED_COLUMNS:
-        return None
-    # Far rows are drawn in first, so that a few outliers do not choose the axes.
-    norms = np.sqrt(squared_norms(X))
-    typical = max(float(np.median(norms)), 1e-300)
-    drawn = X * (typical / np.maximum(norms, typical))[:, None]
-    return np.linalg.eigh(drawn.T @ drawn)[1]
+def _constraints(
+    problem: Problem, columns: Ints, frame: Coordinates, sides: list[Rows], ceiling: float
+) -> Rows:
+    """Centred, as the samples are. The limit on b is that of `Reduced.bias_limit`, with room."""
+    longest_w = ceiling if problem.norm == "l1" else math.sqrt(2 * ceiling)
+    radius = math.sqrt(squared_norms(sides[0].X).max()) + float(np.linalg.norm(frame.centre))
+    far = max(np.abs(each.targets).max() for each in sides) + abs(frame.level)
+    largest_b = 2 * (far + problem.capped_loss.height + 1 + radius * longest_w)
+    largest_b = largest_b if one_side_is_too_dear(problem, ceiling) else math.inf
+    rows = constraint_rows(problem, longest_w, largest_b, frame.level)
+    X = rows.X[:, np.append(columns, -1) if problem.bias == "penalized" else columns]
+    return rows._replace(X=X - np.outer(rows.units, frame.centre))

@@ -36,6 +36,7 @@ STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)
 MOVE = Cost(25_000.0, 30.0, 0.0)
 TIGHTENING_DIVE, NEW_TREE = 60_000, 1e5
 NEW_GROUP, BALANCING = 2e6, 15_000  # the second for each row
+CONFLICT = 2e5
 
 DIVE_PER_CELL = 40  # the least that is worth a dive, which starts by reading all the data
 PER_SECOND = 8e8  # turns a time limit into work, so that no choice depends on the clock

@@ -1,10 +1,13 @@
 """``kernel="auto"``: from the evidence to one ramp-loss problem, and back to the caller's rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rampsvm.core.errors import InputError
+from rampsvm.core.options import LOSSES, variants_among
 from rampsvm.learn.auto.candidates import LowRank
 from rampsvm.learn.auto.evidence import weigh_evidence
 from rampsvm.learn.held_out import Folds, sample_rows, usable
@@ -47,10 +50,18 @@ class Choice(NamedTuple):
         return training._replace(function=function, outliers=outliers)
 
 
+def check_takes(options: Mapping[str, Any]) -> None:
+    if options["loss"] not in LOSSES.that(capped=True, regression=False):
+        raise InputError("the kernel auto needs a classifier that can give rows up: ramp or step")
+    if variants := variants_among(options):
+        raise InputError(f"the kernel auto cannot take {variants[0]}; name a kernel")
+
+
 def choose(
     given: Task, Cs: Floats | None, folds: Folds, scoring: Any, seed: int, workers: Workers
 ) -> Choice:
     """Each row weighs as much as its label is likely to be right."""
+    check_takes(given.options)
     evidence = weigh_evidence(given, seed, workers)
     kernel, scales, _ = evidence.best
     right = evidence.truth[np.arange(len(given.y)), given.y]

@@ -7,7 +7,8 @@ factorisation slow. But each update feeds on the errors of the last, so that the
 exponentially, and the gradients have to be rebuilt from the rows every so often.
 
 Differences are taken from one of the rows, the *anchor*. If not `affine`, it is the rows'
-linear span, and its origin is X's last row, which is zero.
+linear span, and its origin is X's last row, which is zero. A row whose unit is 0 is a direction and
+not a point: it adds to the span, no anchor is taken from it, and it cannot be the anchor.
 """
 
 from typing import NamedTuple
@@ -32,7 +33,8 @@ class BasisState(Record):
     affine: int
     slots: int  # so many have been used
     count: int  # so many are filled
-    anchor: int
+    anchor: int  # a slot, or EMPTY
+    has_directions: bool
     age: int  # removals since the last rebuild
     norm: float  # the gradients' sum of squares
     is_accurate: bool
@@ -45,6 +47,8 @@ class Basis(NamedTuple):
     """The largest square that each gradient has had."""
     row: Ints
     """Each slot's row of X, or EMPTY, which also names X's last row."""
+    units: Floats
+    """Of all X's rows."""
     mix: Floats
     remainder: Floats
     """The row last projected, less its projection."""
@@ -54,33 +58,40 @@ class Basis(NamedTuple):
     state: BasisState
 
 
-def new_basis(features: int, affine: bool) -> Basis:
+def new_basis(features: int, affine: bool, units: Floats) -> Basis:
     slots = padded(features + 1)
     state = BasisState.zeros()
-    state.affine = affine
+    state.affine, state.anchor, state.has_directions = affine, EMPTY, not units[:-1].all()
     gradients, row = np.zeros((features, slots)), np.full(slots, EMPTY)
     (longest, mix, scratch), (remainder, normal) = (
         np.zeros((3, slots)),
         np.zeros((2, padded(features))),
     )
-    return Basis(gradients, longest, row, mix, remainder, normal, scratch, state)
+    return Basis(gradients, longest, row, units, mix, remainder, normal, scratch, state)
 
 
 @inlined
 def origin_row(basis: Basis) -> int:
-    return basis.row[basis.state.anchor] if basis.state.affine else EMPTY
+    return EMPTY if basis.state.anchor == EMPTY else basis.row[basis.state.anchor]
 
 
 @inlined
-def project(basis: Basis, X: Floats, x: Floats) -> float:
-    """Fill `mix` and `remainder`. Returns the latter's squared length, or 0 if x is in the hull."""
+def would_anchor(basis: Basis, row: int) -> bool:
+    """Whether the row would be an affine hull's first point, which needs no projection."""
+    return basis.state.anchor == EMPTY and basis.state.affine > 0 and basis.units[row] > 0
+
+
+@inlined
+def project(basis: Basis, X: Floats, row: int) -> float:
+    """Fill `mix` and `remainder`. Returns the latter's squared length, or 0 within the hull."""
     state, origin, squares = basis.state, X[origin_row(basis)], spread(0.0)
+    x, unit, is_anchored = X[row], basis.units[row], state.anchor != EMPTY
     for start in range(0, len(x), DOUBLES):
-        difference = load(x, start) - load(origin, start)
+        difference = load(x, start) - spread(unit) * load(origin, start)
         store(basis.remainder, start, difference)
         squares = squares + difference * difference
     whole = left = total(squares)
-    fills_space = state.count - state.affine == len(basis.gradients)
+    fills_space = state.count - is_anchored == len(basis.gradients)
     state.is_accurate, weight = whole * state.norm < _ILL_CONDITIONED, 0.0
     for again in range(2):  # a second pass repairs heavy cancellation
         weight = _mix_remainder(basis, again > 0)
@@ -89,8 +100,10 @@ def project(basis: Basis, X: Floats, x: Floats) -> float:
         left = _subtract_mix(basis, X, origin)
         if left > _CANCELLED * whole and not fills_space:
             break
-    if state.affine:
-        basis.mix[state.anchor] += 1 - weight
+    if is_anchored:
+        for slot in range(state.slots * state.has_directions):
+            weight -= basis.mix[slot] * (1 - basis.units[basis.row[slot]])
+        basis.mix[state.anchor] += unit - weight
     return left if left > _DEPENDENT * whole and not fills_space else 0.0
 
 
@@ -114,7 +127,9 @@ def _subtract_mix(basis: Basis, X: Floats, origin: Floats) -> float:
     for start in range(0, len(origin), DOUBLES):
         left, base = load(basis.remainder, start), load(origin, start)
         for slot in range(basis.state.slots):
-            left = left - spread(basis.scratch[slot]) * (load(X[basis.row[slot]], start) - base)
+            row = basis.row[slot]
+            offset = load(X[row], start) - spread(basis.units[row]) * base
+            left = left - spread(basis.scratch[slot]) * offset
         store(basis.remainder, start, left)
         squares = squares + left * left
     return total(squares)
@@ -135,11 +150,11 @@ def free_slot(basis: Basis) -> int:
 
 @inlined
 def append(basis: Basis, slot: int, row: int, squared_length: float) -> None:
-    """Put the row just projected into a free slot. An affine hull's first needs no projection."""
+    """Put the row just projected into a free slot."""
     state = basis.state
     basis.row[slot] = row
     state.count += 1
-    if state.count == state.affine:
+    if would_anchor(basis, row):
         state.anchor = slot
     elif squared_length > 0:
         basis.mix[slot] = -1.0
@@ -152,10 +167,7 @@ def remove(basis: Basis, X: Floats, slot: int, rough: bool) -> float:
     state = basis.state
     basis.row[slot], basis.longest[slot] = EMPTY, 0.0
     state.count, state.age = state.count - 1, state.age + 1
-    if slot == state.anchor and state.count:
-        state.anchor = 0
-        while basis.row[state.anchor] == EMPTY:
-            state.anchor += 1
+    is_adrift = slot == state.anchor and not _move_anchor(basis)
     for j in range(len(basis.gradients)):
         basis.normal[j] = basis.gradients[j, slot]
     for start in range(0, state.slots, DOUBLES):
@@ -166,10 +178,21 @@ def remove(basis: Basis, X: Floats, slot: int, rough: bool) -> float:
             store(basis.scratch, start, load(basis.scratch, start) / spread(own))
         is_spoilt = _subtract_outer(basis, 1.0, basis.normal, basis.scratch)
     is_old = state.age > (_OLDEST_IF_ROUGH if rough else _OLDEST)
-    if is_spoilt or is_old or state.count <= state.affine:
+    if is_spoilt or is_old or is_adrift or state.count <= state.affine:
         _rebuild(basis, X)
         state.is_accurate = False
     return own
+
+
+@inlined
+def _move_anchor(basis: Basis) -> bool:
+    """False if no point is left."""
+    for slot in range(basis.state.slots):
+        if basis.units[basis.row[slot]] > 0:
+            basis.state.anchor = slot
+            return True
+    basis.state.anchor = EMPTY
+    return False
 
 
 @inlined
@@ -226,11 +249,10 @@ def refresh(basis: Basis, X: Floats) -> None:
 @vectorised
 def _rebuild(basis: Basis, X: Floats) -> None:
     state = basis.state
-    state.count, state.age, state.norm = 0, 0, 0.0
+    state.count, state.age, state.norm, state.anchor = 0, 0, 0.0, EMPTY
     for start in range(0, state.slots, DOUBLES):
         _zero_block(basis, start)
     for slot in range(state.slots):
         row = basis.row[slot]
         if row != EMPTY:
-            is_first = state.count < state.affine
-            append(basis, slot, row, 0.0 if is_first else project(basis, X, X[row]))
+            append(basis, slot, row, 0.0 if would_anchor(basis, row) else project(basis, X, row))

@@ -1,9 +1,9 @@
 """Turns the active-set solver's multipliers into a proved bound.
 
 For α ≥ 0 a constraint costs at least ``gain − α·g``, where α gains its level up to its slope,
-and its wall beyond. Summing, with ``G = Σ α·sign·x`` and ``s = Σ α·sign``, the cost is at least
-``Σ gain + ½‖w‖² − G·w − s·b``. Some optimum has ``|b| ≤ 1 + radius·‖w‖``, and all bounds are for
-such models only. For them that is at least ``Σ gain − |s| − ½(‖G‖ + radius·|s|)²``.
+and its wall beyond. With ``G = Σ α·sign·x`` and ``s = Σ α·sign·unit``, they all cost at least
+``Σ gain + ½‖w‖² − G·w − s·b``. Some optimum has ``|b| ≤ B + radius·‖w‖``, and all bounds are for
+such models only. For them that is at least ``Σ gain − B|s| − ½(‖G‖ + radius·|s|)²``.
 
 Rounding is added to ``|s|`` and ``‖G‖``, and taken from the gains. A kernel's remainder δ adds
 ``δ‖α‖²`` to ``‖G‖²``, and δ to the radius's square.
@@ -34,8 +34,8 @@ def certified_value(qp: ActiveSet, rows: PaddedRows) -> float:
             hard = (alpha - soft) * constraints.wall[p] if alpha > soft else 0.0
             gain += soft * constraints.level[p] + hard
             gain_size += abs(soft * constraints.level[p]) + abs(hard)
-            s += alpha * constraints.sign[p]
-            total += alpha
+            s += alpha * constraints.sign[p] * constraints.unit[p]
+            total += alpha * constraints.unit[p]
             squares += alpha * alpha
             reach += alpha * rows.norms[row]
             block_add(G, alpha * constraints.sign[p], rows.X[row])
@@ -46,7 +46,7 @@ def certified_value(qp: ActiveSet, rows: PaddedRows) -> float:
     norm += math.sqrt(facts.radius**2 + facts.remainder) * s
     quadratic = norm * norm / 2 * (1 + facts.rounding)
     qp.state.work += work_of(effort.CERTIFICATE, qp.state.height, len(G) * qp.basis.state.count)
-    value = gain - facts.rounding * gain_size - s - quadratic
+    value = gain - facts.rounding * gain_size - facts.least_b * s - quadratic
     return value if value > 0 else 0.0
 
 

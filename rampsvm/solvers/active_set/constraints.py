@@ -1,6 +1,6 @@
 """A reduced problem's rows, and a stack of soft constraints on them, as the solver reads them.
 
-A *constraint* on row i asks that ``g = sign·(w·x_i + b)`` reach a `level`. Each unit of shortfall
+A *constraint* on row i asks that ``g = sign·(w·x_i + unit·b)`` reach a `level`. Its shortfall
 costs its `slope`, which may be infinite, and g may not fall below its `wall`. Its multiplier α ≥ 0
 is optimal when
 
@@ -25,7 +25,7 @@ from rampsvm.numerics.simd import (
     store,
     track_peak,
 )
-from rampsvm.numerics.vectors import combine, fill_scores
+from rampsvm.numerics.vectors import block_dot, combine, fill_scores
 from rampsvm.presolve.features import kernel_remainder
 from rampsvm.presolve.reduced import Reduced
 
@@ -33,7 +33,10 @@ from rampsvm.presolve.reduced import Reduced
 class RowFacts(Record):
     kink: float
     free_bias: bool
-    radius: float  # the longest row's length
+    least_b: float
+    radius: float  # these two are `Reduced.bias_limit`
+    budget: float
+    forbidding: float
     rounding: float
     remainder: float  # see `kernel_remainder`
 
@@ -44,6 +47,12 @@ class PaddedRows(NamedTuple):
     columns: Floats
     """The features, transposed so that the margins of all rows vectorise."""
     y: Floats
+    units: Floats
+    """Followed by a 0, for X's last row."""
+    targets: Floats
+    kinks: Floats
+    """As the targets, these are values of ``y·(w·x + unit·b)``."""
+    tallies: Floats
     slopes: Floats
     """What a unit of shortfall costs a row that is kept: C_i, or ∞ under the step loss."""
     prices: Floats
@@ -57,6 +66,7 @@ class Constraints(NamedTuple):
 
     row: Ints
     sign: Floats
+    unit: Floats
     level: Floats
     slope: Floats
     wall: Floats
@@ -71,26 +81,40 @@ class Constraints(NamedTuple):
 def rows_of(reduced: Reduced) -> PaddedRows:
     loss, d = reduced.loss, reduced.X.shape[1]
     facts = RowFacts.zeros()
-    facts.kink, facts.free_bias, facts.radius = loss.kink, reduced.free_bias, reduced.norms.max()
+    facts.kink, facts.free_bias = loss.kink, reduced.free_bias
+    facts.least_b, facts.radius = reduced.bias_limit
+    facts.budget, facts.forbidding = reduced.budget, reduced.forbidding
     facts.rounding, facts.remainder = reduced.rounding, kernel_remainder(reduced.problem)
-    slopes = np.where(reduced.trusted, 1.0, loss.slope) * reduced.costs
-    prices = np.where(reduced.trusted, np.inf, loss.height * reduced.costs)
-    X = np.pad(reduced.X, ((0, 1), (0, padded(d) - d)))
     return PaddedRows(
-        X, np.ascontiguousarray(reduced.X.T), reduced.y, slopes, prices, reduced.norms, facts
+        np.pad(reduced.X, ((0, 1), (0, padded(d) - d))),
+        np.ascontiguousarray(reduced.X.T),
+        reduced.y,
+        np.append(reduced.units, 0.0),
+        reduced.targets,
+        loss.kink + (reduced.targets - 1),
+        reduced.tallies,
+        reduced.slopes,
+        reduced.prices,
+        reduced.norms,
+        facts,
     )
 
 
 def new_constraints(rows: PaddedRows) -> Constraints:
     d, size = len(rows.columns), padded(len(rows.y))
-    return Constraints._make([np.zeros(size, np.int64), *np.zeros((7, size)), np.zeros((d, size))])
+    return Constraints._make([np.zeros(size, np.int64), *np.zeros((8, size)), np.zeros((d, size))])
 
 
 @vectorised
 def fill_margins(margins: Floats, rows: PaddedRows, w: Floats, b: float) -> None:
-    fill_scores(margins, rows.columns, w, b, len(margins))
+    fill_scores(margins, rows.columns, w, 0.0, len(margins))
     for i in range(len(margins)):
-        margins[i] *= rows.y[i]
+        margins[i] = rows.y[i] * (margins[i] + rows.units[i] * b) + (1 - rows.targets[i])
+
+
+@inlined
+def score_of(rows: PaddedRows, row: int, w: Floats, b: float) -> float:
+    return block_dot(rows.X[row], w) + rows.units[row] * b
 
 
 @inlined
@@ -113,6 +137,7 @@ def write_constraint(
         level,
         slope,
     )
+    constraints.unit[p] = rows.units[row]
     for j in range(len(constraints.columns)):
         constraints.columns[j, p] = rows.X[row, j]
     fix_alpha(constraints, p, 0.0)
@@ -146,7 +171,7 @@ def most_violated(
     """The position of the constraint that is furthest out of its range, or −1."""
     peaks, starts = spread(tolerance), spread(0.0)
     for start in range(0, height, DOUBLES):
-        scores = combine(spread(b), w, constraints.columns, start)
+        scores = combine(spread(b) * load(constraints.unit, start), w, constraints.columns, start)
         outside = larger(
             load(constraints.least, start) - scores, scores - load(constraints.most, start)
         )

@@ -7,7 +7,7 @@ constraint, and can stop as soon as that value passes a limit.
 
 With ``w = Σ u_i x_i`` for the signed multipliers ``u = sign·α``, raising the entering u by t and
 lowering the active ones by t times its row's mix (see `basis`) moves w along the remainder, which
-changes no active g. With a free bias the mix sums to 1, so that ``Σ u`` stays 0.
+changes no active g. With a free bias the mix keeps ``Σ unit·u`` at 0.
 
 Nothing here is trusted: `certificate` recomputes the value from α.
 """
@@ -42,6 +42,7 @@ from rampsvm.solvers.active_set.basis import (
     project_again,
     refresh,
     remove,
+    would_anchor,
 )
 from rampsvm.solvers.active_set.constraints import (
     Constraints,
@@ -49,6 +50,7 @@ from rampsvm.solvers.active_set.constraints import (
     fix_alpha,
     most_violated,
     new_constraints,
+    score_of,
     stretch,
     write_constraint,
 )
@@ -64,7 +66,7 @@ class SolverState(Record):
     height: int  # so many constraints count
     b: float
     value: float
-    wall: float
+    walled: bool  # whether a kept row must stay above its kink
     tolerance: float
     work: float
 
@@ -86,10 +88,10 @@ class ActiveSet(NamedTuple):
     """Where `certificate` sums the rows."""
 
 
-def new_active_set(rows: PaddedRows, wall: float) -> ActiveSet:
-    basis = new_basis(len(rows.columns), bool(rows.facts.free_bias))
+def new_active_set(rows: PaddedRows, walled: bool) -> ActiveSet:
+    basis = new_basis(len(rows.columns), bool(rows.facts.free_bias), rows.units)
     state = SolverState.zeros()
-    state.wall, state.tolerance = wall, _TOLERANCE
+    state.walled, state.tolerance = walled, _TOLERANCE
     position, (signed, low, high) = np.zeros_like(basis.row), np.zeros((3, len(basis.row)))
     w, combination = np.zeros((2, rows.X.shape[1]))
     return ActiveSet(
@@ -102,18 +104,19 @@ def clear(qp: ActiveSet) -> None:
     fill(qp.w, 0.0, len(qp.w))
     qp.state.height = qp.basis.state.slots = qp.basis.state.count = qp.basis.state.age = 0
     qp.state.b = qp.state.value = qp.basis.state.norm = 0.0
+    qp.basis.state.anchor = EMPTY
 
 
 @inlined
 def keep(qp: ActiveSet, rows: PaddedRows, row: int) -> None:
     """Require a margin of 1."""
-    push(qp, rows, row, rows.y[row], 1.0, rows.slopes[row])
+    push(qp, rows, row, rows.y[row], rows.targets[row], rows.slopes[row])
 
 
 @inlined
 def give_up(qp: ActiveSet, rows: PaddedRows, row: int) -> None:
     """Require a margin no higher than the kink. The caller accounts for the row's price."""
-    push(qp, rows, row, -rows.y[row], -rows.facts.kink, math.inf)
+    push(qp, rows, row, -rows.y[row], -rows.kinks[row], math.inf)
 
 
 @vectorised
@@ -121,7 +124,8 @@ def push(
     qp: ActiveSet, rows: PaddedRows, row: int, sign: float, level: float, slope: float
 ) -> None:
     p = qp.state.height
-    qp.constraints.wall[p] = qp.state.wall if rows.prices[row] < math.inf else -math.inf
+    has_wall = qp.state.walled and rows.prices[row] < math.inf
+    qp.constraints.wall[p] = rows.kinks[row] if has_wall else -math.inf
     write_constraint(qp.constraints, p, rows, row, sign, level, slope)
     qp.state.height = p + 1
 
@@ -163,7 +167,7 @@ def _pivot(qp: ActiveSet, rows: PaddedRows, limit: float, tolerance: float, roug
     for _ in range(50 + 20 * state.height):
         if entering < 0 or state.value >= limit:
             break
-        score = block_dot(rows.X[constraints.row[entering]], qp.w) + state.b
+        score = score_of(rows, constraints.row[entering], qp.w, state.b)
         violation = max(constraints.least[entering] - score, score - constraints.most[entering])
         if violation > state.tolerance / 2:
             _enter(qp, rows, entering, constraints.sign[entering] * score, limit, rough)
@@ -182,9 +186,9 @@ def _enter(qp: ActiveSet, rows: PaddedRows, p: int, g: float, limit: float, roug
     up = 1.0 if g < level else -1.0
     alpha, end, way = constraints.alpha[p], high if up > 0 else low, up * constraints.sign[p]
     missing, curvature, is_projected = up * (level - g), 0.0, False
-    while basis.state.count >= basis.state.affine:
+    while not would_anchor(basis, constraints.row[p]):
         if not is_projected:
-            curvature = project(basis, rows.X, rows.X[constraints.row[p]])
+            curvature = project(basis, rows.X, constraints.row[p])
         state.work += work_of(effort.PIVOT, 0, basis.state.slots * len(qp.w))
         to_level, to_end = missing / curvature if curvature > 0 else math.inf, up * (end - alpha)
         to_block, blocker = _ratio_test(qp, way)
@@ -206,7 +210,7 @@ def _enter(qp: ActiveSet, rows: PaddedRows, p: int, g: float, limit: float, roug
         if is_projected:
             curvature = project_again(basis, blocker, curvature, squared_normal)
     else:
-        state.b += way * missing  # with no active constraint, b alone meets this one
+        state.b += way * missing  # no active constraint holds b, so it alone meets this one
     _activate(qp, p, alpha, low, high, curvature)
 
 

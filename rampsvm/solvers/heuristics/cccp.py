@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from rampsvm.core.loss import CappedLoss
-from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Bools, Floats
 from rampsvm.solvers.convex.fit import Fit
 
@@ -23,11 +23,8 @@ _STEP_SLOPES = (1.0, 8.0, 64.0)  # each ramp starts near the next one's solution
 
 class WeightedRows(Protocol):
     @property
-    def y(self) -> Floats: ...
-    @property
-    def costs(self) -> Floats: ...
-    @property
     def trusted(self) -> Bools: ...
+    def terms(self) -> Terms: ...
 
 
 def descend(
@@ -49,9 +46,12 @@ def descend(
     caps = np.where(rows.trusted, np.inf, loss.height)
     slopes = _STEP_SLOPES if loss.jumps else (1.0,)
     for slope in slopes:
-        terms, value, kept = hinge_terms(rows.y, slope * rows.costs), np.inf, np.empty(0, bool)
+        terms, value, kept = rows.terms().weighted(slope), np.inf, np.empty(0, bool)
         for _ in range(max(1, rounds // len(slopes))):
-            previous, kept = kept, (terms.shortfall(fit.scores)[0] < caps) & (rows.costs > 0)
+            previous, kept = (
+                kept,
+                (terms.shortfall(fit.scores) < caps).all(0) & (terms.upper[0] > 0),
+            )
             if np.array_equal(kept, previous) or not kept.any():
                 break
             old, fit = fit, refit(terms.only(kept), fit)

@@ -5,49 +5,61 @@ import math
 from rampsvm.numerics.arrays import Bools, Floats, Ints
 from rampsvm.numerics.jit import entry_point, vectorised
 from rampsvm.numerics.vectors import block_dot
+from rampsvm.presolve.reduced import NEARLY
 from rampsvm.solvers import effort
-from rampsvm.solvers.active_set.constraints import PaddedRows, fill_margins
+from rampsvm.solvers.active_set.constraints import PaddedRows, fill_margins, score_of
 from rampsvm.solvers.active_set.snapshots import Snapshots, restore, save
 from rampsvm.solvers.active_set.solver import ActiveSet, clear, keep, optimise
 from rampsvm.solvers.effort import work_of
 
-_NEARLY_MET = 1 - 1e-7  # within the solver's tolerance; restoring a model scales it to meet these
-
 
 @vectorised
 def objective_at(qp: ActiveSet, rows: PaddedRows, margins: Floats) -> float:
-    """The ramp or step objective of the solver's present model, whose margins are given."""
-    total = block_dot(qp.w, qp.w) / 2
+    """As `Reduced.value`, for the solver's present model, whose margins are given."""
+    total, facts, excess = block_dot(qp.w, qp.w) / 2, rows.facts, -rows.facts.budget
     for i in range(len(margins)):
-        charge = min(rows.prices[i], rows.slopes[i] * (1 - margins[i]))
-        total += charge if margins[i] < (_NEARLY_MET if rows.facts.kink == 1 else 1) else 0.0
-    return total
+        charge = min(min(rows.prices[i], facts.forbidding), rows.slopes[i] * (1 - margins[i]))
+        total += charge if margins[i] < (1 - NEARLY if rows.slopes[i] == math.inf else 1) else 0.0
+    for i in range(len(margins) if facts.budget < math.inf else 0):
+        excess += rows.tallies[i] if margins[i] < facts.kink - NEARLY else 0.0
+    return total + facts.forbidding * excess if excess > 0 else total
 
 
 @entry_point
 def insert_in_order(
-    qp: ActiveSet, rows: PaddedRows, saved: Snapshots, order: Ints, hopeless: float, margins: Floats
+    qp: ActiveSet,
+    rows: PaddedRows,
+    saved: Snapshots,
+    order: Ints,
+    rate: float,
+    hopeless: float,
+    margins: Floats,
 ) -> float:
     """Insert the rows one by one, keeping each that costs less than its price.
 
+    `rate` is added to the price for each tally, while the rows to come could overspend the budget.
     Fills `margins` and returns the objective, or ∞ once the cost so far passes `hopeless`.
     """
     clear(qp)
-    paid = 0.0
+    paid, at_risk = 0.0, -rows.facts.budget
     for row in order:
-        margin = rows.y[row] * (block_dot(rows.X[row], qp.w) + qp.state.b)
+        at_risk += rows.tallies[row]
+    for row in order:
+        is_met = rows.y[row] * score_of(rows, row, qp.w, qp.state.b) >= rows.targets[row]
+        surcharge = rate * rows.tallies[row] if at_risk > 0 else 0.0
+        at_risk -= rows.tallies[row]
         qp.state.work += work_of(effort.INSERTION, 0, len(qp.w))
-        if margin >= 1:
+        if is_met:
             keep(qp, rows, row)
             continue
         save(qp, saved, 0)
-        limit = qp.state.value + rows.prices[row]
+        limit = qp.state.value + min(rows.prices[row] + surcharge, 2 * rows.facts.forbidding)
         keep(qp, rows, row)
         optimise(qp, rows, limit)
         if qp.state.value >= limit:
             restore(qp, saved, 0)
-            paid += rows.prices[row]
-        if paid + qp.state.value > hopeless:
+            paid, at_risk = paid + rows.prices[row], at_risk + rows.tallies[row]
+        if paid + qp.state.value > hopeless or paid == math.inf:
             return math.inf
     fill_margins(margins, rows, qp.w, qp.state.b)
     return objective_at(qp, rows, margins)

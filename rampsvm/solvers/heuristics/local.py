@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.numerics.arrays import Bools, Floats, Ints
-from rampsvm.presolve.reduced import Reduced
+from rampsvm.presolve.reduced import NEARLY, Reduced
 from rampsvm.solvers import effort
 from rampsvm.solvers.active_set.constraints import rows_of
 from rampsvm.solvers.active_set.snapshots import new_snapshots
@@ -16,6 +16,7 @@ from rampsvm.solvers.heuristics.insertion import fit_kept, insert_in_order
 
 _DESCENT_ROUNDS = 30  # only a guard: the outliers settle sooner
 _PATIENCE = 60  # moves without a gain, after which a fresh start is the better bet
+_DEARER, _CHEAPER, _LEAST_RATE = 2.0, 1.4, 0.1  # so that a third of the moves overspend a budget
 
 
 class Candidate(NamedTuple):
@@ -29,6 +30,12 @@ class Candidate(NamedTuple):
         return Candidate(reduced.value(point), point, reduced.margins(point))
 
 
+def classes_of(reduced: Reduced) -> list[Ints]:
+    """The samples of each class. A regression has one."""
+    labels = reduced.y[: reduced.samples]
+    return [members for y in (-1, 1) if len(members := np.flatnonzero(labels == y))]
+
+
 class LocalSearch:
     """A walk from model to model that rebuilds each by insertion, in a perturbed order.
 
@@ -38,13 +45,15 @@ class LocalSearch:
     def __init__(self, reduced: Reduced, rng: np.random.Generator) -> None:
         self.reduced, self.rng = reduced, rng
         self.rows = rows_of(reduced)
-        self.qp = new_active_set(self.rows, wall=-math.inf)
+        self.qp = new_active_set(self.rows, walled=reduced.budget < math.inf)
         self.saved = new_snapshots(self.qp, 1)
         self.step_loss = reduced.loss.jumps
         self.best = self.current = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))
         self._walk_best = self.best.value
         self._stale = 0
-        self._price = float(reduced.loss.height * np.median(reduced.costs))
+        self._price = float(reduced.loss.height * np.median(reduced.costs[: reduced.samples]))
+        self._rate = self._price
+        """What a row's place in the budget is taken to be worth."""
 
     @property
     def work(self) -> float:
@@ -52,16 +61,15 @@ class LocalSearch:
 
     def polish(self, point: Floats) -> Candidate:
         """Fix the outliers and solve the convex rest exactly, until that changes nothing."""
-        if self.step_loss:
+        if self.step_loss and self.reduced.is_bare:
             penalty = float(point[:-1] @ point[:-1]) / 2
             point = point * best_scale(self.reduced.margins(point), self.reduced.costs, penalty)
         best = Candidate.at(self.reduced, point)
         for _ in range(_DESCENT_ROUNDS):
-            kept = self.reduced.trusted | (
-                best.margins > self.rows.facts.kink - 1e-7 * self.step_loss
-            )
             margins = np.empty_like(best.margins)
-            value = fit_kept(self.qp, self.rows, kept, 2 * best.value, margins)
+            value = fit_kept(
+                self.qp, self.rows, self._to_keep(best.margins), 2 * best.value, margins
+            )
             if not value <= best.value * (1 + 1e-7):
                 break
             improved = value < best.value * (1 - 1e-9)
@@ -70,9 +78,19 @@ class LocalSearch:
                 break
         return best
 
+    def _to_keep(self, margins: Floats) -> Bools:
+        """All but the lowest rows beyond the kink, as many as the budget allows."""
+        reduced = self.reduced
+        kept = reduced.trusted | (margins > reduced.loss.kink - NEARLY * self.step_loss)
+        if reduced.budget < math.inf:
+            lowest = np.flatnonzero(~kept)[np.argsort(margins[~kept])]
+            kept[lowest[np.cumsum(reduced.tallies[lowest]) > reduced.budget]] = True
+        return kept
+
     def fit_rows(self, kept: Bools) -> Floats:
         """The point that solves the convex problem on these rows, if that is not too dear."""
         margins = np.empty(len(kept))
+        kept = kept | (np.arange(len(kept)) >= self.reduced.data_rows)
         value = fit_kept(self.qp, self.rows, kept, 2 * self.best.value, margins)
         return self._candidate(value, margins).point
 
@@ -102,13 +120,13 @@ class LocalSearch:
 
     def restart(self) -> None:
         """Walk on from a model that a few random rows define, which may all be clean."""
-        n, d = self.reduced.X.shape
-        kept = np.zeros(n, dtype=bool)
-        for label in (-1, 1):
-            members = np.flatnonzero(self.rows.y == label)
-            count = min(len(members), int(self.rng.integers(1, d + 3)))
+        reduced, d = self.reduced, self.reduced.X.shape[1]
+        kept = np.zeros(reduced.samples, dtype=bool)
+        for members in classes_of(reduced):
+            fewest = d + 1 if reduced.problem.loss.regression else 1
+            count = min(len(members), int(self.rng.integers(fewest, d + 3)))
             kept[self.rng.choice(members, count, replace=False)] = True
-        margins = self.reduced.margins(self.fit_rows(kept))
+        margins = reduced.margins(self.fit_rows(np.resize(kept, len(reduced.y))))
         self.current = self._insert(np.argsort(-margins), math.inf)
         self._walk_best, self._stale = self.current.value, 0
         self.adopt(self.current)
@@ -118,7 +136,7 @@ class LocalSearch:
         spread = float(np.partition(np.abs(margins - 1), len(margins) // 2)[len(margins) // 2])
         noise = (spread + 0.1) * self.rng.random() ** 2 * self.rng.standard_normal(len(margins))
         priority = margins + noise
-        outliers = np.flatnonzero(margins < self.rows.facts.kink - 1e-7)
+        outliers = np.flatnonzero(margins < self.rows.facts.kink - NEARLY)
         if outliers.size:
             # Of two random outliers, the one nearer to the margin goes to the front.
             pair = outliers[self.rng.integers(outliers.size, size=2)]
@@ -126,9 +144,19 @@ class LocalSearch:
         return np.argsort(-priority)
 
     def _insert(self, order: Ints, hopeless: float) -> Candidate:
-        margins = np.empty(len(order))
-        value = insert_in_order(self.qp, self.rows, self.saved, order, hopeless, margins)
-        return self._candidate(value, margins)
+        reduced, margins = self.reduced, np.zeros(len(order))
+        if len(order) > reduced.data_rows:  # the penalty and the constraints come first
+            order = order[np.argsort(order < reduced.data_rows, kind="stable")]
+        value = insert_in_order(
+            self.qp, self.rows, self.saved, order, self._rate, hopeless, margins
+        )
+        found = self._candidate(value, margins)
+        if reduced.budget == math.inf:
+            return found
+        overspent = value < math.inf and reduced.excess(margins) > 0
+        rate = self._rate * (_DEARER if overspent else 1 / _CHEAPER)
+        self._rate = min(max(rate, _LEAST_RATE * self._price), reduced.forbidding)
+        return self.polish(found.point) if overspent else found
 
     def _candidate(self, value: float, margins: Floats) -> Candidate:
         self.qp.state.work += effort.MOVE.fixed + effort.MOVE.per_row * len(margins)

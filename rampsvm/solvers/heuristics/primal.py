@@ -1,24 +1,24 @@
 """The heuristic for a reduced problem, which can be resumed between rounds of a search."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from rampsvm.core.control import Control
-from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats, squared_norms
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers.convex.dense import fit_dense
 from rampsvm.solvers.convex.duality import Design
 from rampsvm.solvers.convex.fit import Fit
 from rampsvm.solvers.heuristics.cccp import best_scale, descend
-from rampsvm.solvers.heuristics.local import Candidate, LocalSearch
+from rampsvm.solvers.heuristics.local import Candidate, LocalSearch, classes_of
 
 _LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
+_EXACT_ROWS = 20_000  # which the active-set solver fits in under a second
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
@@ -28,24 +28,29 @@ class PrimalHeuristic:
 
     The local search sees a sample of the rows if there are many. Its models are then carried to
     all rows by CCCP. If there are very many, CCCP first runs on a larger, *coarse* sample, and only
-    a model that gains there goes on.
+    a model that gains there goes on. For a variant, the active-set solver takes CCCP's place.
     """
 
     def __init__(self, reduced: Reduced, control: Control) -> None:
         self.reduced, self.control = reduced, control
         self.loss = reduced.loss
         self.rng = np.random.default_rng(control.settings.seed)
-        self.sampled = len(reduced.y) > _LOCAL_ROWS
+        self.sampled = reduced.samples > _LOCAL_ROWS
         self.local = LocalSearch(
             self._sample(0.6 * _LOCAL_ROWS) if self.sampled else reduced, self.rng
         )
-        is_huge = len(reduced.y) > _COARSE_FROM * _COARSE_ROWS and not self.loss.jumps
+        by_cccp = self.sampled and reduced.is_bare and not self.loss.jumps
+        is_huge = by_cccp and reduced.samples > _COARSE_FROM * _COARSE_ROWS
         self._coarse = self._sample(_COARSE_ROWS) if is_huge else None
-        self._exact = self.local if not self.sampled else None
-        if self.sampled and self.loss.jumps:
-            self._exact = LocalSearch(reduced, self.rng)  # its hard margin has few active rows
-        assert control.model is not None
-        self.best = Candidate.at(reduced, reduced.locate(control.model))
+        self._exact = None if self.sampled else self.local
+        if (
+            self.sampled and not by_cccp
+        ):  # a hard margin has few active rows, however many there are
+            takes_all = self.loss.jumps or reduced.samples <= _EXACT_ROWS
+            self._exact = LocalSearch(reduced if takes_all else self._sample(_EXACT_ROWS), self.rng)
+        self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
+        if control.model is not None:
+            self.best = Candidate.at(reduced, reduced.locate(control.model))
         self._seen = self._carried = np.inf
 
     @property
@@ -55,12 +60,7 @@ class PrimalHeuristic:
 
     def start(self) -> None:
         """Descend from the hinge SVM, and from starts that outliers do not fool as easily."""
-        given = self.best.point
-        hinge = self._hinge(self._coarse or self.reduced)
-        if self._coarse:
-            self._keep(Candidate.at(self.reduced, self._descend_coarsely(hinge)))
-        else:
-            self.submit(hinge)
+        given, hinge = self.best.point, self.descend_from_hinge()
         for point in (hinge, *self._robust_starts(), given):
             if self.control.should_stop():
                 return
@@ -71,6 +71,15 @@ class PrimalHeuristic:
         self._collect()
         if self._coarse and self.best.multipliers is None:
             self.submit(self.best.point)
+
+    def descend_from_hinge(self) -> Floats:
+        """Returns the hinge SVM's point."""
+        hinge = self._hinge(self._coarse or self.reduced)
+        if self._coarse:
+            self._keep(Candidate.at(self.reduced, self._descend_coarsely(hinge)))
+        else:
+            self.submit(hinge)
+        return hinge
 
     def walk(self, moves: int, work: float) -> None:
         """Run the insertion search for so many moves, or so much work."""
@@ -92,21 +101,23 @@ class PrimalHeuristic:
                 point, 1 if thorough else _ROUNDS, 1e-9 if thorough else gap / 100, gap / 2
             )
         elif not self.control.should_stop():
-            self._keep(self._exact.polish(point))
+            found, is_whole = self._exact.polish(point), self._exact.reduced is self.reduced
+            self._keep(found if is_whole else Candidate.at(self.reduced, found.point))
 
     def finish(self) -> None:
         """Solve the best model's convex problem exactly, which also gives its multipliers."""
-        if (
-            self.best.multipliers is None or self._exact is None
-        ) and not self.control.should_stop():
+        is_rough = self.best.multipliers is None or self._exact is None
+        if is_rough and self.best.value < np.inf and not self.control.should_stop():
             self.submit(self.best.point, thorough=True)
 
     def _keep(self, candidate: Candidate) -> None:
         # A model with multipliers may displace an equally good one.
         tolerance = 0.0 if candidate.multipliers is None else 1e-11
         if candidate.value < self.best.value * (1 + tolerance):
-            self.best = candidate
             model = self.reduced.restore(candidate.point, candidate.multipliers)
+            if not self.reduced.is_bare and self.reduced.problem.objective(model) == np.inf:
+                return  # the tolerances here are wider than the problem's
+            self.best = candidate
             self.control.offer(model, tolerance)
             if not self.sampled:
                 self.local.adopt(candidate)
@@ -121,7 +132,7 @@ class PrimalHeuristic:
             if value >= self._carried:
                 return
             self._carried = value
-            if self.loss.jumps:
+            if self.loss.jumps and self.reduced.is_bare:
                 self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
             elif self._coarse:
                 found = Candidate.at(self.reduced, self._descend_coarsely(found.point))
@@ -135,7 +146,7 @@ class PrimalHeuristic:
         def refit(terms: Terms, start: Fit) -> Fit:
             return fit_dense(design, terms, gap, self.control.should_stop, start)
 
-        design, scores = _design(rows), rows.margins(point) * rows.y
+        design, scores = _design(rows), rows.scores(point)
         start = Fit(point[:-1], point[-1], np.zeros((1, len(scores))), scores, np.inf, 0.0)
         for fit in descend(refit, rows, self.loss, start, rounds, progress, partial(_leap, rows)):
             yield fit
@@ -155,44 +166,39 @@ class PrimalHeuristic:
             if self.loss.jumps:
                 self.submit(found * best_scale(y * fit.scores, costs, float(fit.w @ fit.w) / 2))
             else:
-                alpha = np.where(y * fit.scores > 1 + 1e-5, 0.0, fit.alpha[0])
+                alpha = np.where(y * fit.scores > self.reduced.targets + 1e-5, 0.0, fit.alpha[0])
                 self._keep(Candidate.at(self.reduced, found)._replace(multipliers=y * alpha))
 
     def _hinge(self, rows: Reduced) -> Floats:
-        terms = hinge_terms(rows.y, rows.costs)
-        fit = fit_dense(_design(rows), terms, 1e-3, self.control.should_stop)
+        fit = fit_dense(_design(rows), rows.terms(), 1e-3, self.control.should_stop)
         return np.append(fit.w, fit.b)
 
     def _robust_starts(self) -> list[Floats]:
         """Models that far rows cannot pull: between the classes' medians, and trimmed of them."""
-        X, y = self.local.reduced.X, self.local.reduced.y
-        low, high = (np.median(X[y == label], axis=0) for label in (-1, 1))
-        gap = high - low
-        if not gap.any():
-            return []
-        w = 2 * gap / (gap @ gap)
-        between = np.append(w, -w @ (low + high) / 2 * self.reduced.free_bias)
+        rows = self.local.reduced
+        X, y = rows.X[: rows.samples], rows.y[: rows.samples]
+        medians = [np.median(X[members], axis=0) for members in classes_of(rows)]
+        low, high, starts = medians[0], medians[-1], []
+        if (gap := high - low).any():
+            w = 2 * gap / (gap @ gap)
+            between = np.append(w, -w @ (low + high) / 2 * rows.free_bias)
+            starts = [between, 3 * between]
         distances = squared_norms(X - np.where(y[:, None] > 0, high, low))
         near = distances <= np.quantile(distances, 0.7)
-        return [between, 3 * between, self.local.fit_rows(near)]
+        return [*starts, self.local.fit_rows(np.resize(near, len(rows.y)))]
 
     def _sample(self, size: float) -> Reduced:
-        """Rows drawn from each class by cost, which share that class's cost."""
-        reduced, counts = self.reduced, np.zeros(len(self.reduced.y))
-        for label in (-1, 1):
-            members = np.flatnonzero(reduced.y == label)
-            total = reduced.costs[members].sum()
-            draws = max(20, round(size * total / reduced.costs.sum()))
-            drawn = self.rng.choice(members, draws, p=reduced.costs[members] / total)
-            np.add.at(counts, drawn, total / draws)
-        rows = np.flatnonzero(counts)
-        return replace(
-            reduced,
-            X=reduced.X[rows],
-            y=reduced.y[rows],
-            costs=counts[rows],
-            trusted=reduced.trusted[rows],
-        )
+        """Samples drawn from each class by cost, which share that class's cost."""
+        costs = self.reduced.costs[: self.reduced.samples]
+        shares = np.zeros(len(costs))
+        for members in classes_of(self.reduced):
+            total = costs[members].sum()
+            draws = max(20, round(size * total / costs.sum()))
+            np.add.at(
+                shares, self.rng.choice(members, draws, p=costs[members] / total), total / draws
+            )
+        drawn = np.flatnonzero(shares)
+        return self.reduced.resampled(drawn, shares[drawn] / costs[drawn])
 
 
 def _design(rows: Reduced) -> Design:
@@ -207,4 +213,4 @@ def _leap(rows: Reduced, old: Fit, new: Fit) -> Fit:
     step, value = point - np.append(old.w, old.b), rows.value(point)
     while (further := rows.value(point + step)) < value:
         point, step, value = point + step, 2 * step, further
-    return new._replace(w=point[:-1], b=float(point[-1]), scores=rows.margins(point) * rows.y)
+    return new._replace(w=point[:-1], b=float(point[-1]), scores=rows.scores(point))

@@ -5,12 +5,14 @@ from itertools import chain
 import numpy as np
 
 from rampsvm.core.control import Control
-from rampsvm.core.terms import Terms, hinge_terms
-from rampsvm.presolve.reduced import is_reducible, presolve
+from rampsvm.core.terms import Terms
+from rampsvm.presolve.reduced import Reduced, is_reducible, presolve
 from rampsvm.solvers.convex.engines import choose_engine
 from rampsvm.solvers.convex.fit import Fit
 from rampsvm.solvers.convex.native import warm_start
 from rampsvm.solvers.heuristics.cccp import best_scale, descend
+from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose
+from rampsvm.solvers.heuristics.first import find_first_model
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 
 OPTIONS = ("insertion", "shrinking")
@@ -19,6 +21,9 @@ BRIEF = (20, 5e6)
 """Moves and work of the insertion search, before a search that goes on with it."""
 THOROUGH = (400, 3e8)  # before a general solver, which will not improve it
 
+_NO_WALK = (0, 0.0)
+_SWAPS_PER_MOVE = 0.05  # of features, each of which is a fit
+_USUAL_SHARE, _MOST_REBATE = 0.01, 0.01  # the first is of ‖w‖₁ in the objective
 _NARROW = 100  # the rank up to which insertion is affordable
 _ROUNDS = 9  # each is a convex fit of large data, and the first few gain most
 _PROGRESS = 1e-3  # a round that gains less is not worth another fit
@@ -30,35 +35,76 @@ def find_start(
     """Improve the incumbent. Returns the means to go on, if the problem is small enough.
 
     Insertion costs the square of the rank, so a problem of high rank gets CCCP alone, and is
-    reduced only if `resumable` asks for that.
+    reduced only if it is a variant, or if `resumable` asks for that.
     """
     problem = control.problem
     if control.should_stop():
         return None
-    reducible = is_reducible(problem)
+    if must_choose(problem):
+        choose_features(control).swap(effort[0] * _SWAPS_PER_MOVE)
+        return None
+    reducible, had_model = is_reducible(problem), control.objective < np.inf
+    if not had_model:
+        with control.phase("heuristic"):
+            find_first_model(control)
+    if control.model is None:  # and any objective is a ceiling, which few models will be below
+        return PrimalHeuristic(restate(control), control) if had_model and reducible else None
     narrow = (
         reducible and min(problem.n, problem.d if problem.kernel.linear else problem.n) <= _NARROW
     )
-    if not narrow:
-        with control.phase("heuristic"):
+    with control.phase("heuristic"):
+        if not narrow:
             _descend_from_hinge(control)
-    if not (narrow or (reducible and resumable)) or control.should_stop():
+        elif problem.norm == "l1" or not had_model:
+            _lower_the_ceiling(control)
+    if not (narrow or (reducible and (resumable or problem.variants))) or control.should_stop():
         return None
     with control.phase("presolve"):
-        # The l2 problem's models are good starts under the l1 norm too, and are valued under it.
-        reduced = presolve(problem.with_l2_norm(problem.C) if problem.norm == "l1" else problem)
+        reduced = restate(control)
     with control.phase("heuristic"):
         heuristic = PrimalHeuristic(reduced, control)
         if narrow:
             heuristic.start()
             heuristic.walk(*effort)
+        elif problem.variants:
+            heuristic.descend_from_hinge()
     return heuristic
+
+
+def choose_features(control: Control) -> FeatureChoice:
+    choice = FeatureChoice(control, lambda side: find_start(side, _NO_WALK))
+    with control.phase("heuristic"):
+        choice.eliminate()
+    return choice
+
+
+def restate(control: Control, least_rebate: bool = False) -> Reduced:
+    """For the models that are no worse than the incumbent.
+
+    The l1 norm's rebate costs the bound ``rebate × ‖w‖₁``, and a small one costs digits. The least
+    is small enough for any w, and the usual one for a w ten times the incumbent's.
+    """
+    problem, model, ceiling = control.problem, control.model, control.objective
+    if not problem.variants:
+        return presolve(problem)
+    ceiling, rebate = max(ceiling, 1e-100), control.settings.gap / 20
+    if not least_rebate and problem.norm == "l1":
+        share = np.abs(np.append(model.w, 0)).sum() / ceiling if model else _USUAL_SHARE  # type: ignore[arg-type]
+        rebate /= min(max(10 * share, rebate / _MOST_REBATE), 1.0)
+    return presolve(problem, ceiling, rebate)
+
+
+def _lower_the_ceiling(control: Control) -> None:
+    """By the l2 problem's models, which are good under the l1 norm too, and valued under it."""
+    assert control.model is not None
+    twin = control.problem.but(norm="l2")
+    PrimalHeuristic(presolve(twin, max(twin.objective(control.model), 1e-100)), control).start()
 
 
 def _descend_from_hinge(control: Control) -> None:
     """CCCP over the warm-started convex solver that suits the data, at any size."""
     problem, engine = control.problem, choose_engine(control)
-    y, hinge = problem.y, hinge_terms(problem.y, problem.costs)
+    y, hinge = problem.y, problem.terms()
 
     def refit(terms: Terms, start: Fit | None) -> Fit:
         return engine.fit(terms, control.target_gap, start)

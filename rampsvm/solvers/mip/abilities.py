@@ -11,7 +11,7 @@ def formulations(problem: Problem) -> tuple[str, ...]:
     loss = problem.loss
     if loss.capped:
         return ("big-m", "indicator")
-    has_dual = problem.norm == "l2" and loss.budget is None and loss.exponent in (1, 2)
+    has_dual = not problem.variants and loss.budget is None and loss.exponent in (1, 2)
     return ("primal", "dual") if has_dual else ("primal",)
 
 

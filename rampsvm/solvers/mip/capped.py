@@ -1,8 +1,11 @@
 """Solves a ramp or step problem through its Pyomo model, from the control's incumbent."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rampsvm.core.control import Control
+from rampsvm.core.model import Model
 from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
 from rampsvm.solvers.mip.layout import Layout
 from rampsvm.solvers.mip.ranges import Ranges, textbook
@@ -43,6 +46,8 @@ def objection_to_m(layout: Layout, ranges: Ranges, big_m: float | None) -> str |
     if layout.formulation != "big-m":
         return None
     needed = float(np.max(ranges.big_m[layout.rows]))
+    if layout.problem.max_features is not None:
+        needed = max(needed, float(np.abs([ranges.lower[:-1], ranges.upper[:-1]]).max()))
     if big_m is not None and big_m < needed:
         return (
             f"M = {big_m:g} is not proved large enough ({needed:.4g} is), so the solver's bound "
@@ -66,7 +71,10 @@ def complete(model: PyomoModel, layout: Layout, control: Control) -> tuple[Range
     return ranges, bound
 
 
-def solve_capped(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:
+def solve_capped(
+    session: Session, layout: Layout, model: PyomoModel | None, take: Callable[[Model], None]
+) -> None:
+    """`take` is given each of the solver's solutions."""
     control = session.control
     if model is None:
         with control.phase("build"):
@@ -75,7 +83,7 @@ def solve_capped(session: Session, layout: Layout, model: PyomoModel | None = No
     control.message = objection = objection_to_m(layout, ranges, control.settings.big_m)
 
     def on_solution() -> None:
-        control.offer(read_model(model, layout))
+        take(read_model(model, layout))
 
     try:
         session.run(model, on_solution, warm=True, ceiling=0.0 if objection else np.inf)

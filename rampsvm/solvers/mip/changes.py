@@ -33,6 +33,9 @@ class Changes(NamedTuple):
     touched: list[Any]
     """The variables that they involve."""
     edits: list[str]
+    variables: list[Any]
+    """Those that are new, or have new bounds."""
+    rows: list[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,11 @@ class Origin:
     def after_stating_ranges(self, model: PyomoModel, restated: bool) -> "Origin":
         """`state_ranges` replaces some components, and the new ones are ours too."""
         parts = ComponentMap(item for item in self.parts.items() if _is_in(model, item[0]))
-        names = ("M", "margin", "implied") if self.layout.formulation == "big-m" else ("implied",)
+        names = (
+            ("M", "margin", "zero", "implied")
+            if self.layout.formulation == "big-m"
+            else ("implied",)
+        )
         derived = [model.component(name) for name in names]
         derived += getattr(model.component("implied"), "component_objects", list)()
         parts.update(_note(each for each in derived if each is not None))
@@ -70,17 +77,18 @@ class Origin:
             f"the objective {each} has been added" for each in objectives if self._is_new(each)
         ]
         variables = model.component_data_objects(pyo.Var)
-        touched = [v for v in variables if self._is_new(v) or _state(v) != self.parts[v][1]]
+        changed = [v for v in variables if self._is_new(v) or _state(v) != self.parts[v][1]]
+        touched = changed.copy()
         rows = [
             row for row in model.component_data_objects(_ROWS, active=True) if self._is_new(row)
         ]
         for row in rows:
             _check_row(row, self._is_new)
-            if row.name.startswith(("implied.", "margin[")):
+            if row.name.startswith(("implied.", "margin[", "zero[")):
                 edits.append(f"{row.name} has been put into a component that we rewrite")
             is_set = row.ctype is pyo.SOSConstraint
             touched += row.get_variables() if is_set else identify_variables(row.expr)
-        return Changes(bool(touched or rows), touched, edits)
+        return Changes(bool(touched or rows), touched, edits, changed, rows)
 
     def derived_rows(self, model: PyomoModel) -> Iterator[Any]:
         """The rows of the block `implied` that are as we wrote them."""

@@ -45,7 +45,7 @@ def _try_to_refute(control: Control) -> None:
     """Tolerances can fool a solver without any sign of it, as with two rows that nearly meet."""
     problem, seconds = control.problem, max(control.seconds, _LEAST_CHECK_SECONDS)
     settings = Settings(time_limit=seconds, gap=control.settings.gap / 10)
-    trial = control.side_solve(problem.with_l2_norm(problem.C), settings)
+    trial = control.side_solve(problem.plain(), settings)
     native.solve_convex(trial)
     if trial.model is not None:
         value = problem.value(trial.model, trial.scores).reported
@@ -66,7 +66,7 @@ def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Te
     # A budget leaves no room to scale a model into feasibility, so it needs tight tolerances.
     gap = 1e-9 if problem.loss.budget is not None else control.target_gap / 10
     outcome = session.run(model, on_solution, ceiling=math.inf, gap=gap)
-    if outcome.duals is not None and problem.norm == "l2" and problem.loss.budget is None:
+    if outcome.duals is not None and not problem.variants and problem.loss.budget is None:
         alpha = np.zeros_like(terms.upper)
         for side, name in enumerate(side_names(terms)):
             alpha[side, layout.rows] = [outcome.duals[row] for row in getattr(model, name).values()]

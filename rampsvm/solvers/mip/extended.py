@@ -18,6 +18,7 @@ import pyomo.environ as pyo
 
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
+from rampsvm.runtime.stopping import Stopped
 from rampsvm.solvers.heuristics.start import THOROUGH, find_start
 from rampsvm.solvers.mip.capped import find_ranges, objection_to_m
 from rampsvm.solvers.mip.changes import is_feasible
@@ -62,6 +63,9 @@ def solve_restricted(
         raise InputError("a constraint on the dual does not restrict the model; use the primal")
     incumbent = _Incumbent(model, layout, control)
     try:
+        if control.start is not None:
+            write_start(model, layout, control.start)
+            incumbent.consider()
         if layout.formulation == "big-m":
             search = _BigMSearch(session, incumbent, touched)
             if search.find_a_solution() and not control.proved and not control.limit_reached():
@@ -103,10 +107,12 @@ def _try_heuristic(incumbent: _Incumbent) -> float:
     """Consider the heuristic's model, which ignores the additions. Returns its objective."""
     control = incumbent.control
     trial = control.side_solve(control.problem, control.settings)
-    trial.offer(control.problem.constant_model(0.0))
+    trial.offer_constants()
     with control.phase("heuristic"):
         find_start(trial, THOROUGH)
-    assert trial.model is not None
+    if trial.model is None:
+        control.raise_bound(trial.bound)
+        raise Stopped
     write_start(incumbent.model, incumbent.layout, trial.model)
     incumbent.consider()
     return trial.objective

@@ -4,6 +4,7 @@ Every primal is made of the same pieces: a linear model, a penalty on it, a slac
 the slacks' cost. Whatever is derived from an incumbent is added last, by `state_ranges`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,37 @@ def build(layout: Layout) -> PyomoModel:
         _add_capped_loss(model, layout) if problem.loss.capped else _add_convex_loss(model, layout)
     )
     model.objective = pyo.Objective(expr=penalty + cost)
+    _add_variants(model, layout)
     return model
+
+
+def _add_variants(model: PyomoModel, layout: Layout) -> None:
+    problem = layout.problem
+    if limits := problem.constraints:
+        G, h = limits.after_scaling(layout.shift, np.ones(problem.d)).one_sided()
+        theta = [*model.w.values(), getattr(model, "b", None)]
+        G[:, -1] *= problem.bias != "none"
+        sizes = np.where(G.any(axis=1), np.abs(G).max(axis=1), 1.0)  # the tolerances are absolute
+        model.side = pyo.ConstraintList()
+        for row, end in zip(G / sizes[:, None], (h / sizes).tolist(), strict=True):
+            if row.any():
+                model.side.add(_combine(row, theta) >= end)
+            elif end > 0:  # which cannot hold, and a solver takes no row without a variable
+                model.side.add(theta[0] >= end)
+                model.side.add(theta[0] <= -end)
+    if problem.max_outliers is not None:
+        model.max_outliers = pyo.Constraint(
+            expr=pyo.quicksum(model.z.values()) <= problem.max_outliers
+        )
+    if problem.max_features is not None:
+        model.unused = pyo.Var(model.features, within=pyo.Binary, initialize=1)
+        model.max_features = pyo.Constraint(
+            expr=pyo.quicksum(model.unused.values()) >= problem.d - problem.max_features
+        )
+        if layout.formulation == "indicator":
+            model.zero = pyo.SOSConstraint(
+                model.features, rule=lambda m, j: [m.w[j], m.unused[j]], sos=1
+            )
 
 
 def _combine(coefficients: Floats, variables: Any) -> Any:
@@ -158,15 +189,20 @@ def _add_capped_loss(model: PyomoModel, layout: Layout) -> Any:
         model.indicator = pyo.SOSConstraint(
             model.rows, rule=lambda m, i: [m.waived[i], m.kept[i]], sos=1
         )
-        model.margin = pyo.Constraint(
-            model.rows, rule=lambda m, i: _reached(m, layout, i) + m.waived[i] >= 1
-        )
+        _add_margins(model, layout, lambda i: model.waived[i])
     return cost
 
 
-def _reached(model: PyomoModel, layout: Layout, i: int) -> Any:
-    margin = float(layout.problem.y[i]) * model.score[i]
-    return margin + model.xi[i] if hasattr(model, "xi") else margin
+def _add_margins(model: PyomoModel, layout: Layout, waiver: Callable[[int], Any]) -> None:
+    """A regression's are indexed by their side too."""
+    terms = layout.problem.terms()
+
+    def rule(m: PyomoModel, i: int, side: int = 0) -> Any:
+        reached = float(terms.sign[side, i]) * m.score[i] + waiver(i)
+        return reached + (m.xi[i] if hasattr(m, "xi") else 0) >= float(terms.target[side, i])
+
+    sides = [(0, 1)] * layout.problem.loss.regression
+    model.margin = pyo.Constraint(model.rows, *sides, rule=rule)
 
 
 def state_ranges(
@@ -184,9 +220,12 @@ def state_ranges(
         model.del_component("margin")
         M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
         model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
-        model.margin = pyo.Constraint(
-            model.rows, rule=lambda m, i: _reached(m, layout, i) + M[i] * m.z[i] >= 1
-        )
+        _add_margins(model, layout, lambda i: M[i] * model.z[i])
+        if hasattr(model, "unused"):
+            sizes = [big_m] * layout.problem.d
+            if ranges and big_m is None:
+                sizes = np.maximum(ranges.upper, -ranges.lower).tolist()
+            _add_zeros(model, sizes)
     if ranges is None:
         return
     lower, upper = ranges.lower.tolist(), ranges.upper.tolist()
@@ -197,6 +236,13 @@ def state_ranges(
         block.b_range = pyo.Constraint(expr=(lower[-1], model.b, upper[-1]))
     fixed = [i for i in model.rows if ranges.fixed[i] >= 0]
     block.fixed = pyo.Constraint(fixed, rule=lambda _, i: model.z[i] == int(ranges.fixed[i]))
+
+
+def _add_zeros(model: PyomoModel, sizes: list[Any]) -> None:
+    model.del_component("zero")
+    model.zero = pyo.Constraint(
+        model.features, (1, -1), rule=lambda m, j, way: way * m.w[j] <= sizes[j] * (1 - m.unused[j])
+    )
 
 
 def indicator_rows(model: PyomoModel) -> list[int]:

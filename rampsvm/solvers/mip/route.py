@@ -1,7 +1,17 @@
 """Solves a problem by SCIP or HiGHS."""
 
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
 from rampsvm.core.control import Control
-from rampsvm.solvers.heuristics.start import THOROUGH, find_start
+from rampsvm.core.model import Model
+from rampsvm.numerics.arrays import Floats
+from rampsvm.presolve.reduced import is_reducible
+from rampsvm.solvers.heuristics.features import solve_on
+from rampsvm.solvers.heuristics.primal import PrimalHeuristic
+from rampsvm.solvers.heuristics.start import THOROUGH, find_start, restate
 from rampsvm.solvers.mip.abilities import choose_formulation
 from rampsvm.solvers.mip.capped import solve_capped
 from rampsvm.solvers.mip.convex import solve_convex
@@ -23,10 +33,26 @@ def solve_laid_out(session: Session, layout: Layout, model: PyomoModel | None = 
     control.details["formulation"] = layout.formulation
     if control.problem.loss.capped:
         heuristic = find_start(control, THOROUGH)
-        if not control.limit_reached():
-            solve_capped(session, layout, model)
-        if heuristic and control.problem.norm == "l2" and control.model is not None:
+        if control.model is not None and not control.limit_reached():
+            solve_capped(session, layout, model, partial(_take, control))
+        if heuristic and control.model is not None:
             with control.phase("polish"):
                 heuristic.submit(heuristic.reduced.locate(control.model))
     elif not control.limit_reached():
         solve_convex(session, layout, model)
+
+
+def _take(control: Control, found: Model) -> None:
+    """A solver's tolerances are wider than a variant's, so such a solution is polished first."""
+    problem = control.problem
+    if control.offer(found) or not problem.variants or not is_reducible(problem):
+        return
+
+    def polish(side: Control, w: Floats | None) -> None:
+        heuristic = PrimalHeuristic(restate(side), side)
+        heuristic.submit(heuristic.reduced.locate(replace(found, w=w)))
+
+    if problem.max_features is None:
+        polish(control, found.w)
+    elif len(columns := np.flatnonzero(w := np.asarray(found.w))):
+        solve_on(control, columns, partial(polish, w=w[columns]), control.objective)

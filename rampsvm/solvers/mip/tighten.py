@@ -39,16 +39,18 @@ def tighten(
 
     The ranges of w, b and the margins hold for every model whose objective is at most `objective`.
     Fixing z also assumes that each row takes its cheaper option, so `may_fix` must be False if
-    other constraints could forbid that.
+    other constraints could forbid that. Other variants than the l1 norm count as such constraints.
     """
     problem = layout.problem
-    if not is_reducible(problem) or objective <= 0:
+    moves_b = not (problem.constraints and problem.constraints.A[:, -1].any())
+    if not (is_reducible(problem) and moves_b) or problem.loss.regression or objective <= 0:
         return ranges, 0.0
-    cutoff = objective * SAFETY
-    if problem.norm == "l1":
+    may_fix &= set(problem.variants) <= {"the l1 norm"}
+    cutoff, problem = objective * SAFETY, problem.plain()
+    if layout.problem.norm == "l1":
         # ‖w‖₁ ≤ U gives ½‖w‖₂² ≤ ½U‖w‖₁. So ½U times the l1 objective is at least the
         # l2 objective with costs ½U times as high.
-        problem, cutoff = problem.with_l2_norm(problem.C * cutoff / 2), cutoff**2 / 2
+        problem, cutoff = problem.with_C(problem.C * cutoff / 2), cutoff**2 / 2
     reduced = presolve(problem)
     if not may_fix and reduced.X.shape[1] < problem.d + (problem.bias == "penalized"):
         return ranges, 0.0  # other constraints may need the directions that presolve dropped

@@ -9,6 +9,7 @@ from rampsvm.core.model import Model
 from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats
 from rampsvm.solvers.convex.fit import dual_bias, least_margin
+from rampsvm.solvers.feasibility.inequalities import nearest_within
 from rampsvm.solvers.mip.formulations import PyomoModel, multiplier_names, penalised
 from rampsvm.solvers.mip.layout import Layout
 
@@ -21,8 +22,10 @@ def write_start(model: PyomoModel, layout: Layout, start: Model) -> None:
     slack = np.maximum(terms.shortfall(layout.X @ w + b).max(axis=0), 0)
     values = {"w": w, "xi": slack}
     if loss.capped:
-        out = slack > (1 - MET if loss.jumps else problem.capped_loss.height)
-        values |= {"z": out, "kept": ~out, "xi": slack * ~out, "waived": slack * out}
+        height = 0.0 if loss.jumps else problem.capped_loss.height
+        out = slack > height + (1 - MET) * problem.unit
+        values |= {"z": out, "kept": ~out, "xi": np.minimum(slack, height) * ~out}
+        values |= {"waived": slack * out, "unused": w == 0}
     elif terms.is_rounded:
         curved = np.minimum(slack, np.max(terms.allowance(terms.upper), axis=0))
         values |= {"xi": curved, "xi_linear": slack - curved}
@@ -48,9 +51,13 @@ def read_model(
     w = np.array([variable.value for variable in model.w.values()], dtype=float)
     b = float(model.b.value) if hasattr(model, "b") else 0.0
     problem = layout.problem
+    if hasattr(model, "unused"):
+        w *= [round(variable.value) == 0 for variable in model.unused.values()]
     terms = problem.terms()
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None
     found = layout.model_at(w, b, coef)
+    if problem.constraints:
+        found = nearest_within(problem, found)
     if problem.loss.jumps:
         return problem.meet_margins(found, within=slip)
     return found

@@ -55,10 +55,10 @@ def bound_by_groups(control: Control) -> None:
     settings = control.settings
     if settings.uses("groups") and settings.time_limit and control.work_limit == math.inf:
         with control.phase("search"):
-            Partition(control, _budget(control)).advance(math.inf, settings.threads, math.inf)
+            Partition(control, budget(control)).advance(math.inf, settings.threads, math.inf)
 
 
-def _budget(control: Control) -> float:
+def budget(control: Control) -> float:
     """All the work that the limits allow, counted so that no choice depends on the clock."""
     seconds, threads = control.settings.time_limit or math.inf, control.settings.threads
     return min(seconds * effort.PER_SECOND * threads, control.work_limit, _HOPELESS)
@@ -69,7 +69,7 @@ class _Rounds:
         self.heuristic, self.control = heuristic, heuristic.control
         self.trees = _plant(heuristic)
         self.sharing = Sharing([])
-        self.budget = _budget(self.control)
+        self.budget = budget(self.control)
         self.may_add_groups = self.control.settings.uses("groups")
 
     @property
@@ -129,11 +129,14 @@ def _plant(heuristic: PrimalHeuristic) -> list[Tree]:
     if settings.search == "box" and not linear:
         raise InputError("the box search takes no kernels; use search auto or sample")
     box = linear and d <= _BOX_FEATURES
-    sample = not box or d > _FEW_FEATURES or len(reduced.y) <= _FEW_ROWS
+    sample = not box or d > _FEW_FEATURES or reduced.samples <= _FEW_ROWS
     if settings.search != "auto":
         box, sample = settings.search == "box", settings.search == "sample"
-    cones = reduced.loss.jumps and settings.uses("cones") and not reduced.trusted.any()
+    is_homogeneous = reduced.loss.jumps and reduced.is_plain and not reduced.trusted.any()
+    cones = is_homogeneous and settings.uses("cones")
     kinds: list[Callable[..., Search]] = [SampleSearch] * sample
     if box:
         kinds.insert(0 if d <= _FEW_FEATURES else 1, ConeSearch if cones else BoxSearch)
-    return [Tree(partial(kind, reduced, settings), heuristic) for kind in kinds]
+    return [
+        Tree(partial(kind, reduced, settings), heuristic, reduced.most_proved) for kind in kinds
+    ]

@@ -53,7 +53,7 @@ class Tree:
 
     def below(self, ceiling: float) -> "Tree":
         """A new tree that shares this one's workspaces."""
-        return Tree(self.new_search, self.heuristic, ceiling, self.searches)
+        return Tree(self.new_search, self.heuristic, min(ceiling, self.ceiling), self.searches)
 
     @property
     def name(self) -> str:

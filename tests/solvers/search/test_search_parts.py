@@ -14,7 +14,15 @@ from rampsvm.core.settings import Settings
 from rampsvm.numerics.jit import entry_point
 from rampsvm.numerics.simd import DOUBLES, SINGLES, find_peak, load, padded, spread, track_peak
 from rampsvm.presolve.reduced import presolve
-from rampsvm.solvers.active_set.basis import EMPTY, append, free_slot, new_basis, project, remove
+from rampsvm.solvers.active_set.basis import (
+    EMPTY,
+    append,
+    free_slot,
+    new_basis,
+    project,
+    remove,
+    would_anchor,
+)
 from rampsvm.solvers.heuristics.local import LocalSearch
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.dive import Limits, Node
@@ -32,14 +40,14 @@ def peak_of(values, lanes, like):
 
 @entry_point
 def add_row(basis, X, row):
-    length = project(basis, X, X[row]) if basis.state.count >= basis.state.affine else 0.0
+    length = 0.0 if would_anchor(basis, row) else project(basis, X, row)
     append(basis, free_slot(basis), row, length)
 
 
 @entry_point
 def remove_and_project(basis, X, slot, row):
     remove(basis, X, slot, False)
-    return project(basis, X, X[row])
+    return project(basis, X, row)
 
 
 @pytest.mark.parametrize(("kind", "lanes"), [(np.float64, DOUBLES), (np.float32, SINGLES)])
@@ -58,7 +66,10 @@ def test_the_hull_projects_as_least_squares_does_after_many_exchanges(d, affine)
     rng = np.random.default_rng(d)
     points = rng.standard_normal((200, d))
     points[1::7] = points[::7][: len(points[1::7])] + 1e-6 * points[1::7]  # nearly dependent
-    X, basis = np.pad(points, ((0, 1), (0, padded(d) - d))), new_basis(d, affine)
+    X, basis = (
+        np.pad(points, ((0, 1), (0, padded(d) - d))),
+        new_basis(d, affine, np.append(np.ones(len(points)), 0)),
+    )
     for row in range(d):
         add_row(basis, X, row)
     for row in range(d, 200):

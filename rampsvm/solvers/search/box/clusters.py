@@ -55,7 +55,11 @@ class Clusters(NamedTuple):
 def new_clusters(reduced: Reduced, settings: Settings) -> Clusters:
     """The tree of the rows of `new_table`, or an empty one if it would not pay."""
     n, d = reduced.X.shape
-    pays = n >= _LEAST_ROWS * 4**d and not (reduced.loss.jumps or reduced.trusted.any())
+    pays = (
+        n >= _LEAST_ROWS * 4**d
+        and reduced.is_plain
+        and not (reduced.loss.jumps or reduced.trusted.any())
+    )
     if not (pays and settings.uses("clusters")):
         return _allocate(0, 1)
     table = new_table(reduced)
@@ -168,7 +172,7 @@ def _take_whole(
     error = table.facts.rounding * (clusters.norm[k] * terms[0] + terms[1])
     low, high, price = low - widening, high + widening + 2 * error, clusters.price[k]
     slope = price * table.facts.slope_per_price
-    if settle_row(box, clusters.centre[k], (price, slope, table.facts.kink), low, high, error):
+    if settle_row(box, clusters.centre[k], (price, slope, table.facts.kink, 0.0), low, high, error):
         return True
     if is_narrow:
         i = int(box.scalars[UNSETTLED])

@@ -39,6 +39,9 @@ class TableFacts(Record):
     features: int
     paid: float  # by contradictory rows, whatever the model
     face: float  # 1 in a cone's coordinates
+    scalable: bool  # whether it is the plain step loss, under which θ can be scaled to meet margins
+    budget: float
+    forbidding: float
 
 
 class MarginTable(NamedTuple):
@@ -48,11 +51,14 @@ class MarginTable(NamedTuple):
     A: Floats
     """``y·(x, 1)``, so that the margins are ``θ @ A``. Without a free bias, ``y·x``."""
     offset: Floats
-    """Added to the margins. 0, but in a cone's coordinates."""
+    """Added to the margins, so that each row's target is 1."""
     price: Floats
     slope: Floats
     kink: Floats
-    """A trusted row has an infinite price, and a kink at −∞."""
+    """A trusted row has an infinite price, and a kink at −∞. A constraint is a step of a
+    forbidding price."""
+    tally: Floats
+    """Only for the rows of `budget`, whose prices change from box to box."""
     norm: Floats
     number: Floats
     multiplier: Floats
@@ -76,9 +82,9 @@ class Box(NamedTuple):
     scalars: Floats
 
 
-CONSTANT, FORGONE, UNSETTLED, BOUND, TRAIL_END = _SCALARS = range(5)
+CONSTANT, FORGONE, UNSETTLED, BOUND, TRAIL_END, SPENT, RATE = _SCALARS = range(7)
 """Indices into ``Box.scalars``. FORGONE is how much of the constant was given away to rounding.
-TRAIL_END is for `clusters`."""
+TRAIL_END is for `clusters`, and the last two for `budget`."""
 
 
 class RelaxationState(Record):
@@ -100,20 +106,29 @@ class Relaxation(NamedTuple):
 
 def new_table(reduced: Reduced) -> MarginTable:
     loss, d = reduced.loss, reduced.X.shape[1]
-    costs, cancelled = _cancel_contradictions(reduced)
-    X, y, size = reduced.X[costs > 0], reduced.y[costs > 0], d + reduced.free_bias
-    lines = np.zeros((size + 10, len(y)))
+    left, paid = _cancel_contradictions(reduced)
+    priced, counted = np.flatnonzero(left), np.flatnonzero(reduced.tallies)
+    rows, size = np.concatenate([priced, counted]), d + reduced.free_bias
     facts = TableFacts.zeros()
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
-    facts.slope_per_price = loss.slope / loss.height
-    facts.paid = cancelled
+    facts.slope_per_price, facts.paid = loss.slope / loss.height, paid
+    facts.scalable = loss.jumps and reduced.is_plain
+    facts.budget, facts.forbidding = reduced.budget, reduced.forbidding
+    lines = np.zeros((size + 11, len(rows)))
     table = MarginTable._make([lines, lines[:size], *lines[size:], facts])
-    lines[:d], lines[d:size] = X.T * y, y
-    table.norm[:], table.number[:] = reduced.norms[costs > 0], np.arange(len(y))
-    trusted, costs = reduced.trusted[costs > 0], costs[costs > 0]
-    table.price[:] = np.where(trusted, np.inf, loss.height * costs)
-    table.slope[:] = np.where(trusted, 1.0, loss.slope) * costs
-    table.kink[:] = np.where(trusted, -np.inf, loss.kink)
+    lines[:d], lines[d:size] = reduced.X[rows].T, reduced.units[rows]
+    lines[:size] *= reduced.y[rows]
+    table.offset[:] = 1 - reduced.targets[rows]
+    table.norm[:], table.number[:] = reduced.norms[rows], np.arange(len(rows))
+    table.slope[:], table.kink[:], count = np.inf, 1.0, len(priced)
+    trusted, costs = reduced.trusted[priced], left[priced]
+    table.price[:count] = np.where(trusted, np.inf, loss.height * costs)
+    table.slope[:count] = np.where(trusted, 1.0, loss.slope) * costs
+    table.kink[:count] = np.where(trusted, -np.inf, loss.kink)
+    is_hard = np.flatnonzero(np.isinf(costs))
+    table.price[is_hard], table.kink[is_hard] = reduced.forbidding, 1.0
+    table.offset[count:] += 1 - loss.kink
+    table.tally[count:] = reduced.tallies[counted]
     return table
 
 
@@ -122,13 +137,14 @@ def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
 
     With cap 2, ``loss(m) + loss(−m) = 2``, which the two rows' separate envelopes would not see.
     """
-    if reduced.loss.kink != -1:
+    if reduced.loss.kink != -1 or reduced.problem.loss.regression:
         return reduced.costs, 0.0
-    by_label = np.zeros((2, len(reduced.y)))
-    capped = ~reduced.trusted
-    by_label[(reduced.y[capped] > 0).astype(int), reduced.sites[capped]] = reduced.costs[capped]
+    by_label, left = np.zeros((2, reduced.samples)), reduced.costs.copy()
+    capped = np.flatnonzero(~reduced.trusted)
+    by_label[(reduced.y[capped] > 0).astype(int), reduced.sites[capped]] = left[capped]
     shared = by_label.min(axis=0)
-    return reduced.costs - shared[reduced.sites] * capped, 2 * float(shared.sum())
+    left[capped] -= shared[reduced.sites[capped]]
+    return left, 2 * float(shared.sum())
 
 
 def new_box(size: int) -> Box:
@@ -142,6 +158,12 @@ def new_relaxation(table: MarginTable) -> Relaxation:
     ridge = (np.arange(size) < table.facts.features).astype(float)
     state = RelaxationState.zeros()
     return Relaxation(ridge, np.zeros(size), np.zeros(n), np.zeros(n), state)
+
+
+@inlined
+def is_hard(table: MarginTable, i: int) -> bool:
+    """Whether the row stands for something that no model may do."""
+    return table.kink[i] == 1 and table.price[i] == table.facts.forbidding
 
 
 @compiled
@@ -165,7 +187,7 @@ def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
     for i in range(hinges, count):
         price, low, high = table.price[i], table.low[i], table.high[i]
         slope = max(price - table.slope[i] * (1 - high), 0.0) / (high - low)
-        relaxation.slope[i], relaxation.target[i] = slope, low - table.error[i]
+        relaxation.slope[i], relaxation.target[i] = slope, low - table.offset[i] - table.error[i]
         state.constant += price + slope * relaxation.target[i]
         state.forgone += slope * table.error[i]
         for j in range(len(box.pull)):
@@ -180,8 +202,10 @@ def settle(table: MarginTable, box: Box) -> float:
     _find_ranges(table, box, count)
     i = 0
     while i < count:
-        loss = table.price[i], table.slope[i], table.kink[i]
-        if settle_row(box, table.A[:, i], loss, table.low[i], table.high[i], table.error[i]):
+        tally, high = table.tally[i], table.high[i]
+        loss = 0.0 if tally else table.price[i], table.slope[i], table.kink[i], table.offset[i]
+        if settle_row(box, table.A[:, i], loss, table.low[i], high, table.error[i]):
+            box.scalars[SPENT] += tally if high < 1 else 0.0
             count -= 1
             _swap(table.lines, i, count)
         else:
@@ -223,14 +247,14 @@ def margin_sizes(table: MarginTable, box: Box) -> tuple[float, float]:
 
 @inlined
 def settle_row(
-    box: Box, row: Floats, loss: tuple[float, float, float], low: float, high: float, error: float
+    box: Box, row: Floats, loss: tuple[float, ...], low: float, high: float, error: float
 ) -> bool:
     """Fold the row into the box's constant and pull, if its loss is linear on its range."""
-    price, slope, kink = loss
+    price, slope, kink, offset = loss
     if high < kink:
         box.scalars[CONSTANT] += price
     elif low >= kink and high <= 1 and kink < 1:
-        box.scalars[CONSTANT] += slope * (1 - error)
+        box.scalars[CONSTANT] += slope * (1 - offset - error)
         box.scalars[FORGONE] += slope * error
         for j in range(len(box.pull)):
             box.pull[j] += slope * row[j]

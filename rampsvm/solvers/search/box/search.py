@@ -21,6 +21,7 @@ from rampsvm.numerics.vectors import copy, dot, fill_scores
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
+from rampsvm.solvers.search.box.budget import adapt_to_corners, adapt_to_envelopes, charge
 from rampsvm.solvers.search.box.clusters import (
     gather,
     is_full,
@@ -43,10 +44,12 @@ from rampsvm.solvers.search.box.interior import lowest_point, solve
 from rampsvm.solvers.search.box.relaxation import (
     BOUND,
     CONSTANT,
+    RATE,
     UNSETTLED,
     Box,
     MarginTable,
     Relaxation,
+    is_hard,
     relax,
     settle,
     start_relaxation,
@@ -65,7 +68,10 @@ _TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
 
 
 class BoxSearch:
-    """One thread's workspace. A node's content is its box's lower corner, upper corner and θ."""
+    """One thread's workspace. A node's content is its box's lower corner, upper corner and θ.
+
+    Its level is the rate of `budget`.
+    """
 
     name = "box"
     node_bytes = NODE_BYTES
@@ -94,10 +100,11 @@ class BoxSearch:
         limits.write(space.dive, node)
         box.memory[:used], box.memory[used:] = node.content, 0.0
         box.scalars[UNSETTLED], box.scalars[BOUND] = len(space.table.price), node.bound
-        box.scalars[CONSTANT] = space.table.facts.paid
+        box.scalars[CONSTANT], box.scalars[RATE] = space.table.facts.paid, node.level
         _dive(space)
         boxes = [*space.stack[: space.dive.depth], *[box.memory] * bool(space.dive.open)]
-        left = [Node(memory[BOUND - len(box.scalars)], memory[:used].copy()) for memory in boxes]
+        bound, rate = BOUND - len(box.scalars), RATE - len(box.scalars)
+        left = [Node(memory[bound], memory[:used].copy(), memory[rate]) for memory in boxes]
         return Dive.read(space.dive, left, space.found)
 
 
@@ -142,6 +149,9 @@ def _visit(space: Workspace) -> bool:
     else:
         relaxation.state.work += settle(table, box)
     start_relaxation(box, relaxation)
+    if not charge(table, box, relaxation, dive.cutoff):
+        box.scalars[BOUND] = math.inf
+        return False
     if dive.cone:
         add_penalty(box, space.stiffness, relaxation)
     if suits(space.corners, table, box):
@@ -152,6 +162,7 @@ def _visit(space: Workspace) -> bool:
         if box.scalars[BOUND] >= dive.cutoff:
             return False
         if _TOO_LOW * dive.cutoff < bound < _TOO_CLOSE * dive.cutoff:
+            adapt_to_corners(table, box, space.corners.minorant.rows, dive.cutoff)
             return _split_by_corners(space)
     return _visit_by_envelopes(space)
 
@@ -189,6 +200,7 @@ def _visit_by_envelopes(space: Workspace) -> bool:
         try_ray(space, margins)
     else:
         try_point(space, margins)
+    adapt_to_envelopes(table, box, margins, dive.cutoff)
     if bound + 3 * forgone >= dive.cutoff and not dive.improved:
         return False  # only rounding keeps the box open, and would keep all its parts open
     error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
@@ -250,6 +262,7 @@ def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) ->
         missing = 1 - table.offset[i] - margins[i]
         loss = min(missing * table.slope[i], price) if missing > 0 else 0.0
         error = max(loss - envelope, 0.0) + (_LEAST_BLAME * price if price < math.inf else 0.0)
+        error = envelope if is_hard(table, i) else error  # 0 if it holds
         blame[i] = error / (table.high[i] - table.low[i])
     widest, highest = 0, -1.0
     for j in range(len(box.theta)):

@@ -13,9 +13,11 @@ from rampsvm.solvers.search.box.cone_penalty import (
 )
 from rampsvm.solvers.search.box.relaxation import (
     CONSTANT,
+    SPENT,
     UNSETTLED,
     Box,
     MarginTable,
+    is_hard,
 )
 from rampsvm.solvers.search.box.workspace import Workspace
 
@@ -29,10 +31,13 @@ def try_point(space: Workspace, margins: Floats) -> None:
     settled = box.scalars[CONSTANT] - dot(box.pull, theta, len(theta))
     scale, loss = 1.0, 0.0
     for i in range(count):  # the rows whose loss does not jump
-        if table.kink[i] < 1 and margins[i] < 1:
-            settled += min(table.slope[i] * (1 - margins[i]), table.price[i])
-    if table.facts.kink == 1:
+        short = 1 - table.offset[i] - margins[i]
+        if table.kink[i] < 1 and short > 0:
+            settled += min(table.slope[i] * short, table.price[i])
+    if table.facts.scalable:
         scale, loss = _meet_near_margins(table, margins, count, penalty, dive.wanted - settled)
+    elif table.facts.forbidding < math.inf and penalty + settled < dive.wanted:
+        loss = _jumps(space, margins)
     value = penalty * scale * scale + settled + loss
     if scale > 1 and value < dive.wanted:  # trusted rows on the wrong side pay more for it
         value += (scale - 1) * _trusted_excess(table, box, margins)
@@ -42,6 +47,22 @@ def try_point(space: Workspace, margins: Floats) -> None:
         dive.wanted, dive.improved = value, True
         for j in range(len(theta)):
             space.found[j] = theta[j] * scale
+
+
+@vectorised
+def _jumps(space: Workspace, products: Floats) -> float:
+    """What a variant's steps cost. A constraint pays its envelope, as polishing will meet it."""
+    table, loss, spent = space.table, 0.0, space.box.scalars[SPENT]
+    for i in range(int(space.box.scalars[UNSETTLED])):
+        short = 1 - table.offset[i] - products[i]
+        if table.kink[i] == 1 and short > 0:
+            if is_hard(table, i):
+                loss += space.relaxation.slope[i] * short
+            elif table.tally[i]:
+                spent += table.tally[i]
+            else:
+                loss += table.price[i]
+    return loss if spent <= table.facts.budget else math.inf
 
 
 @vectorised

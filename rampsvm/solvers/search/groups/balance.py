@@ -16,7 +16,7 @@ _MODELS = 800  # more describe a row little better
 _STEEPNESS = 2.0  # a row's loss rises over half of the median margin
 
 
-def deal(y: Floats, margins: Floats, count: int) -> list[Ints]:
+def deal(margins: Floats, y: Floats, count: int) -> list[Ints]:
     """Groups with equal shares of each class and of each range of margins."""
     order = np.lexsort((margins, y))
     return [order[k::count] for k in range(count)]
@@ -25,7 +25,7 @@ def deal(y: Floats, margins: Floats, count: int) -> list[Ints]:
 class Profiles:
     """The rows of a problem that presolve can take, as their losses under nearby models."""
 
-    def __init__(self, problem: Problem, margins: Floats) -> None:
+    def __init__(self, problem: Problem, margins: Floats, y: Floats) -> None:
         reduced = presolve(problem)
         lines = np.column_stack(
             [reduced.X / (np.median(reduced.norms) or 1), np.ones(len(reduced.y))]
@@ -35,7 +35,7 @@ class Profiles:
         values, vectors = np.linalg.eigh(drawn.T @ drawn / len(lines))
         kept = values > 1e-9 * values.max()
         whitened = lines @ (vectors[:, kept] / np.sqrt(values[kept] * kept.sum()))
-        self.lines = whitened[reduced.groups] * problem.y[:, None]
+        self.lines = whitened[reduced.groups] * y[:, None]
         self.margins = margins / (np.median(np.abs(margins)) or 1)
         self.weights = problem.weights / problem.weights.mean()
 

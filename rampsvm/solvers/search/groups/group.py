@@ -5,7 +5,8 @@ Give each group a share λ of the penalty, with ``Σλ ≤ 1``. Any model's obje
     Σ_g  λ_g (½‖w‖² + Σ_{i in g} (C_i / λ_g) loss_i),
 
 and each bracket is at least the optimum of a small problem of its own, with C / λ for C. So the sum
-of ``λ_g`` times any bounds on those is a bound. A group's λ is its share of the rows.
+of ``λ_g`` times any bounds on those is a bound. A group's λ is its share of the rows. That holds
+under the l1 norm too. A group keeps the constraints, and drops the limits on outliers and features.
 """
 
 import math
@@ -39,13 +40,16 @@ class Group:
         self._waiting: list[Node] = []
         self._floor = math.inf
         whole, start = control.problem, control.model
-        if len(set(whole.y[rows].tolist())) < 2:
+        if len(set(whole.y[rows].tolist())) < 2 or start is None:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
-        if not is_reducible(problem := whole.with_rows(rows, whole.C / share)):
+        problem = whole.with_rows(rows, whole.C / share).but(max_outliers=None, max_features=None)
+        if not is_reducible(problem):
             return
-        reduced = presolve(problem)
+        ceiling = max(problem.objective(start), 1e-100) if problem.variants else math.inf
+        reduced = presolve(problem, ceiling, GAP / 10)
+        self._floor = reduced.most_proved
         self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
-        if start and start.w is not None:
+        if start.w is not None:
             local.start_from(reduced.locate(start))
         for step in (local.restart, *[local.move] * _MOVES):
             if local.work > _MOVES_WORK or control.should_stop():

@@ -55,7 +55,7 @@ class Partition:
         live = np.flatnonzero(problem.costs > 0)
         self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _NARROW
         self.most_rows = _MOST_ROWS if self.is_narrow else _most_wide_rows(problem)
-        pools = deal(problem.y[live], self._margins(live), math.ceil(self.rows / self.most_rows))
+        pools = deal(self._margins(live), self._sides(live), math.ceil(self.rows / self.most_rows))
         self._pools = [live[pool] for pool in pools]
         """The rows that are in no group yet."""
         price = problem.capped_loss.height * float(problem.costs[live].mean())
@@ -132,12 +132,13 @@ class Partition:
         """Of the splits that so much work can try, the one whose groups' models cost most."""
         problem, until = self.problem, self.work + work
         margins, best = self._margins(rows), list[Group]()
-        profiles = Profiles(problem.with_rows(rows, problem.C), margins) if self.is_narrow else None
+        pool = problem.with_rows(rows, problem.C).plain()
+        profiles = Profiles(pool, margins, self._sides(rows)) if self.is_narrow else None
         while not best or (profiles and self.work < until):
             split = (
                 profiles.split(count, self.rng)
                 if profiles
-                else deal(problem.y[rows], margins, count)
+                else deal(margins, self._sides(rows), count)
             )
             seed, groups = int(self.rng.integers(2**31)), []
             for part in split:
@@ -160,7 +161,13 @@ class Partition:
         self.control.work += work
 
     def _margins(self, rows: Ints) -> np.ndarray:
-        return self.problem.y[rows] * self.control.scores[rows]
+        """In a regression, how far each row is from being given up."""
+        y, scores, loss = self.problem.y[rows], self.control.scores[rows], self.problem.capped_loss
+        return loss.height / 2 - loss.shortfall(y, scores) if loss.regression else y * scores
+
+    def _sides(self, rows: Ints) -> np.ndarray:
+        y = self.problem.y[rows]
+        return np.where(y > self.control.scores[rows], 1, -1) if self.problem.loss.regression else y
 
 
 def _sum_of_bounds(groups: list[Group]) -> float:

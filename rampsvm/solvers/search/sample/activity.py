@@ -25,7 +25,7 @@ from rampsvm.solvers.effort import work_of
 _THRIFT = 10.0  # how strongly a core avoids a second active row
 _RATE = 0.15  # a mean over the last half dozen ancestors
 _FULL_SHORTFALL = 9.0  # at which a row is as active as can be
-_MET = np.float32(1 - 1e-5)  # within single precision's rounding
+_SLIP = 1e-5  # of a target: within single precision's rounding
 _METRIC_ROWS = 5_000  # a sample is enough for a covariance
 
 
@@ -33,6 +33,7 @@ class Chooser(NamedTuple):
     lines: Singles
     """``y·(x, 1)`` for the rows scaled to length 1 at most, one column each."""
     model: Singles
+    targets: Singles
     nearness: Singles
     """A falling function of the leverage, whose median is 1."""
     activity: Singles
@@ -44,10 +45,12 @@ class Chooser(NamedTuple):
 def new_chooser(rows: PaddedRows) -> Chooser:
     (d, n), y = rows.columns.shape, rows.y
     lines = np.zeros((d + 1, padded(n, SINGLES)), np.float32)
+    y = y * np.isfinite(rows.prices)  # the others are never on offer, and may be far
     lines[:d, :n], lines[d, :n] = rows.columns / (rows.facts.radius or 1.0) * y, y
-    nearness, *others = np.zeros((4, lines.shape[1]), np.float32)
+    targets, nearness, *others = np.zeros((5, lines.shape[1]), np.float32)
+    targets[:n] = np.clip(rows.targets - _SLIP * np.abs(rows.targets), -1e30, 1e30) * np.abs(y)
     nearness[:n] = _leverages(rows) ** -0.65
-    return Chooser._make([lines, np.zeros(d + 1, np.float32), nearness, *others])
+    return Chooser._make([lines, np.zeros(d + 1, np.float32), targets, nearness, *others])
 
 
 def _leverages(rows: PaddedRows) -> Floats:
@@ -77,7 +80,7 @@ def next_row(chooser: Chooser, qp: ActiveSet, rows: PaddedRows, is_first: bool) 
     chooser.model[d] = -qp.state.b
     peaks = starts = spread(np.float32(0))
     for start in range(0, len(weights), SINGLES):
-        violations = combine(spread(_MET), chooser.model, chooser.lines, start)
+        violations = combine(load(chooser.targets, start), chooser.model, chooser.lines, start)
         weighted = violations * load(weights, start)
         peaks, starts = track_peak(peaks, starts, weighted, spread(np.float32(start)))
     qp.state.work += work_of(effort.CORE_ROW, len(weights), len(weights) * d)

@@ -206,7 +206,7 @@ def _grow_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, ahead: float) -> N
         row = next_row(cores.chooser, qp, rows, qp.state.height == height)
         if row >= 0:
             set_on_offer(cores.chooser, row, False)
-            push(qp, rows, row, rows.y[row], 1.0, slope)
+            push(qp, rows, row, rows.y[row], rows.targets[row], slope)
             optimise_roughly(qp, rows, limit)
         elif is_exact:
             return

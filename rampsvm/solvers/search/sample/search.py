@@ -3,10 +3,12 @@
 A node has decided some rows. A *kept* row pays its hinge and stays above the kink (under the step
 loss, it meets the margin). A row *given up* pays its price and stays below the kink. The others pay
 nothing, so the node's convex value is a lower bound, and no big-M is needed. `cores` raises it.
+A node that gives up more rows than ``max_outliers`` holds no model.
 
 A node is written as its decisions in order: ``row`` if kept, ``~row`` if given up.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +62,7 @@ class Stack(NamedTuple):
     row: Ints
     bound: Floats
     paid: Floats
+    spent: Floats
     level: Floats
     activity: Singles
 
@@ -85,13 +88,13 @@ class SampleSearch:
         n, d = reduced.X.shape
         self.restart_work: float = effort.DIVE_PER_CELL * n * d
         self.node_bytes = NODE_BYTES + 4 * n * (n <= _INHERITED_ROWS)
-        self.qp = new_active_set(self.rows, wall=self.rows.facts.kink)
+        self.qp = new_active_set(self.rows, walled=True)
         self.cores = new_cores(self.rows)
         self.activity = self.cores.chooser.activity[:n]
         depth = max(2, min(n + 2, _STACK_BYTES // snapshot_bytes(self.qp)))
         saved, row = new_snapshots(self.qp, depth), np.zeros(depth, np.int64)
         activity = np.zeros((depth, n), np.float32)
-        self.stack = Stack._make([saved, row, *np.zeros((3, depth)), activity])
+        self.stack = Stack._make([saved, row, *np.zeros((4, depth)), activity])
         dive = SampleDive.zeros()
         dive.cores, dive.learning = settings.uses("cores"), settings.uses("learning")
         dive.tries = _LOOKAHEAD if settings.uses("lookahead") else 1
@@ -133,17 +136,21 @@ def _dive(
 ) -> None:
     """Search depth first below a node, until it is done or a limit is reached."""
     dive, activity, n = scratch.dive, cores.chooser.activity, len(rows.y)
-    paid = _replay(qp, rows, decisions, dive.cutoff)
+    paid, spent = _replay(qp, rows, decisions, dive.cutoff)
     qp.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         k = dive.depth
         if k == len(stack.row):
             return
-        row = _visit(qp, rows, stack.saved, cores, scratch, paid)
+        if spent > rows.facts.budget:
+            row, dive.bound = -1, math.inf
+        else:
+            row = _visit(qp, rows, stack.saved, cores, scratch, paid)
         dive.nodes += 1
         dive.work = qp.state.work
         if row >= 0:
             stack.row[k], stack.bound[k], stack.paid[k] = row, dive.bound, paid + rows.prices[row]
+            stack.spent[k] = spent + rows.tallies[row]
             stack.level[k], dive.depth = cores.state.level, k + 1
             copy(stack.activity[k], activity, n)
             keep(qp, rows, row)
@@ -156,22 +163,23 @@ def _dive(
         restore(qp, stack.saved, k)
         copy(activity, stack.activity[k], n)
         give_up(qp, rows, stack.row[k])
-        dive.bound, paid, cores.state.level = stack.bound[k], stack.paid[k], stack.level[k]
+        dive.bound, cores.state.level = stack.bound[k], stack.level[k]
+        paid, spent = stack.paid[k], stack.spent[k]
 
 
 @compiled
-def _replay(qp: ActiveSet, rows: PaddedRows, decisions: Ints, cutoff: float) -> float:
-    """Set the solver up for a node. Returns the prices of its rows given up."""
+def _replay(qp: ActiveSet, rows: PaddedRows, decisions: Ints, cutoff: float) -> tuple[float, float]:
+    """Set the solver up for a node. Returns the prices and the tallies of its rows given up."""
     clear(qp)
-    paid = 0.0
+    paid = spent = 0.0
     for code in decisions:
         if code >= 0:
             keep(qp, rows, code)
         else:
             give_up(qp, rows, ~code)
-            paid += rows.prices[~code]
+            paid, spent = paid + rows.prices[~code], spent + rows.tallies[~code]
     optimise(qp, rows, cutoff - paid)
-    return paid
+    return paid, spent
 
 
 @compiled

@@ -46,9 +46,14 @@ def suits(corners: Corners, table: MarginTable, box: Box) -> bool:
     """Whether the box is large enough for this bound to be the better one."""
     bent, wide = 0, _WIDE / table.facts.rounding
     for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
-        low = table.low[i]
-        bent += (low < table.kink[i]) & (table.high[i] - low > wide * table.error[i])
+        bent += _is_bent(table, i) & (table.high[i] - table.low[i] > wide * table.error[i])
     return bent >= _LEAST_BENT
+
+
+@inlined
+def _is_bent(table: MarginTable, i: int) -> bool:
+    """Whether the row's loss is not convex over the box, as a constraint's in effect is."""
+    return (table.low[i] < table.kink[i]) & (table.price[i] < table.facts.forbidding)
 
 
 @vectorised
@@ -79,7 +84,7 @@ def blame_sides(corners: Corners, table: MarginTable, box: Box, blame: Floats) -
     minorant, rows, width = corners.minorant, corners.minorant.rows, corners.minorant.state.rows
     for i in range(int(box.scalars[UNSETTLED])):  # the padding's weights are already 0
         least = _LEAST_BLAME * min(rows.top[i], rows.price[i] / rows.spread[i])
-        is_bent = table.low[i] < table.kink[i]
+        is_bent = _is_bent(table, i)
         rows.weight[i] = (rows.beta[i] + least) / rows.spread[i] if is_bent else np.float32(0)
     for j in range(len(blame)):
         edge = minorant.edges[j]

@@ -1,139 +1,28 @@
-"""scikit-learn estimators. Constructors only store; `fit` validates."""
+"""The classifiers."""
 
-import math
-import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
-from rampsvm.core.errors import InputError, check_choice, check_count, check_number
+from rampsvm.core.errors import InputError, check_count
 from rampsvm.core.options import LOSSES
-from rampsvm.core.result import Status
-from rampsvm.core.settings import Settings
 from rampsvm.learn import selection
-from rampsvm.learn.decision import Judgement
-from rampsvm.learn.held_out import FOLDS, Folds, check_scoring, make_folds, usable
+from rampsvm.learn.estimators.base import Estimator, store
+from rampsvm.learn.held_out import Folds, check_scoring, make_folds, usable
 from rampsvm.learn.training import Task
-from rampsvm.learn.tuning import Search, Tuned, tune
+from rampsvm.learn.tuning import Search
 from rampsvm.learn.workers import ALONE, Workers, tell
-from rampsvm.numerics.arrays import Floats, Matrix
-
-_SETTINGS = ("solver", "time_limit", "gap", "threads", "cache_mb")
-_NOT_OPTIONS: tuple[str, ...] = (*_SETTINGS, "effort", "random_state", "probability")
-_NOT_OPTIONS += ("Cs", "gammas", "cv", "scoring", "n_jobs", "verbose")
+from rampsvm.numerics.arrays import Floats
 
 
-class _Estimator(BaseEstimator):
-    _losses: tuple[str, ...]
-    loss: str
-    kernel: Any
-    probability = False  # also for a pickle from before that parameter
-
-    def _task(
-        self, X: Any, y: Any, sample_weight: Any, trusted: Any = None, groups: Any = None
-    ) -> Task:
-        check_choice("loss", self.loss, self._losses)
-        regression = LOSSES[self.loss].regression
-        trusted = inputs.row_numbers("trusted", trusted, X)
-        X, y = validate_data(
-            self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=regression
-        )
-        if not regression:
-            check_classification_targets(y)
-        given = {k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS}
-        return Task.of(X, y, sample_weight, trusted, given, groups)
-
-    def _settings(self) -> Settings:
-        given = self.get_params()
-        seed = given.get("random_state", 0)
-        if not isinstance(seed, int):
-            seed = int(check_random_state(seed).randint(2**31))
-        return Settings.among(given, seed=seed)
-
-    def _fit(self, task: Task) -> Self:
-        if self.kernel == defaults.AUTO:
-            raise InputError('only RampSVCCV chooses a kernel; use it for kernel="auto"')
-        settings = self._settings()
-        self._train(task, Search(partial(make_folds, task, FOLDS, settings.seed)), settings)
-        return self
-
-    def _train(
-        self, task: Task, search: Search, settings: Settings, workers: Workers = ALONE
-    ) -> Tuned:
-        effort = self.get_params().get("effort")
-        if effort is not None:
-            check_number("effort", effort, at_least=0)
-        search = search._replace(probability=bool(self.probability))
-        tuned = tune(task, search, settings, math.inf if effort is None else effort, workers)
-        self._machine, results, outliers, advice = tuned.training
-        self.result_ = results[0] if len(results) == 1 else results
-        self.intercept_, self.support_ = self._machine.intercepts, self._machine.support
-        if task.classes is not None:
-            self.classes_ = task.classes
-        if LOSSES[self.loss].capped:
-            self.outliers_ = outliers
-        for remark in advice:
-            warnings.warn(remark, UserWarning, stacklevel=4)
-        for result in filter(None, results):
-            if result.status in (Status.TIME_LIMIT, Status.INACCURATE):
-                remedy = result.message or "Raise time_limit"
-                warnings.warn(f"the fit ended {result.status}: {remedy}", ConvergenceWarning, 4)
-        return tuned
-
-    @property
-    def coef_(self) -> Floats:
-        """w, one row for each pair of classes. Only with the linear kernel."""
-        check_is_fitted(self)
-        if not self._machine.kernel.linear:
-            raise AttributeError("coef_ exists only with the linear kernel; see dual_coef_")
-        return self._machine.coef
-
-    @property
-    def dual_coef_(self) -> Floats:
-        """The coefficients of the rows `support_`, one row for each pair. Only with a kernel."""
-        check_is_fitted(self)
-        if self._machine.kernel.linear:
-            raise AttributeError("dual_coef_ exists only with a kernel; see coef_ and result_")
-        return self._machine.coef
-
-    def _judge(self, X: Any) -> Judgement:
-        check_is_fitted(self)
-        try:
-            checked: Matrix = validate_data(
-                self, X, accept_sparse="csr", dtype=np.float64, reset=False
-            )
-        except ValueError as error:
-            if self.kernel != "precomputed" or "is expecting" not in str(error):
-                raise
-            shape = f"(test rows, {self.n_features_in_})"
-            raise InputError(
-                f"{error} A precomputed kernel needs shape {shape}: one column a training row"
-            ) from None
-        return self._machine.judge(checked)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's class, or its value in a regression."""
-        said = self._judge(X)
-        return self._machine.label(said)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags
-
-
-class _Classifier(ClassifierMixin, _Estimator):
+class _Classifier(ClassifierMixin, Estimator):
     def decision_function(self, X: Any) -> Floats:
         """Positive for ``classes_[1]``. With more classes, one column of votes for each."""
         return self._judge(X).decisions
@@ -163,6 +52,8 @@ class RampSVC(_Classifier):
     random_state : int, RandomState or None, default 0
     probability : bool, default False
         Calibrate `predict_proba` by cross-validation, allowing for wrong labels.
+    norm, constraints, sign, max_outliers, max_features
+        As for `Problem`. With more than two classes they hold for each pair.
 
     Attributes
     ----------
@@ -180,7 +71,7 @@ class RampSVC(_Classifier):
     ([4], ['b'], 'optimal')
     """
 
-    _losses = LOSSES.that(capped=True)
+    _losses = LOSSES.that(capped=True, regression=False)
 
     def __init__(
         self,
@@ -203,8 +94,13 @@ class RampSVC(_Classifier):
         cache_mb: float = defaults.CACHE_MB,
         random_state: Any = defaults.SEED,
         probability: bool = False,
+        norm: str = defaults.NORM,
+        constraints: Any = None,
+        sign: Any = None,
+        max_outliers: int | None = None,
+        max_features: int | None = None,
     ) -> None:
-        _store(self, locals())
+        store(self, locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
         """`trusted` is a mask or the numbers of rows that may not be given up."""
@@ -246,7 +142,7 @@ class RampSVCCV(_Classifier):
         The grid, and the score of each gamma (rows) and C (columns).
     """
 
-    _losses = LOSSES.that(capped=True)
+    _losses = LOSSES.that(capped=True, regression=False)
     Cs: Any
     gammas: Any
     cv: Any
@@ -278,8 +174,13 @@ class RampSVCCV(_Classifier):
         n_jobs: int | None = None,
         probability: bool = False,
         verbose: bool = False,
+        norm: str = defaults.NORM,
+        constraints: Any = None,
+        sign: Any = None,
+        max_outliers: int | None = None,
+        max_features: int | None = None,
     ) -> None:
-        _store(self, locals())
+        store(self, locals())
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None, groups: Any = None
@@ -360,57 +261,7 @@ class ConvexSVC(_Classifier):
         cache_mb: float = defaults.CACHE_MB,
         probability: bool = False,
     ) -> None:
-        _store(self, locals())
+        store(self, locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(self._task(X, y, sample_weight))
-
-
-class ConvexSVR(RegressorMixin, _Estimator):
-    """Support vector regression, solved to a proved duality gap.
-
-    Parameters
-    ----------
-    loss : {"epsilon-insensitive", "laplacian", "gaussian", "huber"}
-    C, epsilon, sigma, kernel, gamma, degree, coef0, bias, repair_kernel
-        As for `Problem`.
-    solver, time_limit, gap, threads, cache_mb
-        As for `solve`, but with no time limit by default.
-
-    Attributes
-    ----------
-    result_, coef_, dual_coef_, intercept_, support_
-        As for `RampSVC` with two classes.
-    """
-
-    _losses = LOSSES.that(regression=True)
-
-    def __init__(
-        self,
-        C: float = defaults.C,
-        *,
-        loss: str = "epsilon-insensitive",
-        epsilon: float = defaults.EPSILON,
-        sigma: float = defaults.SIGMA,
-        kernel: Any = defaults.KERNEL,
-        gamma: float | str = defaults.GAMMA,
-        degree: int = defaults.DEGREE,
-        coef0: float = defaults.COEF0,
-        bias: str = defaults.BIAS,
-        repair_kernel: bool = False,
-        solver: str = defaults.SOLVER,
-        time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
-    ) -> None:
-        _store(self, locals())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(self._task(X, y, sample_weight))
-
-
-def _store(estimator: _Estimator, arguments: dict[str, Any]) -> None:
-    """Keep a constructor's arguments as attributes of the same names."""
-    for name in estimator._get_param_names():
-        setattr(estimator, name, arguments[name])

@@ -1,0 +1,164 @@
+"""Linear constraints on ``θ = (w, b)``, from any of the forms in which they are given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rampsvm.core import limits
+from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.inputs import fold
+from rampsvm.numerics.arrays import Floats, Ints
+
+SLIP = 1e-9
+"""Of the sizes of its terms, by which a model may miss a constraint."""
+ENDS = ("lower", "upper")
+
+_SIGNS = {"+": (0, np.inf), "1": (0, np.inf), "-": (-np.inf, 0), "-1": (-np.inf, 0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """``lb ≤ A θ ≤ ub``, under the names that SciPy's LinearConstraint has."""
+
+    A: Floats
+    lb: Floats
+    ub: Floats
+
+    @staticmethod
+    def of(given: Any, sign: Any, d: int, names: Sequence[Any] | None) -> "Constraints | None":
+        """`given` is a LinearConstraint, a record's form of one, or a list of those or of rows.
+
+        A row maps the `names` of features, ``b``, ``lower`` and ``upper`` to numbers.
+        """
+        columns = _Columns(d, names)
+        listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        parts = [_part(each, columns) for each in listed]
+        parts += [_signed(*item, columns) for item in read_signs(sign).items()]
+        if not sum(len(part.A) for part in parts):
+            return None
+        whole = Constraints(
+            *map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+        )
+        whole._check()
+        return whole
+
+    def _check(self) -> None:
+        ends = np.where(self.lb == -np.inf, 0, self.lb), np.where(self.ub == np.inf, 0, self.ub)
+        is_tame = (np.abs(np.column_stack([self.A, *ends])) <= limits.MAGNITUDE).all(axis=1)
+        if not is_tame.all():
+            raise InputError(f"constraint {is_tame.argmin() + 1} has a missing or infinite number")
+        if (is_empty := self.lb > self.ub).any():
+            raise InputError(
+                f"constraint {is_empty.argmax() + 1} has its lower end above its upper"
+            )
+
+    def one_sided(self) -> tuple[Floats, Floats]:
+        """G and h for ``G θ ≥ h``."""
+        G, h = np.vstack([self.A, -self.A]), np.concatenate([self.lb, -self.ub])
+        return G[np.isfinite(h)], h[np.isfinite(h)]
+
+    def hold(self, theta: Floats, units: Floats) -> bool:
+        """`units` are sizes that count as 1 for each entry, so that θ = 0 has some slip too."""
+        values, slip = self.A @ theta, SLIP * (np.abs(self.A) @ (np.abs(theta) + units))
+        return bool(((values >= self.lb - slip) & (values <= self.ub + slip)).all())
+
+    def clip(self, theta: Floats) -> Floats:
+        """Meets exactly those that are on one entry, such as signs."""
+        theta = theta.copy()
+        for k in np.flatnonzero(np.count_nonzero(self.A, axis=1) == 1):
+            j = np.flatnonzero(self.A[k])[0]
+            theta[j] = np.clip(theta[j], *sorted([self.lb[k], self.ub[k]] / self.A[k, j])) + 0.0
+        return theta
+
+    def on_columns(self, columns: Ints) -> "Constraints":
+        """For models whose other weights are 0."""
+        return replace(self, A=self.A[:, np.append(columns, -1)])
+
+    def after_scaling(self, centres: Floats, scales: Floats) -> "Constraints":
+        """For a model of the features ``(x − centres) / scales``."""
+        on_w, on_b = self.A[:, :-1], self.A[:, -1:]
+        return replace(self, A=np.hstack([(on_w - on_b * centres) / scales, on_b]))
+
+    def to_record(self) -> dict[str, Any]:
+        """An open end is None."""
+        ends = ([x if np.isfinite(x) else None for x in end.tolist()] for end in (self.lb, self.ub))
+        return {"A": self.A.tolist(), **dict(zip(ENDS, ends, strict=True))}
+
+
+def with_constraints_resolved(
+    options: Mapping[str, Any], d: int, names: Callable[[], Sequence[Any] | None]
+) -> dict[str, Any]:
+    """Keywords of `Problem` that no longer need the features' names."""
+    rest = dict(options)
+    given, sign = rest.pop("constraints", None), rest.pop("sign", None)
+    if given is None and sign is None:
+        return rest
+    return rest | {"constraints": Constraints.of(given, sign, d, names())}
+
+
+def read_signs(sign: Any) -> dict[Any, str]:
+    """From a mapping, or from text such as ``age=+,debt=-``."""
+    if isinstance(sign, str):
+        sign = dict(item.strip().rpartition("=")[::2] for item in sign.split(","))
+    if sign is None:
+        return {}
+    if not isinstance(sign, Mapping) or not all(str(s).strip() in _SIGNS for s in sign.values()):
+        raise InputError("sign must give features a + or a -, such as age=+,debt=-")
+    return {name: str(way).strip() for name, way in sign.items()}
+
+
+class _Columns:
+    """Finds a feature by its name or, for a whole number that is no name, by its place."""
+
+    def __init__(self, d: int, names: Sequence[Any] | None) -> None:
+        self.d, self.names = d, [] if names is None else names
+
+    def matches(self, name: Any) -> list[int]:
+        found = [j for j, each in enumerate(self.names) if fold(str(each)) == fold(str(name))]
+        is_place = isinstance(name, int | np.integer) and 0 <= name < self.d
+        return found or [name] * bool(is_place)
+
+    def find(self, name: Any) -> int:
+        if len(found := self.matches(name)) != 1:
+            shown = ", ".join(map(str, self.names[:12])) or f"the numbers 0 to {self.d - 1}"
+            fault = "names several features" if found else f"is not among the features: {shown}"
+            raise InputError(f"a constraint is on {name!r}, which {fault}")
+        return found[0]
+
+
+def _signed(name: Any, way: str, columns: _Columns) -> Constraints:
+    return _matrix(np.eye(1, columns.d + 1, columns.find(name)), *_SIGNS[way], columns.d)
+
+
+def _part(given: Any, columns: _Columns) -> Constraints:
+    if all(hasattr(given, name) for name in ("A", "lb", "ub")):
+        return _matrix(limits.densify(given.A), given.lb, given.ub, columns.d)
+    if not isinstance(given, Mapping):
+        raise InputError("constraints must be a scipy.optimize.LinearConstraint, or a list of them")
+    lower, upper = (
+        np.where(np.equal(given.get(end), None), far, given.get(end))  # type: ignore[call-overload, arg-type]
+        for end, far in zip(ENDS, (-np.inf, np.inf), strict=True)
+    )
+    if np.ndim(given.get("A", 0)):
+        return _matrix(given["A"], lower, upper, columns.d)
+    row = np.zeros((1, columns.d + 1))
+    for name, factor in given.items():
+        if name in ("b", *ENDS) and columns.matches(name):
+            raise InputError(f"in a constraint, {name!r} could also be the feature; rename that")
+        if name not in ENDS:
+            check_number(f"a constraint's factor of {name!r}", factor)
+            row[0, -1 if name == "b" else columns.find(name)] += factor
+    return _matrix(row, lower, upper, columns.d)
+
+
+def _matrix(A: Any, lower: Any, upper: Any, d: int) -> Constraints:
+    try:
+        A = np.array(A, dtype=float, ndmin=2)
+        lower, upper = (np.broadcast_to(np.asarray(e, float), len(A)) for e in (lower, upper))
+    except (TypeError, ValueError):
+        raise InputError("constraints need a matrix A, and two ends for each of its rows") from None
+    if A.shape[1:] != (d + 1,):
+        raise InputError(f"constraints need {d + 1} columns, the last for b; got shape {A.shape}")
+    return Constraints(A, lower, upper)

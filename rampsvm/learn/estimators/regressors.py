@@ -1,0 +1,121 @@
+"""The regressors."""
+
+from typing import Any, Self, cast
+
+from sklearn.base import RegressorMixin
+
+from rampsvm.core import options as defaults
+from rampsvm.core.options import LOSSES
+from rampsvm.core.result import Result
+from rampsvm.learn.estimators.base import Estimator, store
+
+
+class RampSVR(RegressorMixin, Estimator):
+    """Support vector regression that wrong values cannot bend.
+
+    A row costs ``min(cap, max(0, |residual| − epsilon))``.
+
+    Parameters
+    ----------
+    cap : float or "auto", default "auto"
+        In the targets' units. ``auto`` gives up the rows that are about three standard deviations
+        off, as robust pilot fits measure those.
+    C, epsilon, kernel, gamma, degree, coef0, bias, repair_kernel
+        As for `Problem`.
+    norm, constraints, sign, max_outliers, max_features
+        Likewise.
+    effort, solver, time_limit, gap, threads, cache_mb, random_state
+        As for `RampSVC`.
+
+    Attributes
+    ----------
+    cap_ : float
+    outliers_, result_, coef_, dual_coef_, intercept_, support_
+        As for `RampSVC` with two classes.
+
+    Examples
+    --------
+    >>> model = RampSVR(C=10, epsilon=0, cap=1).fit([[0], [1], [2], [3], [9]], [0, 2, 4, 6, -5])
+    >>> model.outliers_.tolist(), model.predict([[5]]).round(3).tolist()
+    ([4], [10.0])
+    """
+
+    loss = "ramp-regression"
+    _losses = (loss,)
+
+    def __init__(
+        self,
+        C: float = defaults.C,
+        *,
+        epsilon: float = defaults.EPSILON,
+        cap: float | str = defaults.AUTO,
+        kernel: Any = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
+        repair_kernel: bool = False,
+        norm: str = defaults.NORM,
+        constraints: Any = None,
+        sign: Any = None,
+        max_outliers: int | None = None,
+        max_features: int | None = None,
+        effort: float | None = defaults.EFFORT,
+        solver: str = defaults.SOLVER,
+        time_limit: float | None = None,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
+        random_state: Any = defaults.SEED,
+    ) -> None:
+        store(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
+        """`trusted` is a mask or the numbers of rows that may not be given up."""
+        self._fit(self._task(X, y, sample_weight, trusted))
+        self.cap_ = cast(Result, self.result_).problem["cap"]
+        return self
+
+
+class ConvexSVR(RegressorMixin, Estimator):
+    """Support vector regression, solved to a proved duality gap.
+
+    Parameters
+    ----------
+    loss : {"epsilon-insensitive", "laplacian", "gaussian", "huber"}
+    C, epsilon, sigma, kernel, gamma, degree, coef0, bias, repair_kernel
+        As for `Problem`.
+    solver, time_limit, gap, threads, cache_mb
+        As for `solve`, but with no time limit by default.
+
+    Attributes
+    ----------
+    result_, coef_, dual_coef_, intercept_, support_
+        As for `RampSVC` with two classes.
+    """
+
+    _losses = LOSSES.that(regression=True, capped=False)
+
+    def __init__(
+        self,
+        C: float = defaults.C,
+        *,
+        loss: str = "epsilon-insensitive",
+        epsilon: float = defaults.EPSILON,
+        sigma: float = defaults.SIGMA,
+        kernel: Any = defaults.KERNEL,
+        gamma: float | str = defaults.GAMMA,
+        degree: int = defaults.DEGREE,
+        coef0: float = defaults.COEF0,
+        bias: str = defaults.BIAS,
+        repair_kernel: bool = False,
+        solver: str = defaults.SOLVER,
+        time_limit: float | None = None,
+        gap: float = defaults.GAP,
+        threads: int = defaults.THREADS,
+        cache_mb: float = defaults.CACHE_MB,
+    ) -> None:
+        store(self, locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(self._task(X, y, sample_weight))

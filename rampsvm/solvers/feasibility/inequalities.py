@@ -1,0 +1,147 @@
+"""What a model must meet, as a system ``G θ ≥ h``, and exact proofs that a part has no solution.
+
+By Farkas' lemma some rows have none if ``u ≥ 0`` gives ``uᵀG = 0`` and ``uᵀh > 0``. Non-negative
+least squares finds either such a u or the shortest solution (Lawson and Hanson, Solving Least
+Squares Problems, 1974, chapter 23). It only proposes the rows. Their u is then found again in whole
+numbers, from the data as it was given, so a proof has no tolerance.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from rampsvm.core.limits import densify
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.numerics.arrays import Floats, Ints, identical_rows, is_sparse, take_columns
+from rampsvm.presolve.reduced import used_features
+from rampsvm.runtime.stopping import check_stop
+
+ALWAYS = -1
+
+_LENIENCE = 1e-11  # so that rounding does not part the two ends of an equation
+_NO_RESIDUAL = 1e-9
+_NEAR = 1e-7
+
+
+class Inequalities:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.columns = problem, used_features(problem)
+        rows, X = self._samples()
+        terms, one = problem.terms(), np.ones((len(rows), 1))
+        self.owner = np.tile(rows, len(terms.sign))
+        """The problem's row that each must hold for, unless that is given up; or ALWAYS."""
+        self.G = terms.sign[:, rows].reshape(-1, 1) * np.tile(
+            np.hstack([X, one]), (len(terms.sign), 1)
+        )
+        regression = problem.loss.regression
+        self._ends = (terms.sign * problem.y if regression else terms.target)[:, rows].ravel()
+        self._room = Fraction(problem.loss.cap) * (not problem.loss.jumps)
+        self._room += Fraction(problem.loss.epsilon) * regression
+        """A sample's h is its end less this."""
+        if problem.constraints:
+            G, h = problem.constraints.on_columns(self.columns).one_sided()
+            self.G, self._ends = np.vstack([self.G, G]), np.append(self._ends, h)
+            self.owner = np.append(self.owner, np.full(len(h), ALWAYS))
+        self.G[:, -1] *= problem.bias != "none"
+        self._scale(X, float(np.median(problem.y)) * regression)
+        self._proofs: dict[tuple[int, ...], bool] = {}
+
+    def _samples(self) -> tuple[Ints, Floats]:
+        """Those that a budget counts. Of a kernel we use only that equal rows score the same."""
+        problem = self.problem
+        counts = (problem.weights > 0) & ~problem.trusted & (problem.max_outliers is not None)
+        X = problem.X[rows := np.flatnonzero(counts)]
+        X = densify(take_columns(X, self.columns)) if is_sparse(X) else X
+        if problem.kernel.linear or not len(rows):
+            return rows, X
+        sites = identical_rows(X, np.zeros(len(rows)))[1]
+        shared = np.flatnonzero(np.bincount(sites) > 1)
+        return rows[np.isin(sites, shared)], 1.0 * (sites[np.isin(sites, shared), None] == shared)
+
+    def _scale(self, X: Floats, level: float) -> None:
+        """With ``θ = origin + frame @ φ``, the rows in φ have length 1 and columns of like size."""
+        size, has_b = self.G.shape[1], self.problem.bias != "none"
+        centre = np.median(X, axis=0) * has_b if len(X) else np.zeros(size - 1)
+        frame = np.eye(size)
+        frame[-1, :-1] = -centre
+        sizes = np.abs(self.G @ frame).max(axis=0, initial=0.0)
+        self._frame = frame / np.where(sizes > 0, sizes, 1.0)
+        self._origin = np.eye(size)[-1] * level * has_b
+        h = self._ends - float(self._room) * (self.owner != ALWAYS) - self.G @ self._origin
+        lengths = np.linalg.norm(G := self.G @ self._frame, axis=1)
+        lengths[lengths == 0] = 1.0
+        self._G, self._h = G / lengths[:, None], (h - _LENIENCE * np.abs(h)) / lengths
+
+    def solve(self, rows: Ints) -> tuple[Ints | None, Floats]:
+        """Some of these rows that are proved to have no solution; or else None and a near one."""
+        from scipy.optimize import nnls
+
+        G, h = self._G[rows], self._h[rows]
+        if not (h > 0).any():
+            return None, self._origin
+        system = np.vstack([G.T, h / h.max()])
+        u, residual = nnls(system, np.eye(len(system))[-1], maxiter=30 * sum(system.shape))
+        if residual < _NO_RESIDUAL and self._is_contradictory(core := rows[u > 0]):
+            return core, self._origin
+        return None, self._origin + self._frame @ np.linalg.lstsq(G[u > 0], h[u > 0])[0]
+
+    def model(self, theta: Floats) -> Model | None:
+        problem = self.problem
+        if not problem.kernel.linear:
+            return None
+        whole = np.zeros(problem.d + 1)
+        whole[np.append(self.columns, -1)] = theta
+        whole = problem.constraints.clip(whole) if problem.constraints else whole
+        return Model(whole[:-1], float(whole[-1]))
+
+    def _is_contradictory(self, core: Ints) -> bool:
+        if (key := tuple(core.tolist())) not in self._proofs:
+            ends = (
+                Fraction(self._ends[k]) - self._room * int(self.owner[k] != ALWAYS) for k in key
+            )
+            lines = [
+                [*map(Fraction, line), Fraction(0)] for line in self.G[core].T.tolist() if any(line)
+            ]
+            self._proofs[key] = has_positive_solution([*lines, [*ends, Fraction(1)]])
+        return self._proofs[key]
+
+
+def has_positive_solution(equations: list[list[Fraction]]) -> bool:
+    """Whether elimination finds a solution ≥ 0. Each line ends with its right-hand side.
+
+    Bareiss' method keeps the numbers whole. It leaves every pivot equal to the last.
+
+    >>> [has_positive_solution([[1, k, 0], [1, 1, 1]]) for k in (-2, 2)]
+    [True, False]
+    """
+    factors = [math.lcm(*(x.denominator for x in line)) for line in equations]
+    lines = [[int(x * k) for x in line] for line, k in zip(equations, factors, strict=True)]
+    done, last = 0, 1
+    for j in range(len(lines[0]) - 1):
+        check_stop()
+        if (found := next((i for i in range(done, len(lines)) if lines[i][j]), None)) is None:
+            continue
+        pivot = lines.pop(found)
+        lines = [
+            [(pivot[j] * x - line[j] * p) // last for x, p in zip(line, pivot, strict=True)]
+            for line in lines
+        ]
+        lines.insert(done, pivot)
+        done, last = done + 1, pivot[j]
+    is_consistent = not any(line[-1] for line in lines[done:])
+    return is_consistent and all(line[-1] * last >= 0 for line in lines[:done])
+
+
+def nearest_within(problem: Problem, model: Model) -> Model:
+    """Mends a model that misses the constraints by another solver's tolerance. Zeros stay."""
+    assert problem.constraints
+    theta = np.append(model.w, model.b)  # type: ignore[arg-type]
+    if not problem.constraints.hold(theta, problem.units):
+        G, h = problem.constraints.one_sided()
+        tight = G @ theta - h < _NEAR * (np.abs(G) @ (np.abs(theta) + problem.units))
+        units = problem.units * (theta != 0)
+        theta += units * np.linalg.lstsq(G[tight] * units, (h - G @ theta)[tight])[0]
+    theta = problem.constraints.clip(theta)
+    return Model(theta[:-1], float(theta[-1]), model.coef)

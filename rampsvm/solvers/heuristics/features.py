@@ -1,0 +1,101 @@
+"""``max_features``: problems on some of the features, and a good choice of them."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rampsvm.core.control import Control
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.numerics.arrays import Ints, is_sparse, squared_norms
+from rampsvm.presolve.reduced import used_features
+from rampsvm.solvers import effort
+
+Solver = Callable[[Control], object]
+
+
+def must_choose(problem: Problem) -> bool:
+    return problem.max_features is not None and problem.max_features < len(used_features(problem))
+
+
+def solve_on(
+    control: Control, columns: Ints, solver: Solver, ceiling: float = math.inf, share: float = 1.0
+) -> Control:
+    """Solve with the other weights at 0, for models below the ceiling, in a share of the limits.
+
+    The control is offered the model. The bound that comes back is for these columns.
+    """
+    problem = control.problem
+    part = problem.with_columns(columns if len(columns) else np.zeros(1, np.int64))
+    if not len(columns):  # an empty column stands in for none
+        limits = part.constraints and replace(part.constraints, A=part.constraints.A * [0, 1])
+        part = part.but(X=np.zeros((part.n, 1)), constraints=limits)
+    limits_left = {"time_limit": control.seconds_left * share, "node_limit": control.nodes_left}
+    side = control.side_solve(part.but(max_features=None), replace(control.settings, **limits_left))  # type: ignore[arg-type]
+    side.objective, side.work_limit = ceiling, (control.work_limit - control.work) * share
+    side.offer_constants()
+    try:
+        solver(side)
+    finally:
+        control.nodes += side.nodes
+        control.work += side.work + effort.NEW_GROUP
+        if side.model is not None:
+            w = np.zeros(problem.d)
+            w[columns] = np.asarray(side.model.w)[: len(columns)]
+            control.offer(Model(w, side.model.b))
+    is_refuted = side.model is not None and side.contradicted
+    side.bound = 0.0 if is_refuted else min(side.bound, side.objective)
+    return side
+
+
+class FeatureChoice:
+    def __init__(self, control: Control, heuristic: Solver) -> None:
+        self.control, self.heuristic = control, heuristic
+        self.size = control.problem.max_features or 0
+        self.ranked = used_features(control.problem)
+        """The most useful first."""
+        X = control.problem.X
+        self._spreads = np.sqrt(squared_norms(X.T)) if is_sparse(X) else X.std(axis=0)
+
+    def subsets(self) -> Iterator[Ints]:
+        return (np.sort(np.array(c, int)) for c in itertools.combinations(self.ranked, self.size))
+
+    def eliminate(self) -> None:
+        """Fit, and drop the half of the surplus features that the model leans on least."""
+        control, count = self.control, len(self.ranked)
+        while not control.should_stop():
+            side = solve_on(control, columns := np.sort(self.ranked[:count]), self.heuristic)
+            if count == len(self.ranked):
+                control.raise_bound(side.bound)
+            if side.model is None or count == 0:
+                break
+            use = np.abs(np.asarray(side.model.w)) * self._spreads[columns]
+            self.ranked[:count] = columns[np.argsort(-use, kind="stable")]
+            if count == self.size:
+                break
+            count = (count + self.size) // 2
+        if control.model is None and control.bound == 0:
+            self._find_any()
+
+    def _find_any(self) -> None:
+        control, least = self.control, math.inf
+        for columns in self.subsets():
+            least = min(least, solve_on(control, columns, self.heuristic).bound)
+            if control.model is not None or control.limit_reached():
+                return
+        control.raise_bound(least)
+
+    def swap(self, tries: float) -> None:
+        """Exchange a chosen feature for another while that gains, the likeliest pairs first."""
+        control, ranked, size = self.control, self.ranked, self.size
+        pairs = itertools.product(range(size, len(ranked)), reversed(range(size)))
+        while tries > 0 and not control.should_stop() and (pair := next(pairs, None)):
+            before, trial, tries = control.objective, ranked.copy(), tries - 1
+            trial[[*pair]] = trial[[*pair[::-1]]]
+            solve_on(control, np.sort(trial[:size]), self.heuristic)
+            if control.objective < before * (1 - 1e-6):
+                ranked[:] = trial
+                pairs = itertools.product(range(size, len(ranked)), reversed(range(size)))
