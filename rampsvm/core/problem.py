@@ -296,7 +296,8 @@ class Problem(Gram):
         return limit is not None and len(self._beyond_the_kink(scores, error)) > limit
 
     def _beyond_the_kink(self, scores: Floats, error: Floats | float = 0.0) -> Ints:
-        excess = self.loss.shortfall(self.y, scores) + error - (1 - self.capped_loss.kink)
+        loss = self.capped_loss
+        excess = loss.shortfall(self.y, scores) + error - loss.height / loss.slope
         return np.flatnonzero((excess > SLIP * self.unit) & (self.weights > 0) & ~self.trusted)
 
     def _allows(self, model: Model, scores: Floats) -> bool:

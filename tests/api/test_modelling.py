@@ -12,6 +12,7 @@ from samples import LOSS_OPTIONS, ROOT, VARIANTS, A, B, blobs, small_problem, wr
 
 from rampsvm import InputError, Problem, build_model, export_model, solve, solve_model
 from rampsvm.solvers.mip.abilities import formulations, is_quadratic
+from rampsvm.solvers.mip.changes import is_feasible
 
 ROUTES = [("scip", "big-m"), ("scip", "indicator"), ("highs", "big-m")]
 
@@ -312,3 +313,47 @@ def tokens(path):
             return word
 
     return [token(word) for word in path.read_text().split()]
+
+
+def add_a_budget(model):
+    model.few = pyo.Constraint(expr=sum(model.z.values()) <= 2)
+
+
+def add_limits(model):
+    model.w[0].setub(0.2)
+    model.b.bounds = (-3, 3)
+    model.fair = pyo.Constraint(expr=(-0.5, model.score[4] - model.score[5], 0.5))
+
+
+@pytest.mark.parametrize("add", [add_a_budget, add_limits])
+def test_additions_that_are_variants_go_to_the_native_solver(add):
+    model = build_model(Problem(*blobs(20, 2, distance=3, flips=3), C=2))
+    add(model)
+    ours = solve_model(model)
+    assert (ours.solver, ours.status) == ("native", "optimal")
+    assert is_feasible(model) and pyo.value(model.objective) == pytest.approx(ours.objective)
+    theirs = solve_model(model, "scip", start=ours)
+    assert theirs.details["solver_bound"] == pytest.approx(ours.objective, rel=2e-4)
+    model.some = pyo.Constraint(expr=model.z[0] + model.z[1] <= 1)
+    assert solve_model(model).solver == "scip"
+    with pytest.raises(InputError, match="cannot take some"):
+        solve_model(model, "native")
+
+
+@pytest.mark.parametrize("solver", ["auto", "scip"])
+def test_a_users_components_may_have_the_names_of_those_that_the_model_lacks(solver):
+    model = build_model(Problem(*blobs(12, 2, distance=4), bias="none"))
+    model.zero = pyo.Constraint(expr=model.w[0] == 0)
+    for _ in range(2):
+        assert solve_model(model, solver).w[0] == pytest.approx(0, abs=1e-7)
+    model.b = pyo.Var(bounds=(3, 4))
+    model.above = pyo.Constraint(expr=model.w[1] >= model.b)
+    assert solve_model(model, solver).w == pytest.approx([0, 3], abs=1e-5)
+
+
+def test_the_ranges_hold_an_optimum_that_gives_up_a_class_or_leaves_the_rows_span():
+    far = Problem([[-1], [1]], [0, 1], constraints={"A": [0, 1], "lower": 100})
+    wide = Problem([[2, 1, 0, 0], [0, 0, 2, 1]], [1, 0], C=100, norm="l1", bias="none")
+    for problem, optimum in (far, 2), (wide, 1):
+        assert is_feasible(model := build_model(problem))
+        assert pyo.value(model.objective) == pytest.approx(optimum)

@@ -15,7 +15,7 @@ def test_a_loss_agrees_with_its_terms_or_its_price_and_slope(options):
     loss = Problem(*A, cap=1.5, sigma=0.7, **options).loss
     values = loss.of_rows(y, scores)
     if loss.capped:
-        short = 1 - y * scores
+        short = loss.terms(y, costs).shortfall(scores).max(axis=0)
         assert values == pytest.approx(np.clip(loss.slope * short, 0, loss.height))
     elif loss.terms(y, costs).hard:
         assert np.array_equal(np.isinf(values), loss.terms(y, costs).shortfall(scores)[0] > 0)

@@ -14,14 +14,30 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rampsvm import ConvexSVC, ConvexSVR, InputError, Problem, RampSVC, RampSVCCV, audit, solve
+from rampsvm import (
+    ConvexSVC,
+    ConvexSVR,
+    InputError,
+    Problem,
+    RampSVC,
+    RampSVCCV,
+    RampSVR,
+    audit,
+    solve,
+)
 from rampsvm.data.generate import generate
 
 pytestmark = pytest.mark.filterwarnings("ignore:the model")
 
 
 @parametrize_with_checks(
-    [RampSVC(effort=0.05), RampSVCCV([0.3, 3], cv=2, effort=0.05), ConvexSVC(), ConvexSVR()],
+    [
+        RampSVC(effort=0.05),
+        RampSVCCV([0.3, 3], cv=2, effort=0.05),
+        ConvexSVC(),
+        ConvexSVR(),
+        RampSVR(effort=0.05),
+    ],
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -84,7 +84,8 @@ def rows_of(reduced: Reduced) -> PaddedRows:
     facts.kink, facts.free_bias = loss.kink, reduced.free_bias
     facts.least_b, facts.radius = reduced.bias_limit
     facts.budget, facts.forbidding = reduced.budget, reduced.forbidding
-    facts.rounding, facts.remainder = reduced.rounding, kernel_remainder(reduced.problem)
+    facts.rounding = reduced.rounding
+    facts.remainder = kernel_remainder(reduced.problem) * reduced.coordinates.gain**2
     return PaddedRows(
         np.pad(reduced.X, ((0, 1), (0, padded(d) - d))),
         np.ascontiguousarray(reduced.X.T),

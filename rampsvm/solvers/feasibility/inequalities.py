@@ -61,16 +61,14 @@ class Inequalities:
         return rows[np.isin(sites, shared)], 1.0 * (sites[np.isin(sites, shared), None] == shared)
 
     def _scale(self, X: Floats, level: float) -> None:
-        """With ``θ = origin + frame @ φ``, the rows in φ have length 1 and columns of like size."""
-        size, has_b = self.G.shape[1], self.problem.bias != "none"
-        centre = np.median(X, axis=0) * has_b if len(X) else np.zeros(size - 1)
-        frame = np.eye(size)
-        frame[-1, :-1] = -centre
-        sizes = np.abs(self.G @ frame).max(axis=0, initial=0.0)
-        self._frame = frame / np.where(sizes > 0, sizes, 1.0)
-        self._origin = np.eye(size)[-1] * level * has_b
+        """Restate the rows with a length of 1, in centred columns of like size; see `_theta`."""
+        has_b = self.problem.bias != "none"
+        self._centre = np.append(np.median(X, axis=0) * has_b if len(X) else X.sum(axis=0), 0.0)
+        G = self.G - np.outer(self.G[:, -1], self._centre)
+        self._sizes = np.where(G.any(axis=0), np.abs(G).max(axis=0, initial=0.0), 1.0)
+        self._origin = np.append(np.zeros(X.shape[1]), level * has_b)
         h = self._ends - float(self._room) * (self.owner != ALWAYS) - self.G @ self._origin
-        lengths = np.linalg.norm(G := self.G @ self._frame, axis=1)
+        lengths = np.linalg.norm(G := G / self._sizes, axis=1)
         lengths[lengths == 0] = 1.0
         self._G, self._h = G / lengths[:, None], (h - _LENIENCE * np.abs(h)) / lengths
 
@@ -82,10 +80,17 @@ class Inequalities:
         if not (h > 0).any():
             return None, self._origin
         system = np.vstack([G.T, h / h.max()])
-        u, residual = nnls(system, np.eye(len(system))[-1], maxiter=30 * sum(system.shape))
+        u, residual = nnls(
+            system, np.append(np.zeros(G.shape[1]), 1.0), maxiter=30 * sum(system.shape)
+        )
         if residual < _NO_RESIDUAL and self._is_contradictory(core := rows[u > 0]):
             return core, self._origin
-        return None, self._origin + self._frame @ np.linalg.lstsq(G[u > 0], h[u > 0])[0]
+        return None, self._theta(np.linalg.lstsq(G[u > 0], h[u > 0])[0])
+
+    def _theta(self, solution: Floats) -> Floats:
+        theta = solution / self._sizes
+        theta[-1] -= theta @ self._centre
+        return theta + self._origin
 
     def model(self, theta: Floats) -> Model | None:
         problem = self.problem

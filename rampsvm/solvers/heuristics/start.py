@@ -44,7 +44,7 @@ def find_start(
         choose_features(control).swap(effort[0] * _SWAPS_PER_MOVE)
         return None
     reducible, had_model = is_reducible(problem), control.objective < np.inf
-    if not had_model:
+    if reducible and not had_model:
         with control.phase("heuristic"):
             find_first_model(control)
     if control.model is None:  # and any objective is a ceiling, which few models will be below

@@ -58,15 +58,22 @@ class Origin:
     def after_stating_ranges(self, model: PyomoModel, restated: bool) -> "Origin":
         """`state_ranges` replaces some components, and the new ones are ours too."""
         parts = ComponentMap(item for item in self.parts.items() if _is_in(model, item[0]))
-        names = (
-            ("M", "margin", "zero", "implied")
-            if self.layout.formulation == "big-m"
-            else ("implied",)
-        )
-        derived = [model.component(name) for name in names]
+        derived = [model.component(name) for name in self._rewritten]
         derived += getattr(model.component("implied"), "component_objects", list)()
         parts.update(_note(each for each in derived if each is not None))
         return replace(self, parts=parts, restated=restated)
+
+    @property
+    def _rewritten(self) -> list[str]:
+        """The components that `state_ranges` writes."""
+        if self.layout.formulation != "big-m":
+            return ["implied"]
+        return [
+            "implied",
+            "M",
+            "margin",
+            *["zero"] * (self.layout.problem.max_features is not None),
+        ]
 
     def changes(self, model: PyomoModel) -> Changes:
         """Refuses what no solver and no file could honour."""
@@ -84,7 +91,9 @@ class Origin:
         ]
         for row in rows:
             _check_row(row, self._is_new)
-            if row.name.startswith(("implied.", "margin[", "zero[")):
+            if row.name.startswith(
+                ("implied.", "margin[", *(f"{name}[" for name in self._rewritten))
+            ):
                 edits.append(f"{row.name} has been put into a component that we rewrite")
             is_set = row.ctype is pyo.SOSConstraint
             touched += row.get_variables() if is_set else identify_variables(row.expr)

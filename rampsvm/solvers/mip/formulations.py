@@ -221,7 +221,7 @@ def state_ranges(
         M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
         model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
         _add_margins(model, layout, lambda i: M[i] * model.z[i])
-        if hasattr(model, "unused"):
+        if layout.problem.max_features is not None:
             sizes = [big_m] * layout.problem.d
             if ranges and big_m is None:
                 sizes = np.maximum(ranges.upper, -ranges.lower).tolist()
@@ -232,7 +232,7 @@ def state_ranges(
     block.w_range = pyo.Constraint(
         model.features, rule=lambda _, j: (lower[j], model.w[j], upper[j])
     )
-    if hasattr(model, "b"):
+    if layout.problem.bias != "none":
         block.b_range = pyo.Constraint(expr=(lower[-1], model.b, upper[-1]))
     fixed = [i for i in model.rows if ranges.fixed[i] >= 0]
     block.fixed = pyo.Constraint(fixed, rule=lambda _, i: model.z[i] == int(ranges.fixed[i]))

@@ -65,7 +65,7 @@ def _limit_under_constraints(
     assert problem.constraints
     loss, longest = problem.capped_loss, np.linalg.norm(layout.X[layout.rows], order, axis=1).max()
     by_data = values + loss.epsilon * loss.regression + max(loss.height, 1.0) + W * longest
-    if one_side_is_too_dear(problem, objective):
+    if one_side_is_too_dear(problem, objective * SAFETY):  # the incumbent must stay inside
         return float(by_data)
     G, h = problem.constraints.after_scaling(layout.shift, np.ones(problem.d)).one_sided()
     G, h = G[G[:, -1] != 0], h[G[:, -1] != 0]

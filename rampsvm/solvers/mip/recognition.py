@@ -16,7 +16,7 @@ from rampsvm.solvers.mip.formulations import PyomoModel
 
 def as_variant(model: PyomoModel, problem: Problem, changes: Changes) -> Problem | str:
     """The problem with the additions, or the name of the first that is of another kind."""
-    theta = [*model.w.values(), *[model.component("b")] * hasattr(model, "b")]
+    theta = [*model.w.values(), *[model.component("b")] * (problem.bias != "none")]
     place = ComponentMap(zip(theta * problem.kernel.linear, range(len(theta)), strict=False))
     parts, budgets = [problem.constraints] * bool(problem.constraints), [problem.max_outliers]
 

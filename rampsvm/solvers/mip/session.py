@@ -50,7 +50,8 @@ class Session:
         """A bound for a kernel's features, less what their rounding can hide: ``½δ‖α‖²``.
 
         A classifier has ``Σα ≤ max(2, p) × objective``. A regression has ``α ≤ C``, or else
-        ``‖α‖² ≤ 2 max C × objective``.
+        ``‖α‖² ≤ 2 max C × objective``. A ramp's rows that ``max_outliers`` holds on the kink can
+        have more; then this is an estimate, as the solver's own tolerances are.
         """
         problem = self.control.problem
         if not self._remainder or math.isinf(bound):

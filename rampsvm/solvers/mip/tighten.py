@@ -52,8 +52,9 @@ def tighten(
         # l2 objective with costs ½U times as high.
         problem, cutoff = problem.with_C(problem.C * cutoff / 2), cutoff**2 / 2
     reduced = presolve(problem)
-    if not may_fix and reduced.X.shape[1] < problem.d + (problem.bias == "penalized"):
-        return ranges, 0.0  # other constraints may need the directions that presolve dropped
+    leaves_span = not may_fix or layout.problem.norm == "l1"
+    if leaves_span and reduced.X.shape[1] < problem.d + (problem.bias == "penalized"):
+        return ranges, 0.0  # its optimum may need the directions that presolve dropped
     deadline = control.seconds + _SHARE_OF_TIME * control.seconds_left
 
     allowance = min(_WORK, _WORK_PER_SQUARED_ROW * len(reduced.y) ** 2)

@@ -25,14 +25,16 @@ def write_start(model: PyomoModel, layout: Layout, start: Model) -> None:
         height = 0.0 if loss.jumps else problem.capped_loss.height
         out = slack > height + (1 - MET) * problem.unit
         values |= {"z": out, "kept": ~out, "xi": np.minimum(slack, height) * ~out}
-        values |= {"waived": slack * out, "unused": w == 0}
+        values |= {"waived": slack * out} | (
+            {} if problem.max_features is None else {"unused": w == 0}
+        )
     elif terms.is_rounded:
         curved = np.minimum(slack, np.max(terms.allowance(terms.upper), axis=0))
         values |= {"xi": curved, "xi_linear": slack - curved}
     for name, numbers in values.items():
         for index, variable in getattr(model, name, {}).items():
             _assign(variable, numbers[index])
-    if hasattr(model, "b"):
+    if problem.bias != "none":
         _assign(model.b, b)
     if hasattr(model, "size"):
         for size, weight in zip(model.size.values(), penalised(model, layout), strict=True):
@@ -49,9 +51,9 @@ def read_model(
 ) -> Model:
     """The model in a primal's variables, nudged to meet margins that tolerances let slip."""
     w = np.array([variable.value for variable in model.w.values()], dtype=float)
-    b = float(model.b.value) if hasattr(model, "b") else 0.0
     problem = layout.problem
-    if hasattr(model, "unused"):
+    b = float(model.b.value) if problem.bias != "none" else 0.0
+    if problem.max_features is not None:
         w *= [round(variable.value) == 0 for variable in model.unused.values()]
     terms = problem.terms()
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None

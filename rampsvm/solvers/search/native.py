@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from rampsvm.core.control import Control
 from rampsvm.core.result import Status
-from rampsvm.presolve.reduced import used_features
+from rampsvm.presolve.reduced import is_reducible, used_features
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose, solve_on
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
@@ -46,7 +46,7 @@ def _solve(control: Control, searching: bool) -> bool:
     heuristic = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
     if heuristic is None:
         if control.model is None:
-            return True
+            return is_reducible(control.problem)
         if searching and control.problem.definite and not control.should_stop():
             control.message = (
                 "the problem is too large for a proof, so the model is the heuristic's"

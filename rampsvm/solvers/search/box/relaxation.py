@@ -30,6 +30,9 @@ from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 
+_CLEARLY = 1e-3  # of a margin's range: more than an interior point misses an equation by
+_HARDER = 100  # times the forbidding price, which would be too steep for the corners
+
 
 class TableFacts(Record):
     kink: float
@@ -166,6 +169,11 @@ def is_hard(table: MarginTable, i: int) -> bool:
     return table.kink[i] == 1 and table.price[i] == table.facts.forbidding
 
 
+@inlined
+def is_clearly_short(table: MarginTable, i: int, product: float) -> bool:
+    return 1 - table.offset[i] - product > _CLEARLY * (table.high[i] - table.low[i])
+
+
 @compiled
 def start_relaxation(box: Box, relaxation: Relaxation) -> None:
     """With the settled rows alone."""
@@ -182,7 +190,8 @@ def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
     state, count = relaxation.state, int(box.scalars[UNSETTLED])
     state.hinges = hinges = _hinges_first(table, count)
     for i in range(hinges):
-        relaxation.slope[i] = min(table.slope[i], table.price[i] / (1 - table.low[i]))
+        price = table.price[i] * (_HARDER if is_hard(table, i) else 1.0)
+        relaxation.slope[i] = min(table.slope[i], price / (1 - table.low[i]))
         relaxation.target[i] = 1 - table.offset[i] - table.error[i]
     for i in range(hinges, count):
         price, low, high = table.price[i], table.low[i], table.high[i]

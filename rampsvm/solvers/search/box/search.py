@@ -16,11 +16,10 @@ import numpy as np
 
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON, Floats
-from rampsvm.numerics.jit import compiled, entry_point, inlined, vectorised
+from rampsvm.numerics.jit import compiled, entry_point, inlined
 from rampsvm.numerics.vectors import copy, dot, fill_scores
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
-from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.budget import adapt_to_corners, adapt_to_envelopes, charge
 from rampsvm.solvers.search.box.clusters import (
     gather,
@@ -49,22 +48,20 @@ from rampsvm.solvers.search.box.relaxation import (
     Box,
     MarginTable,
     Relaxation,
-    is_hard,
     relax,
     settle,
     start_relaxation,
 )
+from rampsvm.solvers.search.box.sides import TAU_BLAME, widest_by_error
 from rampsvm.solvers.search.box.trial import try_point, try_ray
 from rampsvm.solvers.search.box.workspace import Workspace, new_workspace
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
 
 _RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
-_LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
 _TOO_CLOSE = 1 - 3e-4  # of the cut-off: from here on it takes the envelopes' exact multipliers
 _TOO_LOW = 0.2  # there the penalty's curvature matters most, which the envelopes keep
 _FIRST_STEPS = 4  # on the corners' multipliers, at a dive's first box, which inherits none
 _WARM_SCANS, _LONGEST_RESTART = 600, 3e7  # a dive of so many scans spends little on warming up
-_TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
 
 
 class BoxSearch:
@@ -173,7 +170,7 @@ def _split_by_corners(space: Workspace) -> bool:
     blame_sides(space.corners, space.table, box, blame)
     if dive.cone:
         error = penalty_error(box, space.stiffness, space.relaxation)
-        blame[len(blame) - 1] += _TAU_BLAME * error / dive.cutoff
+        blame[len(blame) - 1] += TAU_BLAME * error / dive.cutoff
     if dive.shrinking:
         dive.floor = min(dive.floor, dive.cutoff)
         if cut_slabs(space.corners.minorant.values, box, blame) < _RESOLVE_BELOW:
@@ -208,7 +205,7 @@ def _visit_by_envelopes(space: Workspace) -> bool:
         dive.floor = min(dive.floor, dive.cutoff)
         if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
             return True
-    return _halve(space, _widest_by_error(space, margins, error_in_tau))
+    return _halve(space, widest_by_error(space, margins, error_in_tau))
 
 
 @compiled
@@ -247,34 +244,6 @@ def _shrink(box: Box, ridge: Floats, G: Floats, slack: float) -> float:
             box.lower[j], box.upper[j] = max(lower, best - reach), min(upper, best + reach)
             volume *= (box.upper[j] - box.lower[j]) / (upper - lower)
     return volume
-
-
-@vectorised
-def _widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> int:
-    """The coordinate whose width causes most of the relaxation's error at the relaxed θ."""
-    table, box, relaxation, blame = space.table, space.box, space.relaxation, space.blame
-    hinges, count = relaxation.state.hinges, int(box.scalars[UNSETTLED])
-    for i in range(count):
-        price, short = table.price[i], relaxation.target[i] - margins[i]
-        envelope = relaxation.slope[i] * max(short, 0.0)
-        if i >= hinges:
-            envelope = price + relaxation.slope[i] * short
-        missing = 1 - table.offset[i] - margins[i]
-        loss = min(missing * table.slope[i], price) if missing > 0 else 0.0
-        error = max(loss - envelope, 0.0) + (_LEAST_BLAME * price if price < math.inf else 0.0)
-        error = envelope if is_hard(table, i) else error  # 0 if it holds
-        blame[i] = error / (table.high[i] - table.low[i])
-    widest, highest = 0, -1.0
-    for j in range(len(box.theta)):
-        line, score = table.A[j], 1e-300
-        for i in range(count):
-            score += blame[i] * abs(line[i])
-        score *= box.upper[j] - box.lower[j]
-        score += _TAU_BLAME * error_in_last if j == len(box.theta) - 1 else 0.0
-        if score > highest:
-            widest, highest = j, score
-    relaxation.state.work += work_of(effort.SPLIT, count, count * len(box.theta))
-    return widest
 
 
 @compiled

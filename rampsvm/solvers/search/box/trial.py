@@ -17,6 +17,7 @@ from rampsvm.solvers.search.box.relaxation import (
     UNSETTLED,
     Box,
     MarginTable,
+    is_clearly_short,
     is_hard,
 )
 from rampsvm.solvers.search.box.workspace import Workspace
@@ -57,7 +58,8 @@ def _jumps(space: Workspace, products: Floats) -> float:
         short = 1 - table.offset[i] - products[i]
         if table.kink[i] == 1 and short > 0:
             if is_hard(table, i):
-                loss += space.relaxation.slope[i] * short
+                is_near = not is_clearly_short(table, i, products[i])
+                loss += space.relaxation.slope[i] * short if is_near else math.inf
             elif table.tally[i]:
                 spent += table.tally[i]
             else:

@@ -46,7 +46,8 @@ def suits(corners: Corners, table: MarginTable, box: Box) -> bool:
     """Whether the box is large enough for this bound to be the better one."""
     bent, wide = 0, _WIDE / table.facts.rounding
     for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
-        bent += _is_bent(table, i) & (table.high[i] - table.low[i] > wide * table.error[i])
+        is_wide = table.high[i] - table.low[i] > wide * table.error[i]
+        bent += _is_bent(table, i) & is_wide & (table.tally[i] == 0)
     return bent >= _LEAST_BENT
 
 
