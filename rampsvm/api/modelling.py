@@ -91,7 +91,7 @@ def build_model(
 
 def solve_model(
     model: PyomoModel,
-    solver: str = defaults.SOLVER,
+    solver: str = defaults.BACKEND,
     *,
     time_limit: float | None = defaults.TIME_LIMIT,
     gap: float = defaults.GAP,
@@ -142,6 +142,8 @@ def solve_model(
                 model.rampsvm = origin.after_stating_ranges(
                     model, changes.restricted or origin.restated
                 )
+        if not control.proved and _for_the_native_solver(model, origin, changes, Settings()):
+            control.warnings.append('solver="auto" hands these additions to the native solver')
         return conclude(control, solver)
 
 

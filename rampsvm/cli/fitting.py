@@ -53,8 +53,9 @@ def take_recipe(given: dict[str, Any]) -> "Recipe":
     settings, effort, scale = options.take_settings(given), given.pop("effort"), given.pop("scale")
     if given["C"] is None:
         del given["C"]
-    if LOSSES[given["loss"]].regression and not options.was_typed("cap"):
-        del given["cap"]
+    for name in ("cap", "epsilon") if LOSSES[given["loss"]].regression else ():
+        if not options.was_typed(name):  # a ramp regression then chooses it
+            del given[name]
     with options.as_usage():
         check_number("--effort", effort, at_least=0)
         if is_auto := given["kernel"] == AUTO:

@@ -191,7 +191,8 @@ class Problem(Gram):
     @cached_property
     def units(self) -> Floats:
         """The same for each entry of ``(w, b)``."""
-        sizes = limits.densify(abs(self.X).max(axis=0)).ravel()
+        sizes = abs(self.X).max(axis=0)
+        sizes = sizes.toarray().ravel() if is_sparse(sizes) else sizes
         return self.unit / np.append(np.maximum(sizes, 1.0), 1.0)
 
     def terms(self) -> Terms:

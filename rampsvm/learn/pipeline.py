@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import AUTO, EFFORT, GAMMA, LOSSES, C
+from rampsvm.core.options import AUTO, EFFORT, EPSILON, GAMMA, LOSSES, C
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn import selection
@@ -99,7 +99,8 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
 def _choices(tuned: Tuned) -> list[str]:
     done = list(tuned.choice.notes) if tuned.choice else []
     if tuned.task.classes is None and LOSSES[tuned.task.options["loss"]].capped:
-        done.append(f"a row is given up {tuned.task.options['cap']:g} beyond the tube")
+        cap, epsilon = tuned.task.options["cap"], tuned.task.options.get("epsilon", EPSILON)
+        done.append(f"a residual is free up to {epsilon:g}, and given up from {epsilon + cap:g}")
     if tuned.selection and tuned.selection.scores.size > 1:
         best = tuned.selection.best.items()
         values = " and ".join(f"{name} = {value:.3g}" for name, value in best)

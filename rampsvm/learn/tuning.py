@@ -56,7 +56,7 @@ def tune(
     folds = search.folds() if is_auto or is_open or validate else ()
     loss = LOSSES[task.options["loss"]]
     if loss.regression and loss.capped and task.options.get("cap", AUTO) == AUTO:
-        task = task.but(cap=choose_cap(task, settings))
+        task = task.but(**choose_cap(task, settings))
     if is_auto:
         Cs = search.Cs if is_open else np.array([task.options["C"]])
         choice = choose(task, Cs, folds, search.scoring, settings.seed, workers)

@@ -40,9 +40,10 @@ NEARLY = 1e-7
 _GRAM_ROWS = 1_000  # decomposed in a fifth of a second
 _CELLS = 50_000_000  # 400 MB for each dense copy of sparse data
 _RANK = 1_000  # a pivot costs the square of this
+_L1_RANK = 100  # every weight is then a pivot, and one solve would outlast a time limit
 _ROWS = 16_000_000  # the sample search counts rows in single precision
 _TIE = 1e-12  # between the ceiling and the cost of a constant model, which it often is
-_DUST = 1e-10  # of its unit: a smaller weight under the l1 norm is rounding
+_DUST = 1e-10  # of its unit: a smaller weight, where a row may hold it at 0, is rounding
 
 
 def is_reducible(problem: Problem) -> bool:
@@ -54,7 +55,7 @@ def is_reducible(problem: Problem) -> bool:
         problem.constraints.A if problem.constraints else ()
     )
     fits = rows * d <= _CELLS or not is_sparse(problem.X)
-    return fits and min(rows, d) <= _RANK and rows <= _ROWS
+    return fits and min(rows, d) <= (_L1_RANK if problem.norm == "l1" else _RANK) and rows <= _ROWS
 
 
 def used_features(problem: Problem) -> Ints:
@@ -209,7 +210,7 @@ class Reduced:
         if problem.kernel.linear:
             theta = np.zeros(problem.d + 1)
             theta[self.columns], theta[-1] = w, b
-            if problem.norm == "l1":
+            if len(self.y) > self.data_rows:
                 theta[np.abs(theta) < _DUST * problem.units] = 0.0
             theta = problem.constraints.clip(theta) if problem.constraints else theta
             model = Model(theta[:-1], float(theta[-1]), coef)

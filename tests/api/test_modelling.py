@@ -329,13 +329,13 @@ def add_limits(model):
 def test_additions_that_are_variants_go_to_the_native_solver(add):
     model = build_model(Problem(*blobs(20, 2, distance=3, flips=3), C=2))
     add(model)
-    ours = solve_model(model)
+    ours = solve_model(model, "auto")
     assert (ours.solver, ours.status) == ("native", "optimal")
     assert is_feasible(model) and pyo.value(model.objective) == pytest.approx(ours.objective)
     theirs = solve_model(model, "scip", start=ours)
     assert theirs.details["solver_bound"] == pytest.approx(ours.objective, rel=2e-4)
     model.some = pyo.Constraint(expr=model.z[0] + model.z[1] <= 1)
-    assert solve_model(model).solver == "scip"
+    assert solve_model(model, "auto").solver == "scip"
     with pytest.raises(InputError, match="cannot take some"):
         solve_model(model, "native")
 

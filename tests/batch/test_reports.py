@@ -214,14 +214,20 @@ def test_a_format_1_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-1", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
     assert "(2 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
-    write_records([{"format": 3}])
-    assert "record format 3" in run("report", "out").stderr
+    write_records([{"format": 4}])
+    assert "record format 4" in run("report", "out").stderr
 
 
 def test_a_format_2_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-2", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
     assert "(1 from an earlier run)" in run("solve", "wide.libsvm", "--out", "out").stderr
+
+
+def test_a_format_3_result_folder_still_opens(run):
+    shutil.copytree(ROOT / "tests/fixtures/results-format-3", ".", dirs_exist_ok=True)
+    assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
+    assert "(2 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
 
 
 def test_a_file_name_that_is_not_utf_8(run):

@@ -125,7 +125,7 @@ def test_ramp_regression_is_svr_on_the_rows_that_it_keeps(kernel):
     model = RampSVR(kernel=kernel, gamma=1.0, effort=0.1).fit(X, y)
     assert set(range(20)) <= set(model.outliers_) and len(model.outliers_) <= 23
     kept = np.delete(np.arange(150), model.outliers_)
-    peer = SVR(kernel=kernel, gamma=1.0, tol=1e-7).fit(X[kept], y[kept])
+    peer = SVR(kernel=kernel, gamma=1.0, epsilon=model.epsilon_, tol=1e-7).fit(X[kept], y[kept])
     assert model.predict(X) == pytest.approx(peer.predict(X), abs=0.01)
 
 

@@ -92,7 +92,7 @@ def thirty_rows(names):
     given["constraints"] = LinearConstraint([[1, -1, 0], [0, 1, 1]], [0.5, -np.inf], [np.inf, 0.2])
     options = {name: given[name] for name in names if name in given}
     if "regression" in names:
-        y = X @ [2, 0.2] + np.random.default_rng(0).normal(0, 0.2, 30) + 4 * (np.arange(30) < 3)
+        y = X @ [2, 0.2] + np.random.default_rng(0).normal(0, 0.2, 30) + 2.8 * (np.arange(30) < 3)
         options |= {"loss": "ramp-regression", "cap": 1.5}
     return X, y, options
 
@@ -159,7 +159,8 @@ def test_a_factor_of_b_that_is_only_rounding_does_no_harm():
 
 def test_signs_and_zeros_are_exact():
     X, y = blobs(60, 4, flips=5)
-    assert solve(Problem(X, y, sign={0: "-", 1: "-"})).w[:2].tolist() == [0, 0]
+    X[:, 0] += y
+    assert solve(Problem(X, y, sign={0: "-"})).w[0] == 0
     X[:, 3] = np.random.default_rng(1).normal(0, 0.01, 60)
     assert solve(Problem(X, y, norm="l1")).w[3] == 0
 

@@ -50,7 +50,9 @@ class Estimator(BaseEstimator):
         )
         if not regression:
             check_classification_targets(y)
-        given = {k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS}
+        given = {
+            k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS and v is not None
+        }
         names = getattr(self, "feature_names_in_", None)
         given = with_constraints_resolved({**given, "loss": self.loss}, X.shape[1], lambda: names)
         return Task.of(X, y, sample_weight, trusted, given, groups)

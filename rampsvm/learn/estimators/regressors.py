@@ -20,7 +20,9 @@ class RampSVR(RegressorMixin, Estimator):
     cap : float or "auto", default "auto"
         In the targets' units. ``auto`` gives up the rows that are about three standard deviations
         off, as robust pilot fits measure those.
-    C, epsilon, kernel, gamma, degree, coef0, bias, repair_kernel
+    epsilon : float, optional
+        By default it is chosen along with the cap, or is 0.1 if the cap is given.
+    C, kernel, gamma, degree, coef0, bias, repair_kernel
         As for `Problem`.
     norm, constraints, sign, max_outliers, max_features
         Likewise.
@@ -29,7 +31,7 @@ class RampSVR(RegressorMixin, Estimator):
 
     Attributes
     ----------
-    cap_ : float
+    cap_, epsilon_ : float
     outliers_, result_, coef_, dual_coef_, intercept_, support_
         As for `RampSVC` with two classes.
 
@@ -47,7 +49,7 @@ class RampSVR(RegressorMixin, Estimator):
         self,
         C: float = defaults.C,
         *,
-        epsilon: float = defaults.EPSILON,
+        epsilon: float | None = None,
         cap: float | str = defaults.AUTO,
         kernel: Any = defaults.KERNEL,
         gamma: float | str = defaults.GAMMA,
@@ -73,7 +75,8 @@ class RampSVR(RegressorMixin, Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
         """`trusted` is a mask or the numbers of rows that may not be given up."""
         self._fit(self._task(X, y, sample_weight, trusted))
-        self.cap_ = cast(Result, self.result_).problem["cap"]
+        solved = cast(Result, self.result_).problem
+        self.cap_, self.epsilon_ = solved["cap"], solved["epsilon"]
         return self
 
 

@@ -18,7 +18,7 @@ from rampsvm.solvers.heuristics.local import Candidate, LocalSearch, classes_of
 _LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
-_EXACT_ROWS = 20_000  # which the active-set solver fits in under a second
+_EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
@@ -46,8 +46,9 @@ class PrimalHeuristic:
         if (
             self.sampled and not by_cccp
         ):  # a hard margin has few active rows, however many there are
-            takes_all = self.loss.jumps or reduced.samples <= _EXACT_ROWS
-            self._exact = LocalSearch(reduced if takes_all else self._sample(_EXACT_ROWS), self.rng)
+            most = max((_EXACT_WORK / reduced.X.shape[1]) ** 0.5, _LOCAL_ROWS)
+            takes_all = self.loss.jumps or reduced.samples <= most
+            self._exact = LocalSearch(reduced if takes_all else self._sample(most), self.rng)
         self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
         if control.model is not None:
             self.best = Candidate.at(reduced, reduced.locate(control.model))

@@ -45,7 +45,7 @@ def lay_out(problem: Problem, formulation: str, centred: bool) -> Layout:
         cells = max(problem.X.nnz, problem.d)
     remedy = "The native solver takes larger problems."
     if problem.variants:
-        remedy = "The native solver takes variants of a capped loss, up to a rank of 1,000."
+        remedy = "The native solver takes a capped loss's variants, if the features are fewer."
     limits.check_limit(cells, limits.PYOMO_CELLS, "coefficients in a Pyomo model", remedy)
     X = limits.densify(problem.X) if linear else kernel_features(problem)
     shift = np.zeros(X.shape[1])

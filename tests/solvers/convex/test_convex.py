@@ -12,12 +12,12 @@ from sklearn.svm import SVC, SVR
 
 from rampsvm import InputError, Problem, diagnose, solve
 from rampsvm.core.kernels import Kernel
-from rampsvm.core.options import BIASES
+from rampsvm.core.options import BIASES, LOSSES
 from rampsvm.numerics.exponential import exponentiate
 from rampsvm.solvers.convex import engines
 
 CONVEX = [
-    *({"loss": loss} for loss in ("hinge", "squared-hinge", "hard-margin", *REGRESSION_LOSSES)),
+    *({"loss": loss} for loss in LOSSES.that(capped=False)),
     {"loss": "hinge", "power": 1.3},
     {"loss": "hinge", "power": 4},
     {"loss": "hinge", "budget": 70.0},

@@ -40,16 +40,18 @@ class Group:
         self._waiting: list[Node] = []
         self._floor = math.inf
         whole, start = control.problem, control.model
-        if len(set(whole.y[rows].tolist())) < 2 or start is None:
+        if len(set(whole.y[rows].tolist())) < 2:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
         problem = whole.with_rows(rows, whole.C / share).but(max_outliers=None, max_features=None)
         if not is_reducible(problem):
             return
-        ceiling = max(problem.objective(start), 1e-100) if problem.variants else math.inf
+        ceiling = max(problem.objective(start), 1e-100) if start and problem.variants else math.inf
+        if problem.variants and math.isinf(ceiling):
+            return
         reduced = presolve(problem, ceiling, GAP / 10)
         self._floor = reduced.most_proved
         self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
-        if start.w is not None:
+        if start and start.w is not None:
             local.start_from(reduced.locate(start))
         for step in (local.restart, *[local.move] * _MOVES):
             if local.work > _MOVES_WORK or control.should_stop():
