@@ -82,7 +82,8 @@ def _start(table: MarginTable, box: Box, relaxation: Relaxation, path: Path) -> 
     for j in range(len(theta)):
         lower, upper = box.lower[j], box.upper[j]
         middle = (lower + upper) / 2
-        theta[j] = middle + _WARMTH * (min(max(theta[j], lower), upper) - middle)
+        last = min(theta[j], upper) if theta[j] > lower else lower  # also if it is not a number
+        theta[j] = middle + _WARMTH * (last - middle)
         swing += (upper - lower) * abs(relaxation.ridge[j] * theta[j] - relaxation.pull[j])
     for i in range(k):
         swing += relaxation.slope[i] * (table.high[i] - table.low[i])

@@ -31,7 +31,7 @@ from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 
 _CLEARLY = 1e-3  # of a margin's range: more than an interior point misses an equation by
-_HARDER = 100  # times the forbidding price, which would be too steep for the corners
+_HARDER = 100  # times the forbidding price, over a margin's range
 
 
 class TableFacts(Record):
@@ -190,8 +190,9 @@ def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
     state, count = relaxation.state, int(box.scalars[UNSETTLED])
     state.hinges = hinges = _hinges_first(table, count)
     for i in range(hinges):
-        price = table.price[i] * (_HARDER if is_hard(table, i) else 1.0)
-        relaxation.slope[i] = min(table.slope[i], price / (1 - table.low[i]))
+        relaxation.slope[i] = min(table.slope[i], table.price[i] / (1 - table.low[i]))
+        if is_hard(table, i):  # any slope is valid, and the envelope's may be too steep to solve
+            relaxation.slope[i] = _HARDER * table.price[i] / (table.high[i] - table.low[i])
         relaxation.target[i] = 1 - table.offset[i] - table.error[i]
     for i in range(hinges, count):
         price, low, high = table.price[i], table.low[i], table.high[i]

@@ -101,7 +101,7 @@ def _damp(minorant: Minorant) -> float:
     rows, promise = minorant.rows, np.float32(0)
     for i in range(minorant.state.rows):
         beta, top, share = rows.beta[i], rows.top[i], rows.share[i]
-        natural, pull = rows.price[i] / rows.spread[i], abs(rows.gradient[i])
+        natural, pull = rows.stride[i] / rows.spread[i], abs(rows.gradient[i])
         room = min(top - beta, beta + _RISE * natural) if rows.gradient[i] > 0 else beta
         scale = beta + _LEAST_BETA * min(top, natural)
         bend = rows.spread[i] * (_BEND * min(share, np.float32(1) - share) + _LEAST_BEND)

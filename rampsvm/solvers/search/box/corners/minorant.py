@@ -26,13 +26,15 @@ from rampsvm.numerics.jit import Record, inlined, vectorised
 from rampsvm.numerics.simd import SINGLES, load, padded, smaller, spread, store, total
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
-from rampsvm.solvers.search.box.relaxation import UNSETTLED, Box, MarginTable, Relaxation
+from rampsvm.solvers.search.box.relaxation import UNSETTLED, Box, MarginTable, Relaxation, is_hard
 
 _TWO_ROUNDINGS = 1.01 * 2.0**-23  # in single precision, with room for their products
 _UNDERFLOW = 1e-30  # far more than all of it
 _HIGHEST_PRICE = 1e6  # a lower price is valid too, and this one stands in for a trusted row's
 _STEEPEST = 2.5  # prices over a row's spread: a steeper minorant loses more than it gains
 _STEEPENING = 1.1  # of a multiplier, from a box to its half
+_HARD_STRIDE = 0.005  # with longer steps, the two ends of an equation throw each other off
+_HARD_FADING = 0.97  # and their multipliers cancel, so nothing else would keep them small
 _TILE = 4  # corners that are summed at once, which is what the registers hold
 
 
@@ -47,6 +49,8 @@ class CornerState(Record):
 
 class CornerRows(NamedTuple):
     price: Singles
+    stride: Singles
+    """What sets the length of β's steps: the price, unless that is only forbidding."""
     beta: Singles
     top: Singles
     """The largest β."""
@@ -136,11 +140,13 @@ def _state_rows(minorant: Minorant, table: MarginTable, count: int, cutoff: floa
         minorant.reach[i] = reach = max(1 - low, high - 1)
         centre[i] = ((1 - low) - (high - 1)) / (2 * reach)
         rows.price[i] = min(table.price[i] * unit, _HIGHEST_PRICE)
+        rows.stride[i] = _HARD_STRIDE if is_hard(table, i) else rows.price[i]
     for i in range(count):
         rows.top[i] = table.slope[i] * minorant.reach[i] * unit
-        rows.beta[i] = table.multiplier[i] * minorant.reach[i] * unit * _STEEPENING
+        rows.beta[i] = table.multiplier[i] * minorant.reach[i] * unit
+        rows.beta[i] *= _HARD_FADING if is_hard(table, i) else _STEEPENING
     for i in range(count, minorant.state.rows):
-        centre[i] = rows.price[i] = rows.top[i] = rows.beta[i] = 0
+        centre[i] = rows.price[i] = rows.stride[i] = rows.top[i] = rows.beta[i] = 0
 
 
 @inlined
