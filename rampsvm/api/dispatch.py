@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from rampsvm.solvers.convex import native
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.heuristics.start import OPTIONS as HEURISTIC_OPTIONS
 from rampsvm.solvers.mip import abilities
+from rampsvm.solvers.proofs.writing import check_covered, proving
 from rampsvm.solvers.search import driver
 from rampsvm.solvers.search.native import solve_capped
 
@@ -54,6 +56,7 @@ def solve(
     big_m: float | None = None,
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
+    proof: str | PathLike[str] | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Solve a problem, and prove how good the answer is.
@@ -89,6 +92,9 @@ def solve(
         Passed to SCIP or HiGHS.
     log : bool, default False
         Print their log on stderr.
+    proof : folder, optional
+        Write a file there that ``rampsvm check`` verifies exactly. The result's bound is then the
+        one that it proves, and the time limit covers writing it.
     progress : callable, optional
         Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
         If it raises KeyboardInterrupt, the solve stops as on Ctrl-C.
@@ -112,14 +118,15 @@ def run(
 ) -> Result:
     """`bound` is a lower bound that is already proved."""
     check_problem(problem)
-    if is_sparse(problem.X) and problem.kernel.name not in ("callable", "precomputed"):
+    is_given = problem.kernel.name in ("callable", "precomputed")
+    if is_sparse(problem.X) and not is_given and settings.proof is None:
         columns = used_features(problem)
         if is_mostly_empty(problem.d, len(columns)):
             return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
     solver, without_proof = choose_solver(problem, settings), None
     with controlled(problem, settings, progress, work_limit) as control:
         control.warnings += ignored_options(problem, settings, solver)
-        with suppress(Stopped):
+        with proving(control), suppress(Stopped):
             offer_first_models(control, start)
             control.raise_bound(bound)
             if solver in BACKENDS.names:
@@ -218,6 +225,8 @@ def choose_solver(problem: Problem, settings: Settings) -> str:
     elif reasons:
         others = " or ".join(sorted(BACKENDS.names, key=defaults.BACKEND.__ne__))
         raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
+    if settings.proof is not None:
+        check_covered(problem, solver)
     return solver
 
 

@@ -96,7 +96,9 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
 def _warm_up(job: Job) -> None:
     if job.key() not in _warm:
         _warm.add(job.key())
-        dispatch.run(dispatch.tiny_problem(job.options), replace(job.settings, log=False))
+        dispatch.run(
+            dispatch.tiny_problem(job.options), replace(job.settings, log=False, proof=None)
+        )
 
 
 def run_job(

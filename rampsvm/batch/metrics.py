@@ -34,6 +34,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         "mean final gap (%)": groups["gap"].mean(),
         "mean primal-dual integral (s)": groups["integral"].mean(),
     }
+    if "proof" in runs:
+        columns["checked proofs"] = groups["proof"].agg(lambda states: (states == "checked").sum())
     return pd.DataFrame(columns).reset_index()
 
 

@@ -25,8 +25,13 @@ _RUN_COLUMNS = [
 def write_report(runs: pd.DataFrame, known: Mapping[str, Known], folder: Path) -> list[str]:
     """Write the page and the tables. Returns the contradictions."""
     summary: Any = metrics.summarise(runs).to_dict("records")
-    listed: Any = runs[_RUN_COLUMNS].to_dict("records")
+    listed: Any = runs[_RUN_COLUMNS + ["proof"] * ("proof" in runs)].to_dict("records")
     wrong = contradictions(runs, known)
+    if "proof" in runs:
+        wrong += [
+            f"{name}: a proof is missing or refused"
+            for name in runs["problem"][runs["proof"] == "refused"]
+        ]
     texts = {"results.solu": solu_text(best_known(runs)), "results.trc": as_trace(runs)}
     for name, table in (("summary", summary), ("runs", listed)):
         texts[f"{name}.csv"] = printing.as_csv(table)

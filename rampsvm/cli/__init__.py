@@ -8,6 +8,7 @@ import click
 
 from rampsvm.cli.audit import audit
 from rampsvm.cli.bench import bench
+from rampsvm.cli.check import check
 from rampsvm.cli.export import export
 from rampsvm.cli.fit import fit
 from rampsvm.cli.generate import generate
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, export, generate, fit, predict, audit, plot, bench, report, verify],
+    commands=[solve, export, generate, fit, predict, audit, plot, bench, report, verify, check],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="rampsvm")

@@ -203,6 +203,7 @@ settings_options = together(
         callback=lambda _context, _parameter, texts: _pairs(texts, "--option"),
         help="Passed to SCIP or HiGHS.",
     ),
+    click.option("--proof", metavar="DIR", help="Write a proof file here, for rampsvm check."),
     click.option("--log", is_flag=True, help="Print their log on stderr."),
 )
 

@@ -3,7 +3,7 @@
 import math
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -58,12 +58,16 @@ class Control:
         self.work_limit = work_limit
         self.interrupted = False
         self.solver_limit: Status | None = None
-        """Set when a general solver stops at a limit among its own options."""
+        """Set when a solver stops at a limit that is its own, such as one among its options."""
         self.trace: list[tuple[float, float, float]] = []
         self.phases: dict[str, float] = {}
         self.details: dict[str, Any] = {}
         self.message: str | None = None
         self.warnings: list[str] = []
+        self.multipliers: Floats | None = None
+        self.groups: Sequence[Any] = ()
+        """These two are a convex solver's α, and the groups of rows, from which a proof is made."""
+        self.proof: str | None = None
         self._progress = progress
         self._reported = 0.0
         self._started = CLOCK.now()

@@ -71,6 +71,8 @@ class Result:
         Search nodes, and wall time in all and by phase, without compilation.
     trace : list of (seconds, objective, bound)
         Progress over time.
+    proof : str or None
+        The path of its proof file, if one was asked for.
     message, warnings, details
         Why the status is not ``optimal``; advice on the model; facts that one solver adds.
     """
@@ -100,6 +102,7 @@ class Result:
     problem: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     data_hash: str | None = None
+    proof: str | None = None
 
     def __repr__(self) -> str:
         return (

@@ -1,6 +1,7 @@
 """How to solve: the solver, its limits and its switches. `rampsvm.solve` documents each."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -30,6 +31,7 @@ class Settings:
     big_m: float | None = None
     solver_options: Mapping[str, Any] = field(default_factory=dict)
     log: bool = False
+    proof: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("solver", self.solver, SOLVERS)
@@ -53,6 +55,10 @@ class Settings:
             check_number("big_m", self.big_m, above=0)
         for name in self.disable:
             check_choice("each name in disable", name, ACCELERATIONS)
+        if self.proof is not None:
+            if not isinstance(self.proof, str | os.PathLike):
+                raise InputError(f"proof must name a folder; got {self.proof!r}")
+            object.__setattr__(self, "proof", os.fspath(self.proof))
         object.__setattr__(self, "disable", tuple(self.disable))
         object.__setattr__(self, "solver_options", dict(self.solver_options or {}))
         object.__setattr__(self, "gap", max(self.gap, SMALLEST_GAP))

@@ -55,6 +55,7 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         problem=problem.options(),
         settings=asdict(settings),
         data_hash=problem.data_hash(),
+        proof=control.proof,
         **_describe_model(control),
         seconds=control.seconds,
     )

@@ -81,6 +81,7 @@ class Reduced:
     costs: Floats
     trusted: Bools
     tallies: Floats
+    scales: Floats
     problem: Problem
     loss: CappedLoss
     samples: int
@@ -296,7 +297,12 @@ def _merge(problem: Problem) -> tuple[Rows, Ints, Ints, Ints]:
     X = np.column_stack([X, ones]) if problem.bias == "penalized" else X
     costs = np.bincount(merged, problem.costs[kept]).astype(float)
     tallies = np.bincount(merged) * (~trusted & (problem.max_outliers is not None)) * 1.0
-    return Rows(X, problem.y[first], ones, ones, costs, trusted, tallies), groups, sites, columns
+    return (
+        Rows(X, problem.y[first], ones, ones, costs, trusted, tallies, ones),
+        groups,
+        sites,
+        columns,
+    )
 
 
 def _constraints(

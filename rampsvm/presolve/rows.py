@@ -33,6 +33,8 @@ class Rows(NamedTuple):
     trusted: Bools
     tallies: Floats
     """How much giving each row up counts towards ``max_outliers``."""
+    scales: Floats
+    """By what each row has been multiplied, which a proof has to undo."""
 
     @staticmethod
     def joined(parts: "list[Rows]") -> "Rows":
@@ -41,9 +43,11 @@ class Rows(NamedTuple):
         return Rows._make(map(np.concatenate, zip(*parts, strict=True)))
 
     @staticmethod
-    def fixed(X: Floats, y: Floats, targets: Floats, units: Floats, costs: Floats) -> "Rows":
+    def fixed(
+        X: Floats, y: Floats, targets: Floats, units: Floats, costs: Floats, scales: Floats
+    ) -> "Rows":
         """Rows that are never given up."""
-        return Rows(X, y, targets, units, costs, np.ones(len(y), bool), np.zeros(len(y)))
+        return Rows(X, y, targets, units, costs, np.ones(len(y), bool), np.zeros(len(y)), scales)
 
 
 def sides_of(samples: Rows, problem: Problem, level: float) -> list[Rows]:
@@ -62,7 +66,8 @@ def l1_rows(X: Floats, slope: float) -> list[Rows]:
     lengths = np.array([power_of_two(size) for size in np.abs(X).max(axis=0)])
     zeros = np.zeros(len(lengths))
     return [
-        Rows.fixed(np.diag(lengths), zeros + way, zeros, zeros, slope / lengths) for way in (1, -1)
+        Rows.fixed(np.diag(lengths), zeros + way, zeros, zeros, slope / lengths, lengths)
+        for way in (1, -1)
     ]
 
 
@@ -91,4 +96,4 @@ def constraint_rows(problem: Problem, longest_w: float, largest_b: float, level:
     is_rounded = np.abs(np.frexp(divisors)[0]) != 0.5
     error = np.linalg.norm(X, axis=1) * longest_w * is_rounded + np.abs(ends) + units * abs(level)
     targets = ends - y * units * level - 4 * EPSILON * error
-    return Rows.fixed(X, y, targets, units, np.full(len(y), np.inf))
+    return Rows.fixed(X, y, targets, units, np.full(len(y), np.inf), 1 / np.abs(divisors))

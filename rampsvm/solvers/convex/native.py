@@ -40,6 +40,7 @@ def solve_convex(control: Control) -> None:
         model = problem.meet_margins(model.scaled(1 / least), within=1e-3)
     control.offer(model, tolerance=1e-9)
     control.raise_bound(fit.dual)
+    control.multipliers = fit.alpha
 
 
 def warm_start(control: Control, terms: Terms) -> Fit | None:

@@ -56,6 +56,14 @@ from rampsvm.solvers.search.box.sides import TAU_BLAME, widest_by_error
 from rampsvm.solvers.search.box.trial import try_point, try_ray
 from rampsvm.solvers.search.box.workspace import Workspace, new_workspace
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
+from rampsvm.solvers.search.journal import (
+    LEAF,
+    SPLIT,
+    ends_the_dive,
+    is_kept,
+    note,
+    note_multipliers,
+)
 
 _RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
 _TOO_CLOSE = 1 - 3e-4  # of the cut-off: from here on it takes the envelopes' exact multipliers
@@ -74,12 +82,17 @@ class BoxSearch:
     node_bytes = NODE_BYTES
 
     def __init__(
-        self, reduced: Reduced, settings: Settings, twin: "BoxSearch | None" = None
+        self,
+        reduced: Reduced,
+        settings: Settings,
+        twin: "BoxSearch | None" = None,
+        journal: bool = False,
     ) -> None:
         """A `twin` is another thread's search of the same problem, whose clusters are shared."""
         self.reduced = reduced
         clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
-        self.space: Workspace = new_workspace(reduced, settings, clusters)
+        self.space: Workspace = new_workspace(reduced, settings, clusters, journal)
+        self.journal = self.space.journal
         self.size, count = self.space.table.A.shape
         self.restart_work: float = (
             0 if len(clusters.rows) else effort.DIVE_PER_CELL * reduced.X.size
@@ -114,6 +127,8 @@ def _dive(space: Workspace) -> None:
     space.relaxation.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         if dive.depth == len(space.stack) or is_full(space.trail, space.table, box):
+            return
+        if ends_the_dive(space.journal):
             return
         is_open = _visit(space)
         dive.nodes += 1
@@ -157,7 +172,7 @@ def _visit(space: Workspace) -> bool:
         if bound > box.scalars[BOUND]:
             box.scalars[BOUND] = bound
         if box.scalars[BOUND] >= dive.cutoff:
-            return False
+            return _close(space, bound, table.multiplier, int(box.scalars[UNSETTLED]))
         if _TOO_LOW * dive.cutoff < bound < _TOO_CLOSE * dive.cutoff:
             adapt_to_corners(table, box, space.corners.minorant.rows, dive.cutoff)
             return _split_by_corners(space)
@@ -190,7 +205,7 @@ def _visit_by_envelopes(space: Workspace) -> bool:
     if bound > box.scalars[BOUND]:
         box.scalars[BOUND] = bound
     if box.scalars[BOUND] >= dive.cutoff:
-        return False
+        return _close_by_envelopes(space, bound)
     margins = space.products
     fill_scores(margins, table.A, box.theta, 0.0, int(box.scalars[UNSETTLED]))
     if dive.cone:
@@ -199,13 +214,35 @@ def _visit_by_envelopes(space: Workspace) -> bool:
         try_point(space, margins)
     adapt_to_envelopes(table, box, margins, dive.cutoff)
     if bound + 3 * forgone >= dive.cutoff and not dive.improved:
-        return False  # only rounding keeps the box open, and would keep all its parts open
+        # Only rounding keeps the box open, and it would keep all its parts open.
+        return _close_by_envelopes(space, bound)
     error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
     if dive.shrinking and bound < dive.cutoff:
         dive.floor = min(dive.floor, dive.cutoff)
         if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
             return True
     return _halve(space, widest_by_error(space, margins, error_in_tau))
+
+
+@inlined
+def _close_by_envelopes(space: Workspace, bound: float) -> bool:
+    box, relaxation = space.box, space.relaxation
+    for j in range(len(box.theta) * is_kept(space.journal)):
+        box.theta[j] = lowest_point(relaxation.ridge[j], space.G[j], box.lower[j], box.upper[j])
+    return _close(space, bound, space.path.alpha, relaxation.state.hinges)
+
+
+@compiled
+def _close(space: Workspace, bound: float, alpha: Floats, count: int) -> bool:
+    """In a proof, a leaf has only the bound of its own multipliers, and of the tangent at θ."""
+    journal, box = space.journal, space.box
+    if is_kept(journal):
+        box.scalars[BOUND] = bound if bound > 0 else 0.0
+        note(journal, LEAF)
+        for j in range(len(box.theta)):
+            note(journal, box.theta[j] if bound > 0 else 0.0)
+        note_multipliers(journal, space.table.number, alpha, count if bound > 0 else 0)
+    return False
 
 
 @compiled
@@ -253,8 +290,11 @@ def _halve(space: Workspace, j: int) -> bool:
     lower, upper = box.lower[j], box.upper[j]
     middle = (lower + upper) / 2
     if not lower < middle < upper:
-        return False
+        return _close(space, 0.0, space.G, 0)
     in_lower = box.theta[j] < middle
+    if is_kept(space.journal):
+        for number in (float(SPLIT), float(j), middle, 1.0 * in_lower):
+            note(space.journal, number)
     box.lower[j], box.upper[j] = (middle, upper) if in_lower else (lower, middle)
     copy(space.stack[space.dive.depth], box.memory, len(box.memory))
     bequeath(space.corners, space.table, box, space.dive.depth)

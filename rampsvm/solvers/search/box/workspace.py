@@ -22,6 +22,7 @@ from rampsvm.solvers.search.box.relaxation import (
     new_table,
 )
 from rampsvm.solvers.search.dive import DiveState
+from rampsvm.solvers.search.journal import Journal, new_journal
 
 _DEPTH = 512  # a deeper dive hands its boxes back to the tree
 
@@ -50,10 +51,13 @@ class Workspace(NamedTuple):
     """``θ @ A`` at the relaxed θ, which are the margins but in a cone."""
     margins: Floats
     blame: Floats
+    journal: Journal
     dive: BoxDive
 
 
-def new_workspace(reduced: Reduced, settings: Settings, clusters: Clusters) -> Workspace:
+def new_workspace(
+    reduced: Reduced, settings: Settings, clusters: Clusters, journal: bool
+) -> Workspace:
     table = new_table(reduced)
     size, count = table.A.shape
     box, dive = new_box(size), BoxDive.zeros()
@@ -63,5 +67,15 @@ def new_workspace(reduced: Reduced, settings: Settings, clusters: Clusters) -> W
     stack, found = np.zeros((_DEPTH, len(box.memory))), np.zeros(reduced.X.shape[1] + 1)
     by_row = np.zeros((3, count))
     return Workspace._make(
-        [table, clusters, new_trail(clusters), *bounds, stack, found, *by_row, dive]
+        [
+            table,
+            clusters,
+            new_trail(clusters),
+            *bounds,
+            stack,
+            found,
+            *by_row,
+            new_journal(count, journal),
+            dive,
+        ]
     )

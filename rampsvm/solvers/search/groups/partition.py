@@ -86,7 +86,7 @@ class Partition:
             if control.limit_reached() or not any(group.is_open for group in attempt.groups):
                 self._conclude(attempt)
                 control.raise_bound(self.proved)
-                control.details["groups"] = len(self.groups)
+                control.groups, control.details["groups"] = self.groups, len(self.groups)
 
     def _next_attempt(self) -> _Attempt:
         before = self.work

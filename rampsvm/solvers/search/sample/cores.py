@@ -41,6 +41,15 @@ from rampsvm.solvers.active_set.constraints import PaddedRows
 from rampsvm.solvers.active_set.snapshots import Snapshots, restore
 from rampsvm.solvers.active_set.solver import ActiveSet, optimise, optimise_roughly, push
 from rampsvm.solvers.effort import work_of
+from rampsvm.solvers.search.journal import (
+    CORE,
+    STEP,
+    Journal,
+    has_room,
+    is_kept,
+    note,
+    note_multipliers,
+)
 from rampsvm.solvers.search.sample.activity import Chooser, new_chooser, next_row, set_on_offer
 
 _NODE_WORK = 3e7  # with very many rows, a node must end before all its cores are found
@@ -66,22 +75,27 @@ class Cores(NamedTuple):
     price: Floats
     value: Floats
     fade: Floats
+    name: Floats
+    """In the journal."""
     first: Ints
     """Core k's rows are ``members[first[k]:first[k + 1]]``."""
     members: Ints
     unsold: Floats
     """What is left of each row's price."""
     chooser: Chooser
+    journal: Journal
     state: CoreState
 
 
-def new_cores(rows: PaddedRows) -> Cores:
+def new_cores(rows: PaddedRows, journal: Journal) -> Cores:
     n, prices = len(rows.y), rows.prices[np.isfinite(rows.prices)]
     state = CoreState.zeros()
     state.unit = np.median(prices) if prices.size else 1.0
-    price, value, fade, unsold = np.zeros((4, n))
+    price, value, fade, name, unsold = np.zeros((5, n))
     first, members = np.zeros(n + 1, np.int64), np.zeros((_MEMBERS_PER_ROW + 1) * n, np.int64)
-    return Cores(price, value, fade, first, members, unsold, new_chooser(rows), state)
+    return Cores(
+        price, value, fade, name, first, members, unsold, new_chooser(rows), journal, state
+    )
 
 
 @compiled
@@ -103,7 +117,7 @@ def raise_level(qp: ActiveSet, rows: PaddedRows, saved: Snapshots, slot: int, co
             _take_stock(qp, rows, cores, height)
         # After a few steps in a row the node is likely to close, so cores are built to last.
         foresight = _FORESIGHT * state.unit if steps >= _EASY_STEPS else 0.0
-        if _buy(qp, rows, saved, slot, cores, needed, foresight):
+        if _buy(qp, rows, saved, slot, cores, needed, foresight) and _note_step(cores):
             state.level, steps = state.top, steps + 1
         elif foresight > 0 and qp.state.work < state.until:
             state.count = steps = 0
@@ -165,6 +179,7 @@ def _drop_weak_cores(cores: Cores) -> bool:
             first, end = cores.first[k], cores.first[k + 1]
             cores.price[kept], cores.value[kept] = cores.price[k], cores.value[k]
             cores.fade[kept], cores.first[kept] = cores.fade[k], size
+            cores.name[kept] = cores.name[k]
             for member in range(first, end):
                 cores.members[size + member - first] = cores.members[member]
             kept, size = kept + 1, size + end - first
@@ -232,7 +247,7 @@ def _record_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> 
     k, value, fade = cores.state.count, certified_value(qp, rows), _fade(qp, rows, height)
     first = end = cores.first[k]
     is_full = k == len(cores.price) or first > _MEMBERS_PER_ROW * len(rows.y)
-    if is_full or not _is_strong(cores.state, value, fade):
+    if is_full or not has_room(cores.journal) or not _is_strong(cores.state, value, fade):
         return False
     price = math.inf
     for p in range(height, qp.state.height):
@@ -247,4 +262,23 @@ def _record_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> 
         _offer_if_unsold(rows, cores, qp.constraints.row[p])
     cores.price[k], cores.value[k], cores.fade[k], cores.first[k + 1] = price, value, fade, end
     cores.state.count = k + 1
+    journal = cores.journal
+    if is_kept(journal):
+        cores.name[k] = journal.state.used
+        for number in (float(CORE), price, qp.constraints.slope[height]):
+            note(journal, number)
+        note_multipliers(journal, qp.constraints.row, qp.constraints.alpha, qp.state.height)
+    return True
+
+
+@compiled
+def _note_step(cores: Cores) -> bool:
+    """False if the journal has no room for it."""
+    journal, state = cores.journal, cores.state
+    if not (is_kept(journal) and has_room(journal)):
+        return not is_kept(journal)
+    for number in (float(STEP), state.top, float(state.count)):
+        note(journal, number)
+    for k in range(state.count):
+        note(journal, cores.name[k])
     return True

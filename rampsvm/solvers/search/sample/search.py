@@ -19,7 +19,7 @@ from rampsvm.numerics.jit import compiled, entry_point
 from rampsvm.numerics.vectors import copy
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
-from rampsvm.solvers.active_set.certificate import solve_up_to
+from rampsvm.solvers.active_set.certificate import certified_value, solve_up_to
 from rampsvm.solvers.active_set.constraints import PaddedRows, fill_margins, rows_of
 from rampsvm.solvers.active_set.snapshots import (
     Snapshots,
@@ -40,6 +40,15 @@ from rampsvm.solvers.active_set.solver import (
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.heuristics.insertion import objective_at
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, DiveState, Limits, Node
+from rampsvm.solvers.search.journal import (
+    BRANCH,
+    NODE,
+    ends_the_dive,
+    is_kept,
+    new_journal,
+    note,
+    note_multipliers,
+)
 from rampsvm.solvers.search.sample.activity import learn
 from rampsvm.solvers.search.sample.branching import best_row, dearest_row, price_weights, weigh_rows
 from rampsvm.solvers.search.sample.cores import Cores, bound_from_cores, new_cores, raise_level
@@ -83,13 +92,16 @@ class SampleSearch:
 
     name = "sample"
 
-    def __init__(self, reduced: Reduced, settings: Settings, twin: object = None) -> None:
+    def __init__(
+        self, reduced: Reduced, settings: Settings, twin: object = None, journal: bool = False
+    ) -> None:
         self.rows = rows_of(reduced)
         n, d = reduced.X.shape
         self.restart_work: float = effort.DIVE_PER_CELL * n * d
         self.node_bytes = NODE_BYTES + 4 * n * (n <= _INHERITED_ROWS)
         self.qp = new_active_set(self.rows, walled=True)
-        self.cores = new_cores(self.rows)
+        self.journal = new_journal(n, journal)
+        self.cores = new_cores(self.rows, self.journal)
         self.activity = self.cores.chooser.activity[:n]
         depth = max(2, min(n + 2, _STACK_BYTES // snapshot_bytes(self.qp)))
         saved, row = new_snapshots(self.qp, depth), np.zeros(depth, np.int64)
@@ -140,12 +152,15 @@ def _dive(
     qp.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         k = dive.depth
-        if k == len(stack.row):
+        if k == len(stack.row) or ends_the_dive(cores.journal):
             return
         if spent > rows.facts.budget:
             row, dive.bound = -1, math.inf
         else:
             row = _visit(qp, rows, stack.saved, cores, scratch, paid)
+            if is_kept(cores.journal):
+                note(cores.journal, BRANCH)
+                note(cores.journal, row)
         dive.nodes += 1
         dive.work = qp.state.work
         if row >= 0:
@@ -193,7 +208,12 @@ def _visit(
     dive, state, rounding = scratch.dive, cores.state, rows.facts.rounding
     # One rounding is the cores' slack. The others cover the sums of prices here and there.
     state.room, state.slack = dive.cutoff * (1 + 5 * rounding) - paid, dive.cutoff * rounding
-    state.level, state.count = max(state.level, solve_up_to(qp, rows, state.room)), 0
+    value = solve_up_to(qp, rows, state.room)
+    if is_kept(cores.journal):  # which has only the last multipliers
+        value = certified_value(qp, rows)
+        note(cores.journal, NODE)
+        note_multipliers(cores.journal, qp.constraints.row, qp.constraints.alpha, qp.state.height)
+    state.level, state.count = max(state.level, value), 0
     dive.bound = max(dive.bound, (paid + state.level) * (1 - rounding))
     if dive.bound >= dive.cutoff or qp.state.value >= state.room:
         return -1
@@ -207,7 +227,8 @@ def _visit(
         if raise_level(qp, rows, saved, dive.depth, cores):
             dive.bound = dive.cutoff
             return -1
-        dive.bound = max(dive.bound, (paid + bound_from_cores(cores)) * (1 - 3 * rounding))
+        if not is_kept(cores.journal):  # a proof has no use for a bound short of the cut-off
+            dive.bound = max(dive.bound, (paid + bound_from_cores(cores)) * (1 - 3 * rounding))
         _try_model(qp, rows, scratch, scratch.trial)
         if dive.learning:
             learn(cores.chooser, scratch.trial)

@@ -1,0 +1,555 @@
+"""Checks a proof that a model costs at most its objective, and that none costs less than a bound.
+
+    python checker.py PROOF...
+
+This file stands alone, and trusts nothing in a proof. ``docs/proofs.md`` specifies the format.
+
+All arithmetic is in whole numbers. A number x is held as ``x × one``, for a power of 2 so large
+that the claim's numbers, and products of two of them, are whole. A product of k numbers carries
+``one**k``. Each division is rounded against the proof, and each choice of the proof is rounded
+to some other choice, which is as valid.
+"""
+
+import gzip
+import itertools
+import json
+import math
+import sys
+import zlib
+from collections import Counter
+from decimal import Context
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+FORMAT = 1
+LINE_BYTES, KERNEL_ROWS, DEGREE, BOX_CELLS = 1 << 26, 1_000, 64, 1 << 26
+BOX_DEPTH, BOX_SIDES = 10_000, 13
+SLIP = Fraction(2, 10**9)
+"""By how much the model may miss a margin or a constraint. The bound allows nothing."""
+CLASSIFIERS = ("ramp", "step", "hinge", "squared-hinge", "hard-margin")
+REGRESSIONS = ("ramp-regression", "epsilon-insensitive", "laplacian", "gaussian", "huber")
+
+INF = math.inf
+Array = Any  # of Python's own integers
+
+
+class Refusal(Exception):
+    """The proof does not hold, or cannot be read."""
+
+
+def need(condition: Any, fault: str) -> None:
+    if not condition:
+        raise Refusal(fault)
+
+
+def exact(number: Any) -> Fraction:
+    return Fraction(*number.as_integer_ratio())
+
+
+def distinct(indices: Any, count: int) -> list[int]:
+    is_valid = all(type(i) is int and 0 <= i < count for i in indices)
+    need(is_valid and len(set(indices)) == len(indices), "a row is unknown or repeated")
+    return list(indices)
+
+
+def root_above(square: int) -> int:
+    return math.isqrt(max(square, 0)) + 1
+
+
+class Lines:
+    def __init__(self, file: Any) -> None:
+        self.file, self.number = file, 0
+
+    def next(self) -> Any:
+        line, self.number = self.file.readline(LINE_BYTES), self.number + 1
+        need(len(line) < LINE_BYTES, f"the line is longer than {LINE_BYTES:,} bytes")
+        need(line.endswith(b"\n"), "the proof ends before it is complete")
+        return json.loads(line)
+
+
+class Claim:
+    """Line 1: the problem, the model and the bound."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        need(given["format"] == FORMAT, f"its format is not {FORMAT}, which this checker reads")
+        self.given, self.loss, self.bias = given, given["loss"], given["bias"]
+        need(self.loss in CLASSIFIERS + REGRESSIONS, "the loss is unknown")
+        need(given["power"] == 1 and given["budget"] is None, "the loss is not covered")
+        need(self.bias in ("free", "none", "penalized"), "the bias is unknown")
+        need(given["norm"] in ("l2", "l1"), "the norm is unknown")
+        self.is_linear, self.is_l1 = given["kernel"] == "linear", given["norm"] == "l1"
+        n, d = self.n, self.d = len(given["X"]), len(given["X"][0])
+        limits = given.get("constraints") or {"A": [], "lower": [], "upper": []}
+        self._choose_one([given, limits])
+        self.X, self.y = self.whole(given["X"], n, d), self.whole(given["y"], n)
+        self.costs = [exact(given["C"]) * exact(weight) for weight in given["weights"]]
+        need(len(self.costs) == n and min(self.costs) >= 0, "the weights or C are out of range")
+        self.trusted = set(distinct(given["trusted"], n))
+        self.is_regression = self.loss in REGRESSIONS
+        need(self.is_regression or set(abs(self.y)) == {self.one}, "a label is not ±1")
+        self.cap = self.whole(given["cap"]) * self.loss.startswith("ramp")
+        self.tube = self.whole(given["epsilon"]) * (self.loss in REGRESSIONS[:2])
+        need(given["cap"] > 0 <= self.tube and given["sigma"] > 0, "a parameter is out of range")
+        self.constraints = [
+            (way * self.whole(row, d + 1), way * self.whole(end))
+            for way, name in ((1, "lower"), (-1, "upper"))
+            for row, end in zip(limits["A"], limits[name], strict=True)
+            if end is not None
+        ]
+        self.max_outliers = given.get("max_outliers", INF)
+        self.max_features = given.get("max_features", d)
+        is_plain = not (self.is_l1 or self.constraints) and self.max_features >= d
+        need(self.is_linear or is_plain, "a kernel has no w")
+        self.gram: Array = None if self.is_linear else self._gram()
+
+    def _choose_one(self, waiting: list[Any]) -> None:
+        bits = 0
+        while waiting:
+            if isinstance(each := waiting.pop(), dict | list):
+                waiting += each.values() if isinstance(each, dict) else each
+            elif isinstance(each, float):
+                bits = max(bits, each.as_integer_ratio()[1].bit_length())
+        self.half = 1 << (bits + 32)
+        self.one = self.half**2
+
+    def whole(self, values: Any, *shape: int, step: int = 1) -> Array:
+        """Times `one`, and rounded down to a multiple of `step`. The claim's are not changed."""
+        if not shape:
+            top, bottom = values.as_integer_ratio()
+            return top * self.one // (bottom * step) * step
+        need(len(values) == shape[0], "a list has the wrong length")
+        cells = [self.whole(each, *shape[1:], step=step) for each in values]
+        return np.array(cells, dtype=object).reshape(shape)
+
+    def _gram(self) -> Array:
+        """Each entry is within 2 of the truth. All these kernels are positive semidefinite."""
+        given, one, n = self.given, self.one, self.n
+        name, gamma, degree = given["kernel"], exact(given["gamma"]), given["degree"]
+        need(n <= KERNEL_ROWS and gamma > 0, "the kernel is too large, or its gamma too small")
+        if name == "poly":
+            need(
+                degree in range(1, DEGREE + 1) and given["coef0"] >= 0, "the kernel is not covered"
+            )
+        else:
+            need(name in ("rbf", "laplacian"), "the kernel is not covered")
+        # Division and exp are correctly rounded, and x exp(−x) < 1, so 2 more digits are enough.
+        decimals, gram = Context(prec=one.bit_length() // 3 + 3), np.zeros((n, n), dtype=object)
+        for i, j in itertools.combinations_with_replacement(range(n), 2):
+            if name == "poly":
+                product = Fraction(self.X[i] @ self.X[j], one**2)
+                value: Any = (gamma * product + exact(given["coef0"])) ** int(degree)
+            else:
+                power = 2 if name == "rbf" else 1
+                x = gamma * Fraction(sum(abs(self.X[i] - self.X[j]) ** power), one**power)
+                is_nought = x > one.bit_length()
+                value = (
+                    0 if is_nought else decimals.exp(decimals.divide(-x.numerator, x.denominator))
+                )
+            gram[i, j] = gram[j, i] = self.whole(value) + one * (self.bias == "penalized")
+        return gram
+
+    def sides(self, i: int) -> list[tuple[int, int]]:
+        """Sample i is short by ``target − sign × score``, for each of these signs and targets."""
+        if self.is_regression:
+            return [(sign, sign * self.y[i] - self.tube) for sign in (1, -1)]
+        return [(self.y[i] // self.one, self.one)]
+
+    def terms(self, i: int, cost: Fraction) -> tuple[Any, Any, Any]:
+        """Slope, price and knee: ξ > 0 costs ``min(price, max αξ − α²/2knee)`` over α ≤ slope."""
+        is_capped = self.loss in ("ramp", "ramp-regression", "step")
+        if is_capped and i not in self.trusted:
+            return (
+                (INF, cost, INF) if self.loss == "step" else (cost, cost * self.cap / self.one, INF)
+            )
+        knees: dict[str, Any] = {
+            "squared-hinge": 2,
+            "gaussian": 1,
+            "huber": 1 / exact(self.given["sigma"]),
+        }
+        slope = INF if self.loss in ("hard-margin", "squared-hinge", "gaussian") else cost
+        return slope, INF, cost * knees[self.loss] if self.loss in knees else INF
+
+    def objective(self, slip: Fraction) -> Any:
+        """At least what the model costs, and infinite if it is not allowed."""
+        one, b = self.one, self.whole(self.given["b"])
+        unit = Fraction(self.cap, one) if self.loss == "ramp-regression" else 1
+        total, scores, error = self._linear(b, slip, unit) if self.is_linear else self._expansion(b)
+        given_up, slip = 0, slip * unit
+        for i in (i for i in range(self.n) if self.costs[i] > 0):
+            most = max(t * one - sign * (scores[i] + b * one) for sign, t in self.sides(i)) + error
+            short, (slope, price, knee) = Fraction(most, one**2), self.terms(i, self.costs[i])
+            given_up += price < INF and short > Fraction(self.cap, one) + slip
+            if short > 0 and knee < INF:
+                alpha = min(knee * short, slope)
+                total += alpha * short - alpha**2 / (2 * knee)
+            elif short > (slip if slope == INF else 0):
+                total += price if slope == INF else min(price, slope * short)
+        return INF if given_up > self.max_outliers or (self.bias == "none" and b) else total
+
+    def _linear(self, b: int, slip: Fraction, unit: Any) -> tuple[Any, Array, int]:
+        """The penalty; and the scores without b and their error, times ``one**2``."""
+        one, w = self.one, self.whole(self.given["w"], self.d)
+        theta: Array = np.array([*w, b], dtype=object)
+        weights, sizes = theta if self.bias == "penalized" else w, abs(theta) + one * unit
+        twice = 2 * one * sum(abs(weights)) if self.is_l1 else weights @ weights
+        holds = all(a @ theta + slip * (abs(a) @ sizes) >= end * one for a, end in self.constraints)
+        is_allowed = holds and np.count_nonzero(w) <= self.max_features
+        return Fraction(twice, 2 * one**2) if is_allowed else INF, self.X @ w, 0
+
+    def _expansion(self, b: int) -> tuple[Any, Array, int]:
+        coef, on_b = self.whole(self.given["coef"], self.n), self.one * (self.bias == "penalized")
+        scores, error = (self.gram - on_b) @ coef, 2 * sum(abs(coef))
+        twice = coef @ scores + error * sum(abs(coef)) + b * b * on_b
+        return Fraction(twice, 2 * self.one**3), scores, error
+
+
+class Row(NamedTuple):
+    """It is short by ``target − x·w − unit·b``. With a kernel, x is a sign and a sample."""
+
+    x: Any
+    unit: int
+    target: int
+    slope: Any
+    price: Any = INF
+    knee: Any = INF
+    tally: int = 0
+
+
+class Part:
+    """``½ ridge ‖w‖²`` and some rows, on some columns. It is shown to cost at least its bound."""
+
+    def __init__(self, claim: Claim, head: dict[str, Any], columns: list[int]) -> None:
+        self.claim, self.one, self.share = claim, claim.one, exact(head["share"])
+        self.bound = claim.whole(head["bound"]) + 1
+        self.ridge = claim.whole(head["ridge"]) if claim.is_l1 else claim.one
+        need(
+            min(self.share, head["bound"], self.ridge) > 0,
+            "a share, bound or ridge is not positive",
+        )
+        self.width = len(columns) + (claim.bias == "penalized")
+        self.samples = distinct([i for copies in head["samples"] for i in copies], claim.n)
+        sides = zip(*map(self._rows_of, head["samples"], itertools.repeat(columns)), strict=True)
+        self.rows = [row for side in sides for row in side]
+        data = len(self.rows)
+        if claim.is_l1:
+            # A model below the bound has ‖w‖² ≤ bound × ‖w‖₁, so this lowers its penalty.
+            slope = claim.whole(head["l1"])
+            need(
+                0 <= 2 * slope * self.one <= 2 * self.one**2 - self.ridge * self.bound,
+                "the l1 norm is raised",
+            )
+            axes = np.eye(self.width, dtype=int).astype(object) * self.one
+            self.rows += [Row(way * axis, 0, 0, slope) for way in (1, -1) for axis in axes]
+        self.rows += [
+            Row(*self._place(row[columns], row[-1]), end, INF) for row, end in claim.constraints
+        ]
+        self.least_b = self.radius = 0
+        if claim.bias == "free":
+            self._centre(head)
+            self._limit_b(data)
+
+    def _place(self, x: Array, unit: int) -> tuple[Array, int]:
+        """A penalised b is one more weight."""
+        x = np.array([*x, unit], dtype=object) if self.claim.bias == "penalized" else x
+        return x, unit * (self.claim.bias == "free")
+
+    def _rows_of(self, copies: list[int], columns: list[int]) -> list[Row]:
+        claim, first = self.claim, copies[0]
+        for i in copies:
+            is_copy = claim.y[i] == claim.y[first] and (claim.X[i] == claim.X[first])[columns].all()
+            is_copy = is_copy and (i in claim.trusted) == (first in claim.trusted)
+            need(is_copy and claim.costs[i] > 0, "rows are merged that differ, or have no weight")
+        terms = claim.terms(first, sum(claim.costs[i] for i in copies) / self.share)
+        slope, price, knee = (INF if each == INF else claim.whole(each) for each in terms)
+        x, unit = self._place(claim.X[first, columns], self.one)
+        return [
+            Row(
+                sign * x if claim.is_linear else (sign, first),
+                sign * unit,
+                t,
+                slope,
+                price,
+                knee,
+                len(copies),
+            )
+            for sign, t in claim.sides(first)
+        ]
+
+    def _centre(self, head: dict[str, Any]) -> None:
+        """b becomes ``b + w·centre − level``, which is as free. The divisions are exact."""
+        claim, one = self.claim, self.one
+        level = claim.whole(head["level"], step=claim.half)
+        centre = claim.whole(head["centre"], self.width, step=claim.half) if claim.is_linear else 0
+        for k, row in enumerate(self.rows):
+            x = row.x - row.unit * centre // one if claim.is_linear else row.x
+            self.rows[k] = row._replace(x=x, target=row.target - row.unit * level // one)
+
+    def _limit_b(self, data: int) -> None:
+        """If any model is below the bound, one is that has ``|b| ≤ least_b + radius × ‖w‖``.
+
+        Beyond every row's target, b can move towards 0 and make no row shorter. And a full height
+        beyond the data's targets, all rows of one sign pay. If that reaches the bound, the
+        constraints, which may be far, need not be counted.
+        """
+        claim, rows, one = self.claim, [row for row in self.rows if row.unit], self.one
+        height = (claim.cap or one) if claim.constraints else 0
+        paid = [
+            sum(
+                min(row.price, INF if row.slope == INF else row.slope * height // one)
+                for row in side
+            )
+            for side in ([r for r in self.rows[:data] if r.unit == u] for u in (one, -one))
+            if all(row.knee == INF and min(row.price, row.slope) < INF for row in side)
+        ]
+        rows = rows[:data] if len(paid) == 2 and min(paid) >= self.bound else rows
+        self.least_b = height + max(abs(row.target) * one // abs(row.unit) + 1 for row in rows)
+        self.radius = max(self._length([row], [one]) // abs(row.unit) + 1 for row in rows)
+
+    def _length(self, rows: list[Row], factors: list[int]) -> int:
+        """At least ``‖Σ factor × x‖``, times ``one**2``."""
+        if not rows:
+            return 0
+        if self.claim.is_linear:
+            total = np.array(factors, dtype=object) @ np.array([row.x for row in rows])
+            return root_above(total @ total)
+        beta = np.array([row.x[0] * k for row, k in zip(rows, factors, strict=True)], dtype=object)
+        gram = self.claim.gram[np.ix_(*[[row.x[1] for row in rows]] * 2)]
+        return root_above((beta @ gram @ beta + 2 * sum(abs(beta)) ** 2) * self.one)
+
+    def multipliers(self, line: dict[str, Any]) -> list[tuple[int, int]]:
+        numbers = distinct(line["rows"], len(self.rows))
+        alphas = [self.claim.whole(alpha) for alpha in line["alpha"]]
+        need(min(alphas, default=0) >= 0, "a multiplier is negative")
+        return list(zip(numbers, alphas, strict=True))
+
+    # A tree that branches on rows. At a node, g is the penalty and the kept rows' loss.
+
+    def value(self, line: dict[str, Any], kept: dict[int, bool], slope: Any) -> tuple[int, int]:
+        """D and W: unless it gives up one of the undecided rows here, ``g + W Σξ / cap ≥ D``.
+
+        A kept row is short by at most the cap, and a row given up by at least that. Undecided rows
+        count as kept, at the given slope. Each α turns that into a linear bound, and their sum with
+        the penalty is least at ``w = G / ridge``.
+        """
+        one, cap, gain, steepest = self.one, self.claim.cap, 0, 0
+        rows, factors = list[Row](), list[int]()
+        for k, alpha in self.multipliers(line):
+            row = self.rows[k]
+            need(k in kept or slope is not None, "a multiplier is on an undecided row")
+            soft = min(alpha, row.slope if k in kept else slope)
+            steepest = steepest if k in kept else max(steepest, soft)
+            if not kept.get(k, True):
+                alpha, gain = -alpha, gain + alpha * cap
+            elif row.price < INF:
+                gain -= (alpha - soft) * cap
+            else:
+                alpha = soft
+                gain -= 0 if row.knee == INF else alpha * alpha * one // (2 * row.knee) + 1
+            gain += alpha * row.target
+            rows.append(row)
+            factors.append(alpha)
+        on_b = abs(sum(row.unit * k for row, k in zip(rows, factors, strict=True)))
+        length = self._length(rows, factors) + self.radius * on_b // one + 1
+        lost = self.least_b * on_b // one + length**2 // (2 * self.ridge * one) + 2
+        return (gain - lost) // one, -(-cap * steepest // one)
+
+    def raise_level(
+        self, node: dict[str, Any], kept: dict[int, bool], level: int, room: int
+    ) -> int:
+        """The node's models with g below the level cost at least the bound. Returns a new level."""
+        level, cores = max(level, self.value(node, kept, None)[0]), list[Any]()
+        for step in node.get("steps", ()):
+            cores = [cores[k] for k in distinct(step["old"], len(cores))]
+            for core in step["new"]:
+                price = self.claim.whole(core["price"])
+                slope = INF if core["slope"] is None else self.claim.whole(core["slope"])
+                need(min(price, slope) >= 0, "a core's price or slope is negative")
+                members = [k for k in core["rows"] if k not in kept]
+                cores.append((price, *self.value(core, kept, slope), members))
+            sold: Counter[int] = Counter()
+            for price, _, _, members in cores:
+                sold.update(dict.fromkeys(members, price))
+            need(all(sold[k] <= self.rows[k].price for k in sold), "a row's price is sold twice")
+            if (top := self.claim.whole(step["top"])) > level:
+                for g in (level, top):  # what follows is concave in g, so the ends decide
+                    costs = (
+                        min(price, price * (D - g) // W) if W else price * (top <= D)
+                        for price, D, W, _ in cores
+                    )
+                    need(g + sum(costs) >= room, "the cores cost too little")
+                level = top
+        return level
+
+    def check_rows(self, lines: Lines) -> None:
+        kept = {k: True for k, row in enumerate(self.rows) if row.price == INF}
+        waiting, level, paid, spent = [], 0, 0, 0
+        while True:
+            if spent <= self.claim.max_outliers:
+                level = self.raise_level(node := lines.next(), kept, level, self.bound - paid)
+                if "branch" in node:
+                    (k,) = distinct([node["branch"]], len(self.rows))
+                    need(k not in kept, "a row is decided twice")
+                    row = self.rows[k]
+                    waiting.append((len(kept), k, level, paid + row.price, spent + row.tally))
+                    kept[k] = True
+                    continue
+                need(level + paid >= self.bound, "a leaf is below the bound")
+            if not waiting:
+                return
+            depth, k, level, paid, spent = waiting.pop()
+            while len(kept) > depth:
+                kept.popitem()
+            kept[k] = False
+
+
+class Boxes:
+    """A tree that halves boxes of ``p = (v, b)``, where ``w = axes @ v``."""
+
+    def __init__(self, part: Part, head: dict[str, Any]) -> None:
+        self.part, claim, one, d = part, part.claim, part.one, part.width
+        self.size = d + (claim.bias == "free")
+        need(claim.is_linear and all(row.knee == INF for row in part.rows), "boxes are not covered")
+        need(
+            self.size <= BOX_SIDES and len(part.rows) << self.size <= BOX_CELLS, "too many corners"
+        )
+        self.axes, self.reach = (
+            claim.whole(head["axes"], d, d),
+            claim.whole(head["reach"], self.size),
+        )
+        # A model below the bound has ½ ridge ‖w‖² < bound, and ‖w‖² ≥ least ‖v‖² by Gershgorin.
+        products = self.axes.T @ self.axes
+        least = min(2 * products[j, j] - sum(abs(products[j])) for j in range(d))
+        need(least > 0, "the axes are not independent")
+        longest = root_above(2 * part.bound * one**2 // part.ridge)
+        needed = [root_above((longest * one) ** 2 // least)] * d
+        needed.append(part.least_b + part.radius * longest // one + 1)
+        need(
+            all(self.reach >= np.array(needed[: self.size], dtype=object)),
+            "the first box is too small",
+        )
+        lines = [[*(row.x @ self.axes), row.unit * one][: self.size] for row in part.rows]
+        self.A = np.array(lines, dtype=object)
+        self.targets = np.array([row.target * one**2 for row in part.rows], dtype=object)
+        self.corners = np.array([(1, *z) for z in itertools.product((0, 1), repeat=self.size)]).T
+
+    def check(self, lines: Lines) -> None:
+        waiting = [(-self.reach, self.reach)]
+        while waiting:
+            (lower, upper), node = waiting.pop(), lines.next()
+            if "split" not in node:
+                need(self._holds(lower, upper, node), "a leaf is below the bound")
+                continue
+            (j,), at = distinct([node["split"]], self.size), self.part.claim.whole(node["at"])
+            need(lower[j] <= at <= upper[j] and len(waiting) < BOX_DEPTH, "a split is out of range")
+            top, bottom = upper.copy(), lower.copy()
+            top[j] = bottom[j] = at
+            waiting += [(lower, top), (bottom, upper)][:: -1 if node["lower first"] else 1]
+
+    def _holds(self, lower: Array, upper: Array, leaf: dict[str, Any]) -> bool:
+        """A loss is at least ``min(price, α ξ)``, and ½‖w‖² at least any tangent.
+
+        Their sum is concave, so it is least at a corner. Each line of `shortfalls` has a row's ξ at
+        the lowest corner, and then its change along each side.
+        """
+        part, one, d = self.part, self.part.one, self.part.width
+        shortfalls = np.column_stack([self.targets - self.A @ lower, self.A * (lower - upper)])
+        alphas = {k: min(alpha, part.rows[k].slope) for k, alpha in part.multipliers(leaf)}
+        paid = 0
+        least = shortfalls[:, 0] + np.minimum(shortfalls[:, 1:], 0).sum(axis=1)
+        for k in np.flatnonzero(least > 0).tolist():
+            row = part.rows[k]  # which is short all over the box
+            alphas[k] = 0 if row.slope == INF else row.slope
+            if row.slope == INF and row.price >= part.bound:
+                return True
+            paid += row.price if row.slope == INF else 0
+        u = self.axes @ part.claim.whole(leaf["tangent"], d) // one
+        slopes = np.array([*(u @ self.axes), 0][: self.size], dtype=object)
+        tangent = [slopes @ lower - (u @ u + 1) * one // 2, *(slopes * (upper - lower))]
+        rows = [k for k in alphas if alphas[k]]
+        terms = [shortfalls[k] * alphas[k] for k in rows] + [
+            np.array(tangent, dtype=object) * part.ridge
+        ]
+        # In units of 2⁻⁵⁰ of the bound, rounded down, the sums nearly always fit in 64 bits.
+        unit = (part.bound >> 50) + 1
+        table = np.array(terms) // (unit * one**3)
+        prices = [min(part.rows[k].price, unit << 61) // unit for k in rows] + [1 << 61]
+        kind = np.int64 if abs(table).sum() < 1 << 61 else object
+        values = np.minimum(
+            table.astype(kind) @ self.corners.astype(kind), np.array(prices, kind)[:, None]
+        )
+        return int(values.sum(axis=0).min()) * unit + paid >= part.bound
+
+
+def check_bound(claim: Claim, columns: list[int], lines: Lines) -> None:
+    """Parts with disjoint samples, and shares of the penalty, add up to a bound."""
+    proved, shares, used = Fraction(0), Fraction(0), set[int]()
+    while proved < exact(claim.given["bound"]):
+        part = Part(claim, head := lines.next(), columns)
+        need(shares + part.share <= 1 and used.isdisjoint(part.samples), "the parts overlap")
+        if "axes" in head:
+            Boxes(part, head).check(lines)
+        else:
+            part.check_rows(lines)
+        proved, shares = proved + part.share * exact(head["bound"]), shares + part.share
+        used.update(part.samples)
+
+
+class Proved(NamedTuple):
+    claim: dict[str, Any]
+    needs_slip: bool
+
+    def __str__(self) -> str:
+        claim = self.claim
+        gap = 1 - claim["bound"] / claim["objective"] if claim["objective"] else 0
+        return (
+            f"{len(claim['X'])} × {len(claim['X'][0])}, {claim['loss']} loss, C = {claim['C']:g}: "
+            f"no model costs less than {claim['bound']!r}, and the given one costs at most "
+            f"{claim['objective']!r} (gap {gap:.2g})"
+        ) + f", if a margin or constraint may be missed by {float(SLIP):g}" * self.needs_slip
+
+
+def check(path: Any) -> Proved:
+    """Raises a `Refusal` unless the proof holds."""
+    lines = Lines(None)
+    try:
+        with gzip.open(path) as lines.file:
+            claim = Claim(given := lines.next())
+            needs_slip = claim.objective(Fraction(0)) > exact(given["objective"])
+            is_attained = not needs_slip or claim.objective(SLIP) <= exact(given["objective"])
+            need(is_attained, "the model is not allowed, or costs more than its objective")
+            size = min(claim.max_features, claim.d) if given["choices"] else claim.d
+            if exact(given["bound"]) > 0:
+                for columns in itertools.combinations(range(claim.d), size):
+                    check_bound(claim, list(columns), lines)
+            need(not lines.file.read(1), "there is more after the proof's end")
+            return Proved(given, needs_slip)
+    except Refusal as refusal:
+        raise Refusal(f"line {lines.number}: {refusal}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise Refusal(f"cannot be read: {error}") from None
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise Refusal(f"line {lines.number} is damaged ({error!r:.80})") from None
+
+
+def main(paths: list[str]) -> int:
+    refused = 0
+    for path in paths:
+        try:
+            print(f"{path!a} holds: {check(path)}", flush=True)
+        except Refusal as refusal:
+            print(f"{path!a} is REFUSED: {refusal}", flush=True)
+            refused += 1
+    return int(refused > 0 or not paths)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Writes the proofs that `rampsvm.checker` reads."""

@@ -1,0 +1,148 @@
+"""What a proof can cover, its claim, and its file. ``docs/proofs.md`` has the format."""
+
+import hashlib
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rampsvm import checker
+from rampsvm.core.control import Control
+from rampsvm.core.errors import InputError
+from rampsvm.core.limits import check_limit, densify
+from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
+from rampsvm.core.result import Status, plain
+from rampsvm.data.output import replacing
+from rampsvm.presolve.reduced import is_reducible
+from rampsvm.runtime.stopping import Stopped, stoppable
+from rampsvm.solvers.proofs.attempts import Attempt, best_attempt
+from rampsvm.solvers.proofs.lines import Line
+from rampsvm.solvers.proofs.parts import Part, margin, packed
+
+_CELLS = 2_000_000  # which fit in the checker's longest line
+_SOLVING = 0.4  # of the time limit. Writing a tree takes longer than searching it
+_ROUNDED = 1 + 2e-10  # the reported objective is within half of this of the exact one
+
+
+def check_covered(problem: Problem, solver: str) -> None:
+    loss, kernel = problem.loss, problem.kernel
+    is_definite = kernel.surely_definite and kernel.degree <= checker.DEGREE
+    faults = {
+        f"the {solver} solver": solver != "native",
+        f"the {loss.name} loss": loss.name not in checker.CLASSIFIERS + checker.REGRESSIONS,
+        "a power or a budget of the hinge loss": loss.power != 1 or loss.budget is not None,
+        f"this {kernel.name} kernel": not is_definite,
+        "max_features=0": problem.max_features == 0,
+    }
+    for fault in filter(faults.get, faults):
+        raise InputError(f"a proof does not cover {fault}")
+    check_limit(problem.n * (problem.d + 3), _CELLS, "numbers in a proof's data")
+    if not kernel.linear:
+        check_limit(problem.n, checker.KERNEL_ROWS, "rows of a kernel in a proof")
+    if loss.capped and problem.max_features is None and not is_reducible(problem):
+        raise InputError("a proof does not cover data of this rank")
+
+
+def claim_of(problem: Problem, model: Model, objective: float, bound: float) -> Line:
+    return plain(
+        {
+            "format": checker.FORMAT,
+            **problem.options(),
+            "objective": objective * _ROUNDED,
+            "bound": bound,
+            "w": model.w,
+            "b": model.b,
+            "coef": model.coef if model.w is None else None,
+            "trusted": np.flatnonzero(problem.trusted),
+        }
+    ) | {
+        "weights": problem.weights.tolist(),
+        "y": problem.y.tolist(),
+        "X": densify(problem.X).tolist(),
+    }
+
+
+@contextmanager
+def proving(control: Control) -> Iterator[None]:
+    """Around a solve. Afterwards the control's bound is the one that its proof file holds."""
+    settings = control.settings
+    if settings.proof is None:
+        yield
+        return
+    try:
+        (folder := Path(settings.proof)).mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder)
+    except OSError as error:
+        raise InputError(f"cannot write proofs in {settings.proof}: {error.strerror}") from None
+    with scratch:
+        if settings.time_limit and control.problem.loss.capped:
+            control.settings = replace(settings, time_limit=_SOLVING * settings.time_limit)
+        yield
+        if not control.proved and control.seconds_left == 0:
+            control.solver_limit = Status.TIME_LIMIT
+        control.settings = settings
+        if control.model is None:
+            control.warnings.append("no proof was written, because there is no model")
+            return
+        with control.phase("proof"):
+            _write(control, _reasoning(control, Path(scratch.name)), folder)
+
+
+def _reasoning(control: Control, scratch: Path) -> Attempt:
+    problem = control.problem.but(X=densify(control.problem.X))
+    attempt = Attempt(problem, (), False)
+    if control.contradicted or math.isinf(control.bound):
+        return attempt
+    if problem.loss.capped:
+        with suppress(Stopped):
+            attempt = best_attempt(control, problem, scratch)
+    elif control.multipliers is not None and control.bound > 0:
+        with stoppable(lambda: False, 1):
+            attempt.parts = [_dual_point(control, problem, scratch / "leaf")]
+    if control.proved and attempt.bound < control.objective * (1 - control.settings.gap):
+        control.message = (
+            f"the solver's bound is {control.bound:.9g}, but its proof was not completed"
+        )
+    return attempt
+
+
+def _dual_point(control: Control, problem: Problem, body: Path) -> Part:
+    """A convex problem's tree is one leaf, in which every row is kept."""
+    assert control.multipliers is not None
+    terms, live, is_free = problem.terms(), np.flatnonzero(problem.costs), problem.bias == "free"
+    alpha = terms.balanced(control.multipliers) if is_free else control.multipliers
+    if terms.hard:  # its best multiple
+        beta = terms.signed(alpha)
+        model = Model(problem.X.T @ beta, 0.0) if problem.kernel.linear else Model(None, 0.0, beta)
+        squares = problem.squared_norm(model, problem.scores(model))
+        alpha = alpha * alpha.sum() / (squares + (problem.bias == "penalized") * beta.sum() ** 2)
+    rows = np.flatnonzero(alpha := alpha[:, live].ravel())
+    body.write_bytes(packed([{"rows": rows.tolist(), "alpha": alpha[rows].tolist()}]))
+    bound = min(control.bound, control.objective) * (1 - margin(control.settings))
+    head = {"share": 1.0, "samples": live[:, None], "bound": bound}
+    head |= {"centre": np.median(problem.X, axis=0), "level": np.median(problem.y)}
+    return Part(plain(head), body)
+
+
+def _write(control: Control, attempt: Attempt, folder: Path) -> None:
+    """The file is named after its claim, so no other solve's proof is lost to it."""
+    assert control.model is not None
+    bound = max(attempt.bound, 0.0)
+    if not control.contradicted:
+        control.retract_bound(bound)
+    claim = claim_of(control.problem, control.model, control.objective, bound)
+    first = packed([claim | {"choices": attempt.choices}])
+    path = folder / f"{hashlib.sha256(first).hexdigest()[:16]}.jsonl.gz"
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(first)
+        for part in attempt.parts if bound else ():
+            file.write(packed([part.head]))
+            with part.body.open("rb") as body:
+                shutil.copyfileobj(body, file)
+    control.proof = str(path)
