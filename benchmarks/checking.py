@@ -9,7 +9,8 @@ from joblib import Parallel, delayed
 
 from rampsvm import checker, solve
 
-TOO_LARGE = ("adult", "australian", "pima", "n500d10")  # to be proved at all
+LEFT_OUT = ("adult", "australian", "bupa", "pima", "n200d10", "n500d5", "n500d10")  # the hardest
+LARGEST_MB = 2  # that is checked here; a larger proof counts as unchecked
 
 
 def measure(path, folder):
@@ -31,13 +32,11 @@ def measure(path, folder):
     return found
 
 
-LARGEST_MB = 1  # that is checked here; a larger proof counts as unchecked
-
 if __name__ == "__main__":
     given = arguments(__doc__, "brooks")
     paths = sorted([*given.brooks.glob("n*Tj?"), *given.brooks.glob("*.train")])
     with tempfile.TemporaryDirectory() as scratch:
-        jobs = (delayed(measure)(p, scratch) for p in paths if not p.name.startswith(TOO_LARGE))
+        jobs = (delayed(measure)(p, scratch) for p in paths if not p.name.startswith(LEFT_OUT))
         table = pd.DataFrame([line for lines in Parallel(2)(jobs) for line in lines])
     checked = table.dropna()
     print(table.groupby("set").agg({"proved": "sum", "check": "count", "MB": "max"}).to_string())

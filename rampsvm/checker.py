@@ -24,8 +24,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 FORMAT = 1
-LINE_BYTES, KERNEL_ROWS, DEGREE, BOX_CELLS = 1 << 26, 1_000, 64, 1 << 26
-BOX_DEPTH, BOX_SIDES = 10_000, 13
+LINE_BYTES, CELLS, L1_COLUMNS = 1 << 26, 2_000_000, 1_000
+KERNEL_ROWS, KERNEL_WORK, DEGREE = 1_000, 4_000_000, 64  # the work is rows² × degree
+BOX_CELLS, BOX_DEPTH, BOX_SIDES = 1 << 26, 10_000, 13
 SLIP = Fraction(2, 10**9)
 """By how much the model may miss a margin or a constraint. The bound allows nothing."""
 CLASSIFIERS = ("ramp", "step", "hinge", "squared-hinge", "hard-margin")
@@ -58,6 +59,11 @@ def root_above(square: int) -> int:
     return math.isqrt(max(square, 0)) + 1
 
 
+def small_integer(text: str) -> int:
+    need(len(text) < 20 and abs(int(text)) <= 2**53, "an integer is too large to be a double")
+    return int(text)
+
+
 class Lines:
     def __init__(self, file: Any) -> None:
         self.file, self.number = file, 0
@@ -66,7 +72,7 @@ class Lines:
         line, self.number = self.file.readline(LINE_BYTES), self.number + 1
         need(len(line) < LINE_BYTES, f"the line is longer than {LINE_BYTES:,} bytes")
         need(line.endswith(b"\n"), "the proof ends before it is complete")
-        return json.loads(line)
+        return json.loads(line, parse_int=small_integer)
 
 
 class Claim:
@@ -82,10 +88,11 @@ class Claim:
         self.is_linear, self.is_l1 = given["kernel"] == "linear", given["norm"] == "l1"
         n, d = self.n, self.d = len(given["X"]), len(given["X"][0])
         limits = given.get("constraints") or {"A": [], "lower": [], "upper": []}
-        self._choose_one([given, limits])
+        need((n + len(limits["A"])) * d <= CELLS and d * self.is_l1 <= L1_COLUMNS, "too much data")
+        self._choose_one([given])
         self.X, self.y = self.whole(given["X"], n, d), self.whole(given["y"], n)
         self.costs = [exact(given["C"]) * exact(weight) for weight in given["weights"]]
-        need(len(self.costs) == n and min(self.costs) >= 0, "the weights or C are out of range")
+        need(len(self.costs) == n and min(self.costs) >= 0 < given["C"], "a cost is out of range")
         self.trusted = set(distinct(given["trusted"], n))
         self.is_regression = self.loss in REGRESSIONS
         need(self.is_regression or set(abs(self.y)) == {self.one}, "a label is not ±1")
@@ -134,6 +141,8 @@ class Claim:
             )
         else:
             need(name in ("rbf", "laplacian"), "the kernel is not covered")
+        work = n * n * (degree if name == "poly" else 1) * max(one, abs(self.X).max()).bit_length()
+        need(work <= 600 * KERNEL_WORK, "the kernel has too many digits")
         # Division and exp are correctly rounded, and x exp(−x) < 1, so 2 more digits are enough.
         decimals, gram = Context(prec=one.bit_length() // 3 + 3), np.zeros((n, n), dtype=object)
         for i, j in itertools.combinations_with_replacement(range(n), 2):
@@ -507,7 +516,7 @@ class Proved(NamedTuple):
             f"{len(claim['X'])} × {len(claim['X'][0])}, {claim['loss']} loss, C = {claim['C']:g}: "
             f"no model costs less than {claim['bound']!r}, and the given one costs at most "
             f"{claim['objective']!r} (gap {gap:.2g})"
-        ) + f", if a margin or constraint may be missed by {float(SLIP):g}" * self.needs_slip
+        ) + f", if limits may slip by {float(SLIP):g} of its scale" * self.needs_slip
 
 
 def check(path: Any) -> Proved:
@@ -527,7 +536,7 @@ def check(path: Any) -> Proved:
             return Proved(given, needs_slip)
     except Refusal as refusal:
         raise Refusal(f"line {lines.number}: {refusal}") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, MemoryError, zlib.error) as error:
         raise Refusal(f"cannot be read: {error}") from None
     except (
         ArithmeticError,

@@ -18,7 +18,8 @@ from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.proofs.parts import Goal, Part, boxes_suit, prove
 
-_LEADER, _HEAD_START = 6, 0.03  # times another's seconds, and so many before any other begins
+_LEADER = 10  # times another's seconds
+_HEAD_START = 0.2  # times the solve's seconds, which the others count as having had
 _LOWER = (0.3, 0.5, 0.7, 0.85, 0.95)  # of the bound
 _FEW_COLUMNS = 3  # in a choice of features, for which boxes lead
 
@@ -51,7 +52,7 @@ def best_attempt(control: Control, problem: Problem, folder: Path) -> Attempt:
     target = min(control.bound, control.objective * (1 - control.target_gap))
     lanes = _lanes(control, problem, target) if target > 0 else []
     runs = [itertools.chain(*(each.run(control, folder) for each in lane)) for lane in lanes]
-    seconds = {k: _HEAD_START * (k > 0) for k in range(len(lanes))}
+    seconds = {k: _HEAD_START * control.seconds * (k > 0) for k in range(len(lanes))}
     best = Attempt(problem, (), False)
     while (
         seconds

@@ -1,7 +1,6 @@
 """One part of a proof: a depth-first tree at a fixed cut-off, streamed to a scratch file."""
 
 import gzip
-import json
 import math
 import secrets
 from collections.abc import Generator, Iterable
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from rampsvm import checker
 from rampsvm.core.problem import Problem
@@ -24,6 +24,7 @@ from rampsvm.solvers.search.sample.search import SampleSearch
 _UNJUSTIFIED = ("shrinking", "clusters")  # and cones, which are a search of their own
 _DIVE_WORK = 5e6
 _COMPRESSION = 1  # the digits of multipliers do not compress
+_JSON = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE  # ten times quicker at floats
 _ROOM = 1.001  # around the first box, for the checker's own limits
 
 
@@ -47,10 +48,9 @@ class Goal(NamedTuple):
 
 def packed(lines: Iterable[Line]) -> bytes:
     """One gzip member. A proof is such members, one after another."""
-    text = "".join(
-        json.dumps(line, separators=(",", ":"), allow_nan=False) + "\n" for line in lines
+    return gzip.compress(
+        b"".join(orjson.dumps(line, option=_JSON) for line in lines), _COMPRESSION, mtime=0
     )
-    return gzip.compress(text.encode(), _COMPRESSION, mtime=0)
 
 
 def margin(settings: Settings) -> float:

@@ -25,7 +25,6 @@ from rampsvm.solvers.proofs.attempts import Attempt, best_attempt
 from rampsvm.solvers.proofs.lines import Line
 from rampsvm.solvers.proofs.parts import Part, margin, packed
 
-_CELLS = 2_000_000  # which fit in the checker's longest line
 _SOLVING = 0.4  # of the time limit. Writing a tree takes longer than searching it
 _ROUNDED = 1 + 2e-10  # the reported objective is within half of this of the exact one
 
@@ -42,9 +41,17 @@ def check_covered(problem: Problem, solver: str) -> None:
     }
     for fault in filter(faults.get, faults):
         raise InputError(f"a proof does not cover {fault}")
-    check_limit(problem.n * (problem.d + 3), _CELLS, "numbers in a proof's data")
+    check_limit(
+        (problem.n + len(problem.constraints.A if problem.constraints else ())) * (problem.d + 3),
+        checker.CELLS,
+        "numbers in a proof's data",
+    )
     if not kernel.linear:
         check_limit(problem.n, checker.KERNEL_ROWS, "rows of a kernel in a proof")
+        work = problem.n**2 * (kernel.degree if kernel.name == "poly" else 1)
+        check_limit(work, checker.KERNEL_WORK, "rows squared, times the degree, in a proof")
+    if problem.norm == "l1":
+        check_limit(problem.d, checker.L1_COLUMNS, "features under the l1 norm in a proof")
     if loss.capped and problem.max_features is None and not is_reducible(problem):
         raise InputError("a proof does not cover data of this rank")
 

@@ -241,8 +241,18 @@ def _close(space: Workspace, bound: float, alpha: Floats, count: int) -> bool:
         note(journal, LEAF)
         for j in range(len(box.theta)):
             note(journal, box.theta[j] if bound > 0 else 0.0)
-        note_multipliers(journal, space.table.number, alpha, count if bound > 0 else 0)
+        count = count if bound > 0 else 0
+        _prune(space, alpha, count, max(bound - space.dive.cutoff, 0.0))
+        note_multipliers(journal, space.table.number, space.blame, count)
     return False
+
+
+@compiled
+def _prune(space: Workspace, alpha: Floats, count: int, surplus: float) -> None:
+    """Put in `blame` the multipliers that the leaf needs. Without α it loses at most α × ξ."""
+    for i in range(count):
+        loses = alpha[i] * (1 - space.table.low[i])
+        space.blame[i] = alpha[i] if 2 * count * loses >= surplus else 0.0
 
 
 @compiled
