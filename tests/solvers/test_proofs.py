@@ -18,10 +18,12 @@ from scipy.optimize import LinearConstraint
 from vertices import VARIANTS, Enumeration, small_variant
 
 from rampsvm import InputError, Problem, checker, solve
+from rampsvm.core.control import Control
 from rampsvm.core.result import model_of
 from rampsvm.core.settings import Settings
 from rampsvm.solvers.proofs import parts
-from rampsvm.solvers.proofs.writing import claim_of
+from rampsvm.solvers.proofs.writing import claim_of, proving
+from rampsvm.solvers.search.groups.partition import Partition
 
 CHOICES = [(), *((name,) for name in VARIANTS), *itertools.combinations(VARIANTS, 2)]
 MUTANTS = int(os.environ.get("EXACT_CASES", 60))
@@ -63,11 +65,22 @@ def test_variants_and_degenerate_data_are_proved(names, search, tmp_path):
             check_optimal(problem, tmp_path, search=search, threads=1 + seed % 2)
 
 
-def test_a_solve_that_stops_early_proves_its_bound_by_groups(tmp_path):
-    result = solve(Problem(*hard(900, 14)), proof=tmp_path, node_limit=4000, time_limit=None)
+def test_a_solve_that_stops_early_proves_its_bound(tmp_path):
+    result = solve(Problem(*hard(100, 14)), proof=tmp_path, node_limit=200, time_limit=None)
     assert result.status == "node_limit" and result.bound > 0.3 * result.objective
     assert checker.check(result.proof).claim["bound"] == result.bound
-    assert sum("share" in line for line in read(result.proof)) > 1
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"loss": "step", "kernel": "rbf"}, {"norm": "l1"}], ids=str
+)
+def test_the_bound_of_groups_is_proved_in_parts(options, tmp_path):
+    control = Control(Problem(*hard(120, 3), **options), Settings(proof=tmp_path, time_limit=None))
+    with proving(control):
+        control.offer_constants()
+        (partition := Partition(control, 1e7)).advance(1e7, 1, 1e7)
+    assert checker.check(control.proof).claim["bound"] == pytest.approx(partition.proved)
+    assert sum("share" in line for line in read(control.proof)) > 1
 
 
 def test_a_solve_with_no_time_proves_its_model_alone(tmp_path):
