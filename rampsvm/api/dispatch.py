@@ -24,7 +24,7 @@ from rampsvm.core.result import Result, model_of, unpack_vector
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
-from rampsvm.presolve.reduced import is_reducible, used_features
+from rampsvm.presolve.restate import is_reducible, used_features
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.convex import native

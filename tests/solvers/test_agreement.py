@@ -11,7 +11,7 @@ from rampsvm import Problem, solve
 from rampsvm.core.control import Control
 from rampsvm.core.options import ACCELERATIONS, BIASES
 from rampsvm.core.settings import Settings
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.heuristics.local import LocalSearch
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.driver import prove

@@ -17,7 +17,7 @@ from rampsvm.core.control import Control
 from rampsvm.core.kernels import Kernel
 from rampsvm.core.options import BIASES
 from rampsvm.core.settings import Settings
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.search.box.cone import ConeSearch
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.groups.group import Group

@@ -19,7 +19,7 @@ from rampsvm import InputError, Problem, solve, solve_path
 from rampsvm.core.control import Control
 from rampsvm.core.result import model_of
 from rampsvm.core.settings import Settings
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.heuristics import primal
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.groups.group import Group

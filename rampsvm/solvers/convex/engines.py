@@ -8,7 +8,7 @@ from rampsvm.core.model import Model
 from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats, is_sparse
 from rampsvm.presolve.features import kernel_coefficients, kernel_features, kernel_remainder
-from rampsvm.presolve.reduced import is_reducible
+from rampsvm.presolve.restate import is_reducible
 from rampsvm.solvers.convex.dense import fit_dense
 from rampsvm.solvers.convex.descent import fit_sparse
 from rampsvm.solvers.convex.duality import Design

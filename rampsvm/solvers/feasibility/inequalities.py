@@ -15,7 +15,7 @@ from rampsvm.core.limits import densify
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Floats, Ints, identical_rows, is_sparse, take_columns
-from rampsvm.presolve.reduced import used_features
+from rampsvm.presolve.restate import used_features
 from rampsvm.runtime.stopping import check_stop
 
 ALWAYS = -1

@@ -11,7 +11,7 @@ from rampsvm.core.control import Control
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Ints, is_sparse, squared_norms
-from rampsvm.presolve.reduced import used_features
+from rampsvm.presolve.restate import used_features
 from rampsvm.solvers import effort
 
 Solver = Callable[[Control], object]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rampsvm.core.control import Control
-from rampsvm.presolve.reduced import NEARLY, presolve
+from rampsvm.presolve.reduced import NEARLY
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.feasibility.hitting import Hitting
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 

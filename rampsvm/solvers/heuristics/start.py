@@ -6,7 +6,8 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.terms import Terms
-from rampsvm.presolve.reduced import Reduced, is_reducible, presolve
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers.convex.engines import choose_engine
 from rampsvm.solvers.convex.fit import Fit
 from rampsvm.solvers.convex.native import warm_start

@@ -8,7 +8,7 @@ import numpy as np
 from rampsvm.core.control import Control
 from rampsvm.core.model import Model
 from rampsvm.numerics.arrays import Floats
-from rampsvm.presolve.reduced import is_reducible
+from rampsvm.presolve.restate import is_reducible
 from rampsvm.solvers.heuristics.features import solve_on
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.heuristics.start import THOROUGH, find_start, restate

@@ -17,7 +17,8 @@ import numpy as np
 from rampsvm.core.control import Control
 from rampsvm.core.model import Model
 from rampsvm.numerics.arrays import Floats
-from rampsvm.presolve.reduced import Reduced, is_reducible, presolve
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers.effort import TIGHTENING_DIVE
 from rampsvm.solvers.mip.layout import Layout
 from rampsvm.solvers.mip.ranges import SAFETY, Ranges

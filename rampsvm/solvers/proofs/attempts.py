@@ -13,7 +13,7 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
-from rampsvm.presolve.reduced import is_reducible
+from rampsvm.presolve.restate import is_reducible
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.proofs.parts import Goal, Part, boxes_suit, prove

@@ -15,7 +15,8 @@ from rampsvm import checker
 from rampsvm.core.problem import Problem
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import Ints
-from rampsvm.presolve.reduced import Reduced, presolve
+from rampsvm.presolve.reduced import Reduced
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.proofs.lines import Line, Reader
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.dive import Limits, Node

@@ -19,7 +19,7 @@ from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Status, plain
 from rampsvm.data.output import replacing
-from rampsvm.presolve.reduced import is_reducible
+from rampsvm.presolve.restate import is_reducible
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.proofs.attempts import Attempt, best_attempt
 from rampsvm.solvers.proofs.lines import Line

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from rampsvm.core.control import Control
 from rampsvm.core.result import Status
-from rampsvm.presolve.reduced import is_reducible, used_features
+from rampsvm.presolve.restate import is_reducible, used_features
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose, solve_on
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic

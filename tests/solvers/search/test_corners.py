@@ -13,7 +13,7 @@ from samples import blobs, hard
 from rampsvm import Problem, solve
 from rampsvm.core.options import BIASES
 from rampsvm.core.settings import Settings
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.search.box.cone import ConeSearch
 from rampsvm.solvers.search.box.relaxation import UNSETTLED
 from rampsvm.solvers.search.box.search import BoxSearch

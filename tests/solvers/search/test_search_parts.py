@@ -13,7 +13,7 @@ from rampsvm.core.options import BIASES
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.jit import entry_point
 from rampsvm.numerics.simd import DOUBLES, SINGLES, find_peak, load, padded, spread, track_peak
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.active_set.basis import (
     EMPTY,
     append,

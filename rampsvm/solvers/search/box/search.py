@@ -40,6 +40,7 @@ from rampsvm.solvers.search.box.corners.bound import (
     suits,
 )
 from rampsvm.solvers.search.box.interior import lowest_point, solve
+from rampsvm.solvers.search.box.leaves import close, close_by_envelopes
 from rampsvm.solvers.search.box.relaxation import (
     BOUND,
     CONSTANT,
@@ -57,12 +58,10 @@ from rampsvm.solvers.search.box.trial import try_point, try_ray
 from rampsvm.solvers.search.box.workspace import Workspace, new_workspace
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
 from rampsvm.solvers.search.journal import (
-    LEAF,
     SPLIT,
     ends_the_dive,
     is_kept,
     note,
-    note_multipliers,
 )
 
 _RESOLVE_BELOW = 0.3  # a box shrunk to this share is bounded again, and not halved
@@ -172,7 +171,7 @@ def _visit(space: Workspace) -> bool:
         if bound > box.scalars[BOUND]:
             box.scalars[BOUND] = bound
         if box.scalars[BOUND] >= dive.cutoff:
-            return _close(space, bound, table.multiplier, int(box.scalars[UNSETTLED]))
+            return close(space, bound, table.multiplier, int(box.scalars[UNSETTLED]))
         if _TOO_LOW * dive.cutoff < bound < _TOO_CLOSE * dive.cutoff:
             adapt_to_corners(table, box, space.corners.minorant.rows, dive.cutoff)
             return _split_by_corners(space)
@@ -205,7 +204,7 @@ def _visit_by_envelopes(space: Workspace) -> bool:
     if bound > box.scalars[BOUND]:
         box.scalars[BOUND] = bound
     if box.scalars[BOUND] >= dive.cutoff:
-        return _close_by_envelopes(space, bound)
+        return close_by_envelopes(space, bound)
     margins = space.products
     fill_scores(margins, table.A, box.theta, 0.0, int(box.scalars[UNSETTLED]))
     if dive.cone:
@@ -215,44 +214,13 @@ def _visit_by_envelopes(space: Workspace) -> bool:
     adapt_to_envelopes(table, box, margins, dive.cutoff)
     if bound + 3 * forgone >= dive.cutoff and not dive.improved:
         # Only rounding keeps the box open, and it would keep all its parts open.
-        return _close_by_envelopes(space, bound)
+        return close_by_envelopes(space, bound)
     error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
     if dive.shrinking and bound < dive.cutoff:
         dive.floor = min(dive.floor, dive.cutoff)
         if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
             return True
     return _halve(space, widest_by_error(space, margins, error_in_tau))
-
-
-@inlined
-def _close_by_envelopes(space: Workspace, bound: float) -> bool:
-    box, relaxation = space.box, space.relaxation
-    for j in range(len(box.theta) * is_kept(space.journal)):
-        box.theta[j] = lowest_point(relaxation.ridge[j], space.G[j], box.lower[j], box.upper[j])
-    return _close(space, bound, space.path.alpha, relaxation.state.hinges)
-
-
-@compiled
-def _close(space: Workspace, bound: float, alpha: Floats, count: int) -> bool:
-    """In a proof, a leaf has only the bound of its own multipliers, and of the tangent at θ."""
-    journal, box = space.journal, space.box
-    if is_kept(journal):
-        box.scalars[BOUND] = bound if bound > 0 else 0.0
-        note(journal, LEAF)
-        for j in range(len(box.theta)):
-            note(journal, box.theta[j] if bound > 0 else 0.0)
-        count = count if bound > 0 else 0
-        _prune(space, alpha, count, max(bound - space.dive.cutoff, 0.0))
-        note_multipliers(journal, space.table.number, space.blame, count)
-    return False
-
-
-@compiled
-def _prune(space: Workspace, alpha: Floats, count: int, surplus: float) -> None:
-    """Put in `blame` the multipliers that the leaf needs. Without α it loses at most α × ξ."""
-    for i in range(count):
-        loses = alpha[i] * (1 - space.table.low[i])
-        space.blame[i] = alpha[i] if 2 * count * loses >= surplus else 0.0
 
 
 @compiled
@@ -300,7 +268,7 @@ def _halve(space: Workspace, j: int) -> bool:
     lower, upper = box.lower[j], box.upper[j]
     middle = (lower + upper) / 2
     if not lower < middle < upper:
-        return _close(space, 0.0, space.G, 0)
+        return close(space, 0.0, space.G, 0)
     in_lower = box.theta[j] < middle
     if is_kept(space.journal):
         for number in (float(SPLIT), float(j), middle, 1.0 * in_lower):

@@ -10,7 +10,7 @@ import numpy as np
 
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Floats, Ints
-from rampsvm.presolve.reduced import presolve
+from rampsvm.presolve.restate import presolve
 
 _MODELS = 800  # more describe a row little better
 _STEEPNESS = 2.0  # a row's loss rises over half of the median margin

@@ -17,7 +17,7 @@ import numpy as np
 from rampsvm.core.control import Control
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON, Ints
-from rampsvm.presolve.reduced import is_reducible, presolve
+from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.local import LocalSearch
 from rampsvm.solvers.search.dive import Dive, Limits, Node
