@@ -516,7 +516,7 @@ class Proved(NamedTuple):
             f"{len(claim['X'])} × {len(claim['X'][0])}, {claim['loss']} loss, C = {claim['C']:g}: "
             f"no model costs less than {claim['bound']!r}, and the given one costs at most "
             f"{claim['objective']!r} (gap {gap:.2g})"
-        ) + f", if limits may slip by {float(SLIP):g} of its scale" * self.needs_slip
+        ) + f", if limits may slip by {float(SLIP):g} of their scale" * self.needs_slip
 
 
 def check(path: Any) -> Proved:
