@@ -17,6 +17,7 @@ from rampsvm.core import options as defaults
 from rampsvm.core.constraints import read_signs
 from rampsvm.core.control import Control, Progress, catching_interrupts
 from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.log import Log
 from rampsvm.core.model import Model
 from rampsvm.core.options import BACKENDS
 from rampsvm.core.problem import Problem
@@ -33,7 +34,9 @@ from rampsvm.solvers.heuristics.start import OPTIONS as HEURISTIC_OPTIONS
 from rampsvm.solvers.mip import abilities
 from rampsvm.solvers.proofs.writing import check_covered, proving
 from rampsvm.solvers.search import driver
+from rampsvm.solvers.search.checkpoint import checkpointing
 from rampsvm.solvers.search.native import solve_capped
+from rampsvm.solvers.search.remote import sharing_the_tree
 
 Start = Result | tuple[Any, float]
 
@@ -57,6 +60,9 @@ def solve(
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
     proof: str | PathLike[str] | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    share_tree: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Solve a problem, and prove how good the answer is.
@@ -91,13 +97,18 @@ def solve(
     solver_options : dict, optional
         Passed to SCIP or HiGHS.
     log : bool, default False
-        Print their log on stderr.
+        Print the solver's log on stderr.
     proof : folder, optional
         Write a file there that ``rampsvm check`` verifies exactly. The result's bound is then the
         one that it proves, and the time limit covers writing it.
+    checkpoint : folder, optional
+        Save the search there as it goes. The same call goes on from there, with new limits.
+    scheduler, share_tree
+        With both, the workers of the Dask scheduler at that address search this one tree.
     progress : callable, optional
         Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
-        If it raises KeyboardInterrupt, the solve stops as on Ctrl-C.
+        That has the incumbent as ``w``, ``b`` and a kernel's ``coef``. Its ``stop()``, or a
+        KeyboardInterrupt, ends the solve as Ctrl-C does.
 
     Examples
     --------
@@ -105,6 +116,8 @@ def solve(
     >>> result.status, round(result.objective, 6), result.outliers.tolist()
     ('optimal', 2.5, [4])
     """
+    if bool(share_tree) != (scheduler is not None):
+        raise InputError("share_tree and scheduler go together")
     return run(problem, Settings.among(locals()), start, progress)
 
 
@@ -126,7 +139,10 @@ def run(
     solver, without_proof = choose_solver(problem, settings), None
     with controlled(problem, settings, progress, work_limit) as control:
         control.warnings += ignored_options(problem, settings, solver)
-        with proving(control), suppress(Stopped):
+        if settings.log and solver not in BACKENDS.names:
+            control.log = Log()
+            control.log.say(", ".join([repr(problem), *problem.variants]))
+        with proving(control), checkpointing(control), sharing_the_tree(control), suppress(Stopped):
             offer_first_models(control, start)
             control.raise_bound(bound)
             if solver in BACKENDS.names:
@@ -137,7 +153,10 @@ def run(
                 solver = "native"
                 with control.phase("solver"):
                     native.solve_convex(control)
-        return conclude(control, solver, without_proof)
+        result = conclude(control, solver, without_proof)
+        if control.log:
+            control.log.conclude(control, result)
+        return result
 
 
 def check_problem(problem: Any) -> None:
@@ -172,7 +191,8 @@ def controlled(
     """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
     with _thread_pools().limit(limits=settings.threads):
         control = Control(problem, settings, progress, work_limit)
-        with catching_interrupts(control), stoppable(control.should_stop, settings.threads):
+        catching = catching_interrupts(control, termination=settings.checkpoint is not None)
+        with catching, stoppable(control.should_stop, settings.threads):
             yield control
 
 
@@ -225,6 +245,12 @@ def choose_solver(problem: Problem, settings: Settings) -> str:
     elif reasons:
         others = " or ".join(sorted(BACKENDS.names, key=defaults.BACKEND.__ne__))
         raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
+    for name, given in {
+        "a checkpoint": settings.checkpoint,
+        "a shared tree": settings.scheduler,
+    }.items():
+        if given is not None and solver != "native":
+            raise InputError(f"{name} needs the native solver, not {solver}")
     if settings.proof is not None:
         check_covered(problem, solver)
     return solver
@@ -251,7 +277,7 @@ def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[s
         used = driver.OPTIONS if solver == "native" else HEURISTIC_OPTIONS
     else:
         used = native.OPTIONS
-    names = ("search", "node_limit", "tighten", "log")
+    names = ("search", "node_limit", "tighten", "scheduler")
     given = {name: name for name in names if getattr(settings, name) != getattr(Settings, name)}
     given |= {name: f"disable={name}" for name in settings.disable}
     return [

@@ -151,7 +151,7 @@ def _for_the_native_solver(
     model: PyomoModel, origin: Origin, changes: Changes, settings: Settings
 ) -> Problem | None:
     """The problem that the changed model states, if our own solver is to take it."""
-    is_ours = changes.restricted and not settings.log and origin.settings.big_m is None
+    is_ours = changes.restricted and origin.settings.big_m is None
     if settings.solver != "native" and not (settings.solver == "auto" and is_ours):
         return None
     variant = as_variant(model, origin.layout.problem, changes)

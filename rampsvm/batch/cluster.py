@@ -8,35 +8,25 @@ from typing import Any
 from rampsvm.batch.jobs import Job, Record
 from rampsvm.batch.sandbox import Listen, run_sandboxed
 from rampsvm.core.errors import InputError
+from rampsvm.runtime import cluster
 
-_CONNECT_SECONDS = 20  # a scheduler that has just been started needs a few
 _POLL_SECONDS = 0.5  # each poll is a message to the scheduler
 
 
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                '--scheduler needs Dask: pip install ".[cluster]" in the clone'
-            ) from None
-        try:
-            self.client = distributed.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
-            self.client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot use the Dask scheduler at {address}: {error}") from None
+            self.client = cluster.connect(address)
+        except cluster.Unreachable as error:
+            raise InputError(str(error)) from None
+        import distributed
+
         self._stop = distributed.Event(f"rampsvm-stop-{secrets.token_hex(8)}", self.client)
 
     @property
     def slots(self) -> int:
-        """The workers' threads at present; 0 if the scheduler is gone, which fails the jobs."""
-        try:
-            return sum(self.client.nthreads().values())
-        except (OSError, RuntimeError):
-            return 0
+        """0 if the scheduler is gone, which fails the jobs."""
+        return cluster.slots(self.client)
 
     def run(self, job: Job, data: bytes, listen: Listen) -> Record | None:
         """Dask itself sends the job elsewhere if its worker dies."""

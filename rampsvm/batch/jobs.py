@@ -3,9 +3,11 @@
 import hashlib
 import inspect
 import json
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from rampsvm.api import dispatch
@@ -20,10 +22,12 @@ from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
+from rampsvm.solvers.search import checkpoint
 
 Record = dict[str, Any]
 
 
+_NO_TRACES: dict[str, Any] = {"log": False, "proof": None, "checkpoint": None, "scheduler": None}
 _DEFAULTS = plain(
     {name: each.default for name, each in inspect.signature(Problem).parameters.items()}
     | {**asdict(ReadOptions()), **asdict(Settings()), "diagnostics": False}
@@ -48,13 +52,29 @@ class Job:
         Defaults are left out, so that the key survives a release that adds an option.
         """
         asked = {**asdict(self.reading), **asdict(self.settings), **self.options}
-        asked |= {"start": self.start, "diagnostics": self.diagnostics, "log": False}
+        asked |= {
+            "start": self.start,
+            "diagnostics": self.diagnostics,
+            "log": False,
+            "scheduler": None,
+        }
         changed = {
             name: float(min(value, sys.float_info.max)) if isinstance(value, int) else value
             for name, value in plain(asked).items()
             if value != _DEFAULTS.get(name)
         }
         return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:20]
+
+    def placed(self, among_others: bool) -> "Job":
+        """With folders that mean the same in any process, and a checkpoint of its own."""
+        given = {name: getattr(self.settings, name) for name in ("proof", "checkpoint")}
+        folders: dict[str, Any] = {k: Path(v).absolute() for k, v in given.items() if v is not None}
+        if among_others and "checkpoint" in folders:
+            shape = Settings(**{name: getattr(self.settings, name) for name in checkpoint.SETTINGS})
+            key = os.fsencode(Job(self.path, self.reading, self.options, shape).key() + self.path)
+            name = f"{Path(self.path).name[:60]}-{hashlib.sha256(key).hexdigest()[:12]}"
+            folders["checkpoint"] /= name
+        return replace(self, settings=replace(self.settings, **folders))
 
     def failure(self, message: str) -> Record:
         result = Result(
@@ -96,9 +116,7 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
 def _warm_up(job: Job) -> None:
     if job.key() not in _warm:
         _warm.add(job.key())
-        dispatch.run(
-            dispatch.tiny_problem(job.options), replace(job.settings, log=False, proof=None)
-        )
+        dispatch.run(dispatch.tiny_problem(job.options), replace(job.settings, **_NO_TRACES))
 
 
 def run_job(

@@ -80,7 +80,9 @@ class Batch:
                 self._execute = cluster.run
             elif len(self.jobs) == 1 and placement.out is None:
                 self._execute = _run_here  # no other record is at stake, so spare a second start
-            stack.enter_context(catching_interrupts(self))
+            stack.enter_context(
+                catching_interrupts(self, any(job.settings.checkpoint for job in self.jobs))
+            )
             if cluster is None and min(workers, len(self.jobs)) == 1:
                 outcomes: Iterator[Finished | None] = map(self._see_through, range(len(self.jobs)))
             else:
@@ -125,7 +127,7 @@ class Batch:
                 done := self._store.claim(keys["file_hash"], keys["job"], job.path, self._paths)
             ):
                 return Finished(number, done | {"instance": job.path}, True)
-            record = self._execute(job, data, listen)
+            record = self._execute(job.placed(len(self.jobs) > 1), data, listen)
         if record is None or self._abandoned:
             return None
         record |= keys

@@ -40,6 +40,13 @@ def _scan(file: BinaryIO) -> Iterator[tuple[int, Record]]:
         offset += len(line)
 
 
+def _is_unfinished(record: Record) -> bool:
+    """With a checkpoint, a solve that met a limit can go on."""
+    met_a_limit = record["status"] in (Status.TIME_LIMIT, Status.NODE_LIMIT)
+    has_checkpoint = isinstance(record["settings"], dict) and record["settings"].get("checkpoint")
+    return record["status"] in _UNFINISHED or bool(met_a_limit and has_checkpoint)
+
+
 def _current(file: BinaryIO) -> list[int]:
     """The offsets of all records but the unfinished ones that a later try has superseded."""
     finished: list[int] = []
@@ -47,7 +54,7 @@ def _current(file: BinaryIO) -> list[int]:
     for offset, record in _scan(file):
         job = record["instance"], record.get("job") or str(offset)
         unfinished.pop(job, None)
-        if record["status"] in _UNFINISHED:
+        if _is_unfinished(record):
             unfinished[job] = offset
         else:
             finished.append(offset)
@@ -96,7 +103,7 @@ class Store:
             self._lock.release()
             raise
         for offset, record in _scan(self._reader):
-            if record["status"] not in _UNFINISHED:
+            if not _is_unfinished(record):
                 self._done[record.get("file_hash", ""), record.get("job", "")][
                     record["instance"]
                 ] = offset

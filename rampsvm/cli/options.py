@@ -204,7 +204,8 @@ settings_options = together(
         help="Passed to SCIP or HiGHS.",
     ),
     click.option("--proof", metavar="DIR", help="Write a proof file here, for rampsvm check."),
-    click.option("--log", is_flag=True, help="Print their log on stderr."),
+    click.option("--checkpoint", metavar="DIR", help="Save the search here, and go on from it."),
+    click.option("--log", is_flag=True, help="Print the solver's log on stderr."),
 )
 
 

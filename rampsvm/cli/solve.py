@@ -21,6 +21,7 @@ from rampsvm.core import options as choices
 @options.reading_options
 @click.option("--diagnostics", is_flag=True, help="Add support vectors, KKT residuals and bounds.")
 @placement_options
+@click.option("--share-tree", is_flag=True, help="With --scheduler: all workers search one tree.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a line, not a table.")
 def solve(
     paths: tuple[str, ...],
@@ -28,6 +29,7 @@ def solve(
     start: str | None,
     diagnostics: bool,
     as_json: bool,
+    share_tree: bool,
     **given: Any,
 ) -> None:
     """Solve files or folders of instances, exactly as they are, and prove the optima.
@@ -39,8 +41,11 @@ def solve(
     from rampsvm.batch.runner import Placement
     from rampsvm.data import source
 
+    if share_tree and given["scheduler"] is None:
+        raise click.UsageError("--share-tree needs --scheduler")
+    for_jobs = None if share_tree else given.pop("scheduler")
     reading, settings = options.take_reading(given), options.take_settings(given)
-    placement = Placement(given.pop("workers"), given.pop("out"), given.pop("scheduler"))
+    placement = Placement(given.pop("workers"), given.pop("out"), for_jobs)
     with options.as_usage():
         ignored = {line for C in costs for line in check_request({**given, "C": C}, settings)}
         first = None if start is None else _read_start(start)

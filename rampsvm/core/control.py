@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rampsvm.core.log import Log
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Status, relative_gap
@@ -22,14 +23,27 @@ _TRACE_GROWTH = 1.1  # times are spaced by this factor, which keeps a long trace
 _FORGIVEN = 1e-7  # a model may miss a step margin by 1e-9, and a budget by 1e-8 a row
 
 
-class Progress(NamedTuple):
-    """A running solve, as the ``progress`` callback sees it."""
-
+class _Figures(NamedTuple):
     seconds: float
     objective: float
     bound: float
     gap: float
     nodes: int
+
+
+class Progress(_Figures):
+    """A running solve, as the ``progress`` callback sees it: five figures, and the incumbent."""
+
+    w: Floats | None = None
+    b: float | None = None
+    coef: Floats | None = None
+
+    def stop(self) -> None:
+        """End the solve, as Ctrl-C does."""
+        raise KeyboardInterrupt
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Progress, tuple(self)  # another process needs only the figures
 
 
 class Control:
@@ -52,7 +66,7 @@ class Control:
         self.scores: Floats = np.zeros(problem.n)
         self.objective = math.inf
         self.bound = 0.0
-        self.nodes = 0
+        self.nodes = self.open_nodes = self.earlier_nodes = 0
         self.work = 0.0
         """Estimated nanoseconds of search, counted in operations and so the same in every run."""
         self.work_limit = work_limit
@@ -68,6 +82,13 @@ class Control:
         self.groups: Sequence[Any] = ()
         """These two are a convex solver's α, and the groups of rows, from which a proof is made."""
         self.proof: str | None = None
+        self.resumed: dict[str, Any] = {}
+        self.describe_search: Callable[[], dict[str, Any]] | None = None
+        self.at_rest: Callable[[], None] = lambda: None
+        """For checkpoints: what an earlier run's search said of itself, how to ask this one's, and
+        what a search calls whenever it could answer."""
+        self.crew: Any = None
+        self.log: Log | None = None
         self._progress = progress
         self._reported = 0.0
         self._started = CLOCK.now()
@@ -84,7 +105,11 @@ class Control:
     @property
     def nodes_left(self) -> int:
         limit = self.settings.node_limit
-        return _ALL_NODES if limit is None else min(max(limit - self.nodes, 0), _ALL_NODES)
+        return (
+            _ALL_NODES
+            if limit is None
+            else min(max(limit + self.earlier_nodes - self.nodes, 0), _ALL_NODES)
+        )
 
     @property
     def gap(self) -> float:
@@ -106,13 +131,22 @@ class Control:
 
     def should_stop(self) -> bool:
         """Whether time is up or Ctrl-C was pressed. Solvers ask many times a second."""
+        if self.log:
+            self.log.update(self)
         if self._progress and (now := self.seconds) > self._reported + _REPORT_SECONDS:
             self._reported = now
             try:
-                self._progress(Progress(now, self.objective, self.bound, self.gap, self.nodes))
+                self._progress(self._snapshot(now))
             except KeyboardInterrupt:
                 self.interrupted = True
         return self.interrupted or self.seconds_left == 0
+
+    def _snapshot(self, seconds: float) -> Progress:
+        now = Progress(seconds, self.objective, self.bound, self.gap, self.nodes)
+        if self.model is not None:
+            for name, part in vars(self.model).items():
+                setattr(now, name, part.copy() if isinstance(part, np.ndarray) else part)
+        return now
 
     def limit_reached(self) -> Status | None:
         """The limit that ends a search now, if any."""
@@ -191,20 +225,25 @@ class Control:
 
 
 @contextmanager
-def catching_interrupts(work: Any) -> Iterator[None]:
-    """Let the first Ctrl-C only set ``work.interrupted``. A second one raises as usual."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
+def catching_interrupts(work: Any, termination: bool = False) -> Iterator[None]:
+    """Let the first Ctrl-C only set ``work.interrupted``. A second one raises as usual.
 
-    def interrupt(*_: object) -> None:
-        if work.interrupted:
+    With `termination` SIGTERM sets it too, however often that comes.
+    """
+    usual: dict[int, Any] = {signal.SIGINT: signal.default_int_handler}
+    usual |= {signal.SIGTERM: signal.SIG_DFL} if termination else {}
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    ours = [kind for kind in usual if in_main_thread and signal.getsignal(kind) is usual[kind]]
+
+    def interrupt(kind: int, _frame: object) -> None:
+        if work.interrupted and kind == signal.SIGINT:
             raise KeyboardInterrupt
         work.interrupted = True
 
-    signal.signal(signal.SIGINT, interrupt)
+    for kind in ours:
+        signal.signal(kind, interrupt)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for kind in ours:
+            signal.signal(kind, usual[kind])

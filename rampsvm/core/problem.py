@@ -210,6 +210,9 @@ class Problem(Gram):
         vars(twin).update(variants)
         return twin
 
+    def with_l2_norm(self, C: float) -> "Problem":
+        return self.with_C(C).but(norm="l2")
+
     def plain(self) -> "Problem":
         return self.but(norm="l2", constraints=None, max_outliers=None, max_features=None)
 

@@ -32,6 +32,9 @@ class Settings:
     solver_options: Mapping[str, Any] = field(default_factory=dict)
     log: bool = False
     proof: str | None = None
+    checkpoint: str | None = None
+    scheduler: str | None = None
+    """On whose workers the tree is shared."""
 
     def __post_init__(self) -> None:
         check_choice("solver", self.solver, SOLVERS)
@@ -55,10 +58,10 @@ class Settings:
             check_number("big_m", self.big_m, above=0)
         for name in self.disable:
             check_choice("each name in disable", name, ACCELERATIONS)
-        if self.proof is not None:
-            if not isinstance(self.proof, str | os.PathLike):
-                raise InputError(f"proof must name a folder; got {self.proof!r}")
-            object.__setattr__(self, "proof", os.fspath(self.proof))
+        for name in ("proof", "checkpoint"):
+            if not isinstance(folder := getattr(self, name), str | os.PathLike | None):
+                raise InputError(f"{name} must name a folder; got {folder!r}")
+            object.__setattr__(self, name, folder and os.fspath(folder))
         object.__setattr__(self, "disable", tuple(self.disable))
         object.__setattr__(self, "solver_options", dict(self.solver_options or {}))
         object.__setattr__(self, "gap", max(self.gap, SMALLEST_GAP))

@@ -28,6 +28,7 @@ from rampsvm.runtime.clock import CLOCK
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 IS_INTERPRETED = bool(getattr(numba.config, "DISABLE_JIT", False))
+_CACHE_LINES = 128  # bytes: processors fetch them in pairs
 _REORDERED = {"reassoc", "contract", "nsz"}
 _folders: set[Path] = set()
 """Where the entry points that are loaded keep their code."""
@@ -84,7 +85,10 @@ class Record:
 
     @classmethod
     def zeros(cls) -> Self:
-        return np.zeros(1, _layout(cast(type, cls)))[0]
+        """Amid padding, so that no other thread's state shares its cache lines."""
+        layout = _layout(cast(type, cls))
+        padding = 1 + _CACHE_LINES // layout.itemsize
+        return np.zeros(2 * padding + 1, layout)[padding]
 
 
 class _Scalars(np.void):  # type: ignore[misc]

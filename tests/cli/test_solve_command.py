@@ -132,8 +132,8 @@ def test_an_instance_format_needs_no_remark_and_an_idle_option_gets_one(run):
     Path("brooks").write_text("4\n1\n-1 -2\n-1 -1\n1 1\n1 2\n")
     Path("libsvm").write_text("-1 1:-1\n1 1:1\n")
     assert run("solve", "brooks", "libsvm").stderr == "2 optimal\n"
-    said = run("solve", "brooks", "libsvm", "--log", "--epsilon", 1, "--sheet", "a").stderr
-    assert said.count("ignores the option log") == said.count("--epsilon does nothing") == 1
+    said = run("solve", "brooks", "libsvm", "--no-tighten", "--epsilon", 1, "--sheet", "a").stderr
+    assert said.count("ignores the option tighten") == said.count("--epsilon does nothing") == 1
     assert "--sheet does nothing" in said
 
 

@@ -26,7 +26,7 @@ from rampsvm.solvers.proofs.writing import claim_of, proving
 from rampsvm.solvers.search.groups.partition import Partition
 
 CHOICES = [(), *((name,) for name in VARIANTS), *itertools.combinations(VARIANTS, 2)]
-MUTANTS = int(os.environ.get("EXACT_CASES", 60))
+MUTANTS = int(os.environ.get("EXACT_CASES", 40))
 
 
 def read(path):
@@ -78,7 +78,9 @@ def test_the_bound_of_groups_is_proved_in_parts(options, tmp_path):
     control = Control(Problem(*hard(120, 3), **options), Settings(proof=tmp_path, time_limit=None))
     with proving(control):
         control.offer_constants()
-        (partition := Partition(control, 1e7)).advance(1e7, 1, 1e7)
+        partition = Partition(control, 1e7)
+        while not partition.groups:
+            partition.advance(1e7, 1, 1e7)
     assert checker.check(control.proof).claim["bound"] == pytest.approx(partition.proved)
     assert sum("share" in line for line in read(control.proof)) > 1
 

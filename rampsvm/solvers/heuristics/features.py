@@ -36,6 +36,7 @@ def solve_on(
     limits_left = {"time_limit": control.seconds_left * share, "node_limit": control.nodes_left}
     side = control.side_solve(part.but(max_features=None), replace(control.settings, **limits_left))  # type: ignore[arg-type]
     side.objective, side.work_limit = ceiling, (control.work_limit - control.work) * share
+    side.crew = control.crew
     side.offer_constants()
     try:
         solver(side)

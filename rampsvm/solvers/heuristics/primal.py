@@ -1,6 +1,8 @@
 """The heuristic for a reduced problem, which can be resumed between rounds of a search."""
 
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,6 +21,7 @@ _LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
+_PARALLEL_WORK = 2e7  # in a shorter walk, the threads would mostly wait for Python
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
@@ -52,6 +55,7 @@ class PrimalHeuristic:
         self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
         if control.model is not None:
             self.best = Candidate.at(reduced, reduced.locate(control.model))
+        self._walkers = [self.local]
         self._seen = self._carried = np.inf
 
     @property
@@ -83,14 +87,34 @@ class PrimalHeuristic:
         return hinge
 
     def walk(self, moves: int, work: float) -> None:
-        """Run the insertion search for so many moves, or so much work."""
+        """Run the insertion search for so many moves, or so much work, on each thread."""
         if not self.control.settings.uses("insertion"):
             return
-        until = self.local.work + work
-        for _ in range(moves):
-            if self.local.work >= until or self.control.should_stop():
-                break
-            self.local.move()
+        threads = self.control.settings.threads if work > _PARALLEL_WORK else 1
+        while len(self._walkers) < threads:
+            self._walkers.append(LocalSearch(self.local.reduced, self.rng.spawn(1)[0]))
+        has_ended = threading.Event()
+
+        def stroll(walker: LocalSearch) -> None:
+            walker.adopt(self.local.best)
+            until, is_own = walker.work + work, walker is self.local
+            for _ in range(moves):
+                if (
+                    walker.work >= until
+                    or (self.control.should_stop if is_own else has_ended.is_set)()
+                ):
+                    break
+                walker.move()
+
+        with ThreadPoolExecutor(threads) as pool:
+            others = [pool.submit(stroll, walker) for walker in self._walkers[1:threads]]
+            try:
+                stroll(self.local)
+            finally:
+                has_ended.set()
+        for other, walker in zip(others, self._walkers[1:], strict=False):
+            other.result()
+            self.local.adopt(walker.best)
         self._collect()
 
     def submit(self, point: Floats, thorough: bool = False) -> None:

@@ -88,6 +88,8 @@ def restate(control: Control, least_rebate: bool = False) -> Reduced:
     problem, model, ceiling = control.problem, control.model, control.objective
     if not problem.variants:
         return presolve(problem)
+    if "ceiling" in control.resumed:  # its open nodes are in those coordinates
+        return presolve(problem, control.resumed["ceiling"], control.resumed["rebate"])
     ceiling, rebate = max(ceiling, 1e-100), control.settings.gap / 20
     if not least_rebate and problem.norm == "l1":
         share = np.abs(np.append(model.w, 0)).sum() / ceiling if model else _USUAL_SHARE  # type: ignore[arg-type]
@@ -98,7 +100,7 @@ def restate(control: Control, least_rebate: bool = False) -> Reduced:
 def _lower_the_ceiling(control: Control) -> None:
     """By the l2 problem's models, which are good under the l1 norm too, and valued under it."""
     assert control.model is not None
-    twin = control.problem.but(norm="l2")
+    twin = control.problem.with_l2_norm(control.problem.C)
     PrimalHeuristic(presolve(twin, max(twin.objective(control.model), 1e-100)), control).start()
 
 

@@ -42,7 +42,7 @@ def is_quadratic(problem: Problem) -> bool:
 def options_used(problem: Problem) -> tuple[str, ...]:
     """Tightening runs parts of both searches, and the heuristic gives the start."""
     parts = (name for name in ACCELERATIONS if name not in ("ladder", "groups", "cones"))
-    return ("log", "node_limit", "tighten", *parts) if problem.loss.capped else ("log",)
+    return ("node_limit", "tighten", *parts) if problem.loss.capped else ()
 
 
 def check_solver(solver: str, problem: Problem, formulation: str) -> None:

@@ -9,7 +9,7 @@ of the full tree, and once that is near and within the limits, the passes betwee
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rampsvm.solvers.effort import NEW_TREE
 from rampsvm.solvers.search.tree import Tree
@@ -37,6 +37,17 @@ class Deepening:
         self._step = _FIRST_STEP * full.heuristic.value
         self._overrun = _LEAST_OVERRUN
         self.tree = full.below(max(full.bound, 0.0) + self._step) if in_steps else full
+
+    def describe(self) -> dict[str, Any]:
+        """But for the full tree."""
+        tree = None if self.tree is self.full else self.tree.describe()
+        steps = {"passes": self._passes, "step": self._step, "overrun": self._overrun}
+        return {"work": self.work, "tree": tree, **steps}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.work, self._step, self._overrun = saved["work"], saved["step"], saved["overrun"]
+        self._passes = [Pass(*each) for each in saved["passes"]]
+        self.tree = self.full.below(0.0).restore(saved["tree"]) if saved["tree"] else self.full
 
     @property
     def proved(self) -> float:

@@ -4,9 +4,13 @@ Neither search wins everywhere, and n and d do not tell which will. So each gets
 that, both prove rising ceilings, and `sharing` gives the work to the one that shows most progress.
 """
 
+import hashlib
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
@@ -22,7 +26,11 @@ from rampsvm.solvers.search.sample.search import SampleSearch
 from rampsvm.solvers.search.sharing import Sharing
 from rampsvm.solvers.search.tree import Tree
 
-OPTIONS = ("search", "node_limit", *ACCELERATIONS)
+OPTIONS = ("search", "node_limit", "scheduler", *ACCELERATIONS)
+
+_OTHER_COORDINATES = (
+    "the checkpoint's rows were rounded otherwise, so only its model and its bound are used"
+)
 
 _BOX_FEATURES = 12  # its trees grow exponentially with them
 _FEW_FEATURES = 3  # with so few, the box search wins
@@ -31,6 +39,7 @@ _FEW_ROWS = 40  # unless the rows are as few as this
 _FIRST_TRY = 3e6  # on each full tree, which is enough for most small problems
 _FIRST_ROUND = 1e8  # a tenth of a second
 _GROWTH = 2.5  # so that the overhead of all rounds is a few times the last one's
+_LONGEST_ROUND = 3e10  # whose walk is short enough to lose to a kill, or to keep a cluster waiting
 _LONG_ROUND = 5e8  # from here on the heuristic seldom gains, if a proof is near
 _SLICE, _LEAST_SLICE, _LONGEST_SLICE = 0.1, 2e6, 1e8  # between looks at which way leads
 _HOPELESS = 1e14  # over a day, for a solve without a time limit
@@ -55,12 +64,22 @@ def bound_by_groups(control: Control) -> None:
     settings = control.settings
     if settings.uses("groups") and settings.time_limit and control.work_limit == math.inf:
         with control.phase("search"):
-            Partition(control, budget(control)).advance(math.inf, settings.threads, math.inf)
+            partition = Partition(control, budget(control))
+            if control.resumed:
+                partition.restore(control.resumed)
+            control.describe_search = partition.describe
+            while not (partition.is_spent or control.proved or control.limit_reached()):
+                partition.advance(_LONGEST_SLICE, settings.threads, math.inf)
+                control.at_rest()
 
 
 def budget(control: Control) -> float:
     """All the work that the limits allow, counted so that no choice depends on the clock."""
-    seconds, threads = control.settings.time_limit or math.inf, control.settings.threads
+    settings = control.settings
+    seconds = (
+        math.inf if settings.checkpoint else settings.time_limit or math.inf
+    )  # runs may follow
+    threads = control.crew.slots if control.crew else settings.threads
     return min(seconds * effort.PER_SECOND * threads, control.work_limit, _HOPELESS)
 
 
@@ -71,6 +90,44 @@ class _Rounds:
         self.sharing = Sharing([])
         self.budget = budget(self.control)
         self.may_add_groups = self.control.settings.uses("groups")
+        self.round, self.share = _FIRST_ROUND, _HEURISTIC_SHARE
+        self.until = 0.0
+        """The work at which this round's search ends."""
+
+    def describe(self) -> dict[str, Any]:
+        reduced = self.heuristic.reduced
+        return {
+            "coordinates": self.coordinates,
+            "ceiling": reduced.ceiling,
+            "rebate": reduced.rebate,
+            "round": [self.round, self.share, self.until],
+            "trees": [tree.describe() for tree in self.trees],
+            "ways": [[way.describe(), history] for way, history in self.sharing.history.items()],
+        }
+
+    @cached_property
+    def coordinates(self) -> str:
+        """Another machine or library may round presolve's rows differently."""
+        reduced, digest = self.heuristic.reduced, hashlib.sha256()
+        for part in (reduced.X, reduced.y, reduced.targets, reduced.costs, reduced.groups):
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()
+
+    def _resume(self, saved: dict[str, Any]) -> bool:
+        if saved["coordinates"] != self.coordinates:
+            self.control.warnings.append(_OTHER_COORDINATES)
+            return False
+        self.round, self.share, self.until = saved["round"]
+        for tree, nodes in zip(self.trees, saved["trees"], strict=True):
+            tree.restore(nodes)
+        if saved["ways"]:
+            self._add_deepenings()
+        if len(saved["ways"]) > len(self.trees):
+            self._add_groups()
+        for way, (state, history) in zip(list(self.sharing.history), saved["ways"], strict=True):
+            way.restore(state)
+            self.sharing.history[way] = [(work, proved) for work, proved in history]
+        return True
 
     @property
     def finished(self) -> bool:
@@ -83,41 +140,64 @@ class _Rounds:
         return max(self.budget - self.control.work, self.budget / 4)
 
     def run(self) -> None:
-        for tree in self.trees:
+        control = self.control
+        saved, control.resumed, control.describe_search = control.resumed, {}, self.describe
+        if control.log:
+            rows, columns = self.heuristic.reduced.X.shape
+            searches = " and ".join(tree.name for tree in self.trees)
+            control.log.say(
+                f"after presolve: {rows:,} rows and {columns:,} columns; {searches} search"
+            )
+        for tree in () if saved and self._resume(saved) else self.trees:
             if not self.finished:
-                self.control.details["search"] = tree.name
-                with self.control.phase("search"):
+                control.details["search"] = tree.name
+                with control.phase("search"):
                     tree.grow(_FIRST_TRY)
-        work, share = _FIRST_ROUND, _HEURISTIC_SHARE
         while not self.finished:
             before = self.heuristic.value
-            work = min(work, self.control.work_limit - self.control.work)
-            with self.control.phase("heuristic"):
-                self.heuristic.walk(moves=10**9, work=share * work)
-            with self.control.phase("search"):
-                self._search(work * self.control.settings.threads)
-            share = self._heuristic_share(work, gained=self.heuristic.value < before * (1 - 1e-6))
-            work *= _GROWTH
+            if control.work >= self.until:  # or else an earlier run began this round
+                self.round = min(self.round, control.work_limit - control.work)
+                with control.phase("heuristic"):
+                    self._walk(self.share * self.round)
+                self.until = control.work + self.round * control.settings.threads
+                if not self.sharing.history:
+                    self._add_deepenings()
+                elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
+                    self._add_groups()
+            with control.phase("search"):
+                self._search()
+            if not self.finished:
+                self.share = self._heuristic_share(
+                    self.round, self.heuristic.value < before * (1 - 1e-6)
+                )
+                self.round, self.until = min(self.round * _GROWTH, _LONGEST_ROUND), 0.0
 
-    def _search(self, work: float) -> None:
-        control, until = self.control, self.control.work + work
-        if not self.sharing.history:
-            is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= _FEW_FEATURES
-            for tree in self.trees:
-                self.sharing.add(Deepening(tree, control.settings.uses("ladder") and not is_easy))
-        elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
-            self.sharing.add(Partition(control, self.budget))
-            self.may_add_groups = False
-        while control.work < until and not self.finished:
-            piece = min(max(_SLICE * control.work, _LEAST_SLICE), _LONGEST_SLICE)
-            if not self.sharing.advance(piece, control.settings.threads, self.work_left):
+    def _walk(self, work: float) -> None:
+        self.heuristic.walk(moves=10**9, work=work)
+        self.control.at_rest()
+
+    def _add_deepenings(self) -> None:
+        is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= _FEW_FEATURES
+        for tree in self.trees:
+            self.sharing.add(Deepening(tree, self.control.settings.uses("ladder") and not is_easy))
+
+    def _add_groups(self) -> None:
+        self.sharing.add(Partition(self.control, self.budget))
+        self.may_add_groups = False
+
+    def _search(self) -> None:
+        control, threads = self.control, self.control.settings.threads
+        while control.work < self.until and not self.finished:
+            piece = min(max(_SLICE * control.work, _LEAST_SLICE), _LONGEST_SLICE * threads)
+            if not self.sharing.advance(piece, threads, self.work_left):
                 break
+            control.at_rest()
 
     def _heuristic_share(self, work: float, gained: bool) -> float:
         """For the round after one of so much work."""
         if self.sharing.expects_proof(self.work_left):
             share = _HEURISTIC_SHARE_IN_LONG_ROUNDS if work >= _LONG_ROUND else _HEURISTIC_SHARE
-            return share / self.control.settings.threads  # the other threads wait for it
+            return share / (self.control.crew.slots if self.control.crew else 1)  # which waits
         if self.heuristic.sampled:  # a walk on a sample soon has nothing more to give
             return _HEURISTIC_SHARE
         return min(max(self.control.gap * (_GAINING if gained else 1), _HEURISTIC_SHARE), 1.0)

@@ -5,8 +5,10 @@ dimensions that only has to be shown no better than the incumbent, and the least
 the bound. Until all have had their turn, that of the problem without the limit stands in.
 """
 
+import itertools
 import math
 from dataclasses import replace
+from typing import Any
 
 from rampsvm.core.control import Control
 from rampsvm.core.result import Status
@@ -23,6 +25,7 @@ from rampsvm.solvers.heuristics.start import (
 )
 from rampsvm.solvers.search import driver
 
+_UNFINISHED = "not every choice of features was searched, so the bound is weak"
 _FEW_CHOICES = 50  # which are searched sooner than they are improved on by exchanges
 _SURELY_IN_TIME = 0.1  # of the work, if each choice took the least that one can
 _SHARE_WITHOUT_LIMIT = 0.4
@@ -78,15 +81,28 @@ def _prove_each_choice(choice: FeatureChoice) -> None:
             everything = used_features(control.problem)
             whole = solve_on(control, everything, solve_capped, share=_SHARE_WITHOUT_LIMIT)
             control.raise_bound(whole.bound)
-        if count > _FEW_CHOICES and not control.proved:
+        if count > _FEW_CHOICES and not (control.proved or control.resumed):
             choice.swap((control.work_limit - control.work) / effort.NEW_GROUP / 2)
-        least = math.inf
-        for columns in choice.subsets():
-            if control.proved or control.limit_reached():
-                control.message = "not every choice of features was searched, so the bound is weak"
-                return
-            least = min(least, solve_on(control, columns, _without_groups, control.objective).bound)
-        control.raise_bound(least)
+        _enumerate(
+            choice, {"ranked": choice.ranked, "done": 0, "least": math.inf} | control.resumed
+        )
+
+
+def _enumerate(choice: FeatureChoice, state: dict[str, Any]) -> None:
+    """`state` is all that a checkpoint needs. A choice that a limit cuts short begins again."""
+    control, choice.ranked = choice.control, state["ranked"]
+    control.describe_search = lambda: state
+    for columns in itertools.islice(choice.subsets(), state["done"], None):
+        if control.proved or control.limit_reached():
+            control.message = _UNFINISHED
+            return
+        side = solve_on(control, columns, _without_groups, control.objective)
+        if not side.proved and side.limit_reached():
+            control.message = _UNFINISHED
+            return
+        state.update(done=state["done"] + 1, least=min(state["least"], side.bound))
+        control.at_rest()
+    control.raise_bound(state["least"])
 
 
 def _without_groups(side: Control) -> None:

@@ -6,7 +6,7 @@ allow goes on, or else the best outlook. The others keep a small share, since bo
 """
 
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 _SPAN = 4  # two doublings, over which the steps of a bound even out
 _RUNNER_UP_SHARE = 0.05  # which costs the leader a tenth of a doubling
@@ -28,6 +28,11 @@ class Way(Protocol):
         """The work that is left until a proof; infinite if this way gives none."""
 
     def advance(self, work: float, threads: int, work_left: float) -> None: ...
+
+    def describe(self) -> dict[str, Any]:
+        """Numbers and arrays for a checkpoint, from which `restore` lets a new one go on."""
+
+    def restore(self, saved: dict[str, Any]) -> None: ...
 
 
 class Sharing:

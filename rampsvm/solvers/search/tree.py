@@ -1,24 +1,22 @@
-"""The open nodes of one search, and the threads that dive below them.
+"""One search's tree, and the threads that dive below its open nodes."""
 
-Dives start from the node with the lowest bound, so the proved bound rises all the time. When the
-pool is full they start from the newest node instead, which keeps it from growing.
-"""
-
-import heapq
-import itertools
 import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from rampsvm.core.control import Control
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
+from rampsvm.solvers.search.pool import Pool
+from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Crew
 
-_POOL_BYTES = 200 << 20  # beyond it the search goes depth first
 _DIVE_WORK = 3e6  # milliseconds, against tens of microseconds in Python
 _LONGEST_DIVE = 2e7  # threads share nodes, and the clock is read, only between dives
 _DIVES = 500  # as a tree outgrows so many dives they lengthen, to spend less time in Python
+_TASKS_A_TURN = 12  # for each slot of a cluster, which is idle for half a task at a turn's end
+_NODES_A_TASK = 200
 
 
 class Tree:
@@ -39,17 +37,15 @@ class Tree:
         self.searches = searches or [new_search(None)]
         self.work = 0.0
         self._floor = math.inf
-        self._heap: list[tuple[float, int, Node]] = []
-        self._overflow: list[tuple[float, Node]] = []
-        """A stack. Each node comes with the least bound of it and those below it."""
+        self._pool = Pool(self.searches[0].node_bytes)
         self._running: dict[int, float] = {}
-        self._serial = itertools.count()
         self._changed = threading.Condition()
         self._failed = False
+        self._threads = 1
+        self._crew: Crew | None = None
         self._dive_work = max(_DIVE_WORK, self.searches[0].restart_work)
-        self._pool_nodes = _POOL_BYTES // self.searches[0].node_bytes
         for root in self.searches[0].roots(min(heuristic.value, ceiling)):
-            self._push(root)
+            self._pool.push(root)
 
     def below(self, ceiling: float) -> "Tree":
         """A new tree that shares this one's workspaces."""
@@ -61,24 +57,41 @@ class Tree:
 
     @property
     def exhausted(self) -> bool:
-        return not (self._heap or self._overflow or self._running)
+        return not (self._pool or self._running)
 
     @property
     def bound(self) -> float:
         """Every model lies in a node that is closed, waiting or being searched."""
-        waiting = [entry[0] for entry in self._heap[:1] + self._overflow[-1:]]
-        return min([self._floor, self.ceiling, *waiting, *self._running.values()])
+        return min([self._floor, self.ceiling, self._pool.bound, *self._running.values()])
 
-    def _limits(self, nodes: int, work: float) -> Limits:
-        value, gap = self.heuristic.value, self.control.target_gap
-        return Limits(
-            min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work
-        )
+    def describe(self) -> dict[str, Any]:
+        assert not self._running
+        return {
+            "ceiling": self.ceiling,
+            "floor": self._floor,
+            "work": self.work,
+            **self._pool.describe(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> "Tree":
+        self.ceiling, self._floor, self.work = saved["ceiling"], saved["floor"], saved["work"]
+        self._pool.restore(saved)
+        return self
 
     def grow(self, work: float, threads: int = 1) -> None:
-        """Search until so much work is done, the tree is exhausted or a limit is reached."""
-        until = self.work + work
-        while len(self.searches) < threads:
+        """Search until so much work is done, the tree is exhausted or a limit is reached.
+
+        A tree that has outlived one task's work goes to the cluster, if there is one, for longer.
+        """
+        self._crew = crew = self.control.crew if self.work > TASK_WORK / 2 else None
+        if crew:
+            slots = crew.slots
+            threads, work = (
+                TASKS_A_SLOT * slots,
+                max(work, min(self.work, _TASKS_A_TURN * slots * TASK_WORK)),
+            )
+        until, self._threads = self.work + work, threads
+        while len(self.searches) < threads and not crew:
             self.searches.append(self.new_search(self.searches[0]))
         if threads == 1:
             self._dive_until(0, until)
@@ -92,50 +105,67 @@ class Tree:
     def _dive_until(self, thread: int, until: float) -> None:
         try:
             while task := self._take(thread, until):
-                self._hand_in(thread, self.searches[thread].dive(*task))
+                nodes, limits = task
+                if self._crew:
+                    self._hand_in(thread, self._crew.dive(self.new_search, nodes, limits))
+                else:
+                    self._hand_in(thread, self.searches[thread].dive(nodes[0], limits))
         except BaseException:
             with self._changed:  # or the other threads would wait for this one's nodes
                 self._failed = True
                 self._changed.notify_all()
             raise
 
-    def _take(self, thread: int, until: float) -> tuple[Node, Limits] | None:
+    def _take(self, thread: int, until: float) -> tuple[list[Node], Limits] | None:
         control = self.control
         with self._changed:
             while not (self._failed or self.exhausted or self.work >= until):
                 if control.proved or control.limit_reached():
                     break
-                if not (self._heap or self._overflow):
+                if not self._pool:
                     self._changed.wait()
                     continue
-                node = self._overflow.pop()[1] if self._overflow else heapq.heappop(self._heap)[2]
-                share = max(1, control.nodes_left // (16 * len(self.searches)))
-                work = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
-                limits = self._limits(share, min(work, until - self.work))
-                if node.bound < limits.cutoff:
-                    self._running[thread] = node.bound
-                    return node, limits
-                self._floor = min(self._floor, node.bound)
+                limits = self._limits(until)
+                count = (
+                    min(1 + len(self._pool) // (self._threads + 1), _NODES_A_TASK)
+                    if self._crew
+                    else 1
+                )
+                taken = [self._pool.pop() for _ in range(count)]
+                self._floor = min(
+                    [self._floor, *(n.bound for n in taken if n.bound >= limits.cutoff)]
+                )
+                if nodes := [node for node in taken if node.bound < limits.cutoff]:
+                    self._running[thread] = min(node.bound for node in nodes)
+                    return nodes, limits
             control.raise_bound(self.bound)
             return None
+
+    def _limits(self, until: float) -> Limits:
+        """Dives shorten towards the end, so that the threads finish together."""
+        value, gap = self.heuristic.value, self.control.target_gap
+        work = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
+        work = min(
+            work, max((until - self.work) / self._threads, min(until - self.work, _DIVE_WORK))
+        )
+        if self._crew:  # until there are nodes for all, a task only makes more
+            work = TASK_WORK if len(self._pool) > self._threads else TASK_WORK / 10
+        nodes = max(1, self.control.nodes_left // (16 * self._threads))
+        return Limits(
+            min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work
+        )
 
     def _hand_in(self, thread: int, dive: Dive) -> None:
         with self._changed:
             self._floor = min(self._floor, dive.floor)
             for node in dive.left:
-                self._push(node)
+                self._pool.push(node)
             del self._running[thread]
             self.work += dive.work
             self.control.work += dive.work
             self.control.nodes += dive.nodes
+            self.control.open_nodes = len(self._pool) + len(self._running)
             if dive.found is not None:
                 self.heuristic.submit(dive.found)
             self.control.raise_bound(self.bound)
             self._changed.notify_all()
-
-    def _push(self, node: Node) -> None:
-        if len(self._heap) < self._pool_nodes:
-            heapq.heappush(self._heap, (node.bound, -next(self._serial), node))
-        else:
-            below = self._overflow[-1][0] if self._overflow else math.inf
-            self._overflow.append((min(node.bound, below), node))

@@ -59,6 +59,13 @@ class Group:
             step()
         self.work += local.work
 
+    @staticmethod
+    def closed(rows: list[int], share: float, bound: float, work: float) -> "Group":
+        group = object.__new__(Group)
+        group.rows, group.share, group.bound, group.work = np.array(rows), share, bound, work
+        group.close()
+        return group
+
     @property
     def value(self) -> float:
         """What the bound may reach."""

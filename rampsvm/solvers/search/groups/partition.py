@@ -8,7 +8,7 @@ if they prove more. So the bound rises in small steps, at any size, for as long 
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,25 @@ class Partition:
         self._per_pool = max(paid / _FIRST_PRICES, 2) / len(pools)
         self._pool_work = _FIRST_SHARE * budget / len(pools)
 
+    def describe(self) -> dict[str, Any]:
+        """An attempt that is under way is left out, and begins again."""
+        attempt, pools = self._attempt, self._pools
+        if attempt and attempt.groups and not attempt.pooled:
+            pools = [*pools, np.concatenate([group.rows for group in attempt.groups])]
+        groups = [[g.rows.tolist(), g.share, g.bound, g.work] for g in self.groups]
+        return {
+            "work": self.work,
+            "groups": groups,
+            "pools": [p.tolist() for p in pools],
+            "per pool": self._per_pool,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.work, self._per_pool = saved["work"], saved["per pool"]
+        self._pools = [np.array(pool) for pool in saved["pools"]]
+        self.control.groups = self.groups = [Group.closed(*each) for each in saved["groups"]]
+        self.rng = np.random.default_rng([self.control.settings.seed, int(self.work)])
+
     @property
     def proved(self) -> float:
         return _sum_of_bounds(self.groups) * (1 - EPSILON)
@@ -91,7 +110,8 @@ class Partition:
     def _next_attempt(self) -> _Attempt:
         before = self.work
         if self._pools:
-            groups = self._choose(self._pools.pop(), math.ceil(self._per_pool), 0.0)
+            groups = self._choose(self._pools[-1], math.ceil(self._per_pool), 0.0)
+            del self._pools[len(self._pools) - bool(groups) :]  # a stop may have left none
             return _Attempt(groups, [], _LEAST_ALLOWANCE, before)
         self.groups.sort(key=lambda group: group.work)
         pooled = self.groups[:_POOLED]
