@@ -15,6 +15,7 @@ from distributed import LocalCluster
 
 from rampsvm import solve
 from rampsvm.solvers.search import remote
+from rampsvm.solvers.search.tree import Tree
 
 LONG = [("n500d5ATj0", "ramp", 100), ("n200d10BTj0", "step", 1000), ("n200d10ATj0", "ramp", 100)]
 SHARED = ("n100d10ATj0", "ramp", 1)
@@ -85,53 +86,72 @@ def kills(given):
 
 
 def cluster(given):
-    """The simulation replays the two workers' tasks, each as soon as its nodes exist."""
-    problem, tasks, parents, dive = problem_of(given, SHARED), [], {}, remote.Crew.dive
-
-    def recorded(crew, new_search, nodes, limits):
-        found = dive(crew, new_search, nodes, limits)
-        tasks.append((found.work, {parents[id(n)][0] for n in nodes if id(n) in parents}))
-        parents.update({id(node): (len(tasks) - 1, node) for node in found.left})
-        return found
-
-    remote.Crew.dive = recorded
     for workers in (1, 2):
-        with LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as local:
-            shared = {"scheduler": local.scheduler_address, "share_tree": True, "time_limit": None}
-            solve(
-                problem_of(given, LONG[1]), **shared | {"time_limit": 2}
-            )  # loads the workers' code
-            tasks.clear()
+        place = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(n_workers=workers, **place) as local:
+            shared = {"scheduler": local.scheduler_address, "share_tree": True}
+            solve(problem_of(given, LONG[1]), time_limit=2, **shared)  # loads the workers' code
             began = time.process_time()
-            result = solve(problem, **shared)
-            here = time.process_time() - began
+            result = solve(problem_of(given, SHARED), time_limit=None, **shared)
+            here = time.process_time() - began - result.phases["heuristic"]
+        print(f"{workers} workers: {result.status} {result.objective} in {result.seconds:.1f} s")
+    cost = here / result.details["tasks"]
+    print(f"a task costs the coordinator and the scheduler at most {cost:.3f} s", flush=True)
+    trees = record_dives(problem_of(given, SHARED))
+    alone = sum(seconds for dives in trees for seconds, _ in dives.values())
+    for stretch in (1, 100, 10_000):
+        ratios = {
+            workers: alone
+            * stretch
+            / sum(simulate(dives, stretch, cost, workers) for dives in trees)
+            for workers in (2, 64, 512)
+        }
         print(
-            f"{workers} workers: {result.status} {result.objective} in {result.seconds:.1f} s",
-            flush=True,
+            f"simulated, {alone * stretch:,.0f} s alone:",
+            {k: round(v, 1) for k, v in ratios.items()},
         )
-        if workers == 1:
-            alone = result.seconds
-    serial = result.phases["heuristic"]
-    cost, task = (here - serial) / len(tasks), alone / len(tasks)
-    print(f"{len(tasks)} tasks of {task:.3f} s, each costing the coordinator at most {cost:.4f} s")
-    seconds = [work * alone / sum(w for w, _ in tasks) for work, _ in tasks]
-    for workers in (64, 512):
-        this = alone / (serial + simulate(seconds, [needs for _, needs in tasks], cost, workers))
-        full = max(np.array(seconds))
-        endless = min(workers * full / (full + cost), full / cost)
-        print(f"{workers} simulated: {this:.1f} times here, {endless:.0f} on a long solve")
 
 
-def simulate(seconds, needs, cost, workers):
-    """The coordinator handles one task at a time."""
-    free, ends, now = [0.0] * workers, [], 0.0
-    for length, earlier in zip(seconds, needs, strict=True):
-        now += cost
-        ends.append(max(now, heapq.heappop(free), *(ends[k] for k in earlier)) + length)
-        heapq.heappush(free, ends[-1])
-    return max(ends)
+def record_dives(problem):
+    """For each tree, each dive's seconds and the dives that it left, from one thread."""
+    trees, names, hand_in, take = {}, {}, Tree._hand_in, Tree._take
+
+    def taking(tree, *arguments):
+        if task := take(tree, *arguments):
+            tree.diving = names.get(id(task[0][0]), (None,))[0], time.perf_counter()
+        return task
+
+    def handing_in(tree, thread, dive):
+        dives, (parent, began) = trees.setdefault(tree, {None: (0.0, [])}), tree.diving
+        dives[parent][1].append(name := len(dives))
+        dives[name] = time.perf_counter() - began, []
+        names.update({id(node): (name, node) for node in dive.left})
+        hand_in(tree, thread, dive)
+
+    Tree._take, Tree._hand_in = taking, handing_in
+    solve(problem, time_limit=None)
+    Tree._take, Tree._hand_in = take, hand_in
+    return list(trees.values())
+
+
+def simulate(dives, stretch, cost, workers):
+    """Seconds for one tree under the coordinator's rules, if each dive took `stretch` times longer.
+
+    The coordinator handles one task at a time. A dive is never split, which is pessimistic.
+    """
+    full, pool, running, now = remote.task_work(workers) / 1e9, list(dives[None][1]), [], 0.0
+    while pool or running:
+        while pool and len(running) < workers:
+            count, spent = min(1 + len(pool) // (workers + 1), 200), 0.0
+            limit = full if len(pool) > workers else remote.TASK_WORK / 1e10
+            mine, pool, now = pool[:count], pool[count:], now + cost
+            while mine and spent < limit:
+                seconds, left = dives[mine.pop()]
+                spent, mine = spent + seconds * stretch, mine + left
+            heapq.heappush(running, (now + spent, mine))
+        end, left = heapq.heappop(running)
+        now, pool = max(now, end), pool + left
+    return now
 
 
 if __name__ == "__main__":

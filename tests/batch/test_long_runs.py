@@ -123,7 +123,8 @@ def test_sigterm_saves_and_sigkill_loses_only_time(run):
 
 def test_a_shared_tree_survives_a_dead_worker(cluster, tmp_path, monkeypatch):  # noqa: F811
     address, workers = cluster
-    monkeypatch.setattr(tree, "TASK_WORK", 5e6)
+    for module in (tree, remote):
+        monkeypatch.setattr(module, "TASK_WORK", 5e6)
     dive, tasks = remote.Crew.dive, []
 
     def dive_and_kill(crew, *arguments):

@@ -21,7 +21,7 @@ _LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
-_PARALLEL_WORK = 2e7  # in a shorter walk, the threads would mostly wait for Python
+_PARALLEL_WORK = 5e6  # in a shorter walk, the threads would mostly wait for Python
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 

@@ -73,14 +73,17 @@ def bound_by_groups(control: Control) -> None:
                 control.at_rest()
 
 
+def workers(control: Control) -> int:
+    return int(control.crew.slots if control.crew else control.settings.threads)
+
+
 def budget(control: Control) -> float:
     """All the work that the limits allow, counted so that no choice depends on the clock."""
     settings = control.settings
     seconds = (
         math.inf if settings.checkpoint else settings.time_limit or math.inf
     )  # runs may follow
-    threads = control.crew.slots if control.crew else settings.threads
-    return min(seconds * effort.PER_SECOND * threads, control.work_limit, _HOPELESS)
+    return min(seconds * effort.PER_SECOND * workers(control), control.work_limit, _HOPELESS)
 
 
 class _Rounds:
@@ -159,7 +162,7 @@ class _Rounds:
                 self.round = min(self.round, control.work_limit - control.work)
                 with control.phase("heuristic"):
                     self._walk(self.share * self.round)
-                self.until = control.work + self.round * control.settings.threads
+                self.until = control.work + self.round
                 if not self.sharing.history:
                     self._add_deepenings()
                 elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
@@ -170,10 +173,13 @@ class _Rounds:
                 self.share = self._heuristic_share(
                     self.round, self.heuristic.value < before * (1 - 1e-6)
                 )
-                self.round, self.until = min(self.round * _GROWTH, _LONGEST_ROUND), 0.0
+                self.round, self.until = (
+                    min(self.round * _GROWTH, _LONGEST_ROUND * workers(control)),
+                    0.0,
+                )
 
     def _walk(self, work: float) -> None:
-        self.heuristic.walk(moves=10**9, work=work)
+        self.heuristic.walk(moves=10**9, work=work / self.control.settings.threads)
         self.control.at_rest()
 
     def _add_deepenings(self) -> None:

@@ -17,12 +17,18 @@ from rampsvm.runtime import cluster
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
 
-TASK_WORK = 4e8  # forty times what a task costs the coordinator and the scheduler
+TASK_WORK = 4e8  # some tens of times what a task costs the coordinator and the scheduler
+_SLOTS_SERVED = 8
 TASKS_A_SLOT = 2  # so that the next is there when one ends
 _DIVE_WORK = 2e7
 _POLL_SECONDS = 0.2
 
 NewSearch = Callable[[Search | None], Search]
+
+
+def task_work(slots: int) -> float:
+    """Tasks lengthen with the cluster, so that the coordinator keeps up."""
+    return TASK_WORK * max(slots / _SLOTS_SERVED, 1)
 
 
 class Crew:

@@ -10,7 +10,7 @@ from rampsvm.core.control import Control
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
 from rampsvm.solvers.search.pool import Pool
-from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Crew
+from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Crew, task_work
 
 _DIVE_WORK = 3e6  # milliseconds, against tens of microseconds in Python
 _LONGEST_DIVE = 2e7  # threads share nodes, and the clock is read, only between dives
@@ -88,7 +88,7 @@ class Tree:
             slots = crew.slots
             threads, work = (
                 TASKS_A_SLOT * slots,
-                max(work, min(self.work, _TASKS_A_TURN * slots * TASK_WORK)),
+                max(work, min(self.work, _TASKS_A_TURN * slots * task_work(slots))),
             )
         until, self._threads = self.work + work, threads
         while len(self.searches) < threads and not crew:
@@ -149,7 +149,8 @@ class Tree:
             work, max((until - self.work) / self._threads, min(until - self.work, _DIVE_WORK))
         )
         if self._crew:  # until there are nodes for all, a task only makes more
-            work = TASK_WORK if len(self._pool) > self._threads else TASK_WORK / 10
+            full = task_work(self._threads // TASKS_A_SLOT)
+            work = full if len(self._pool) > self._threads else TASK_WORK / 10
         nodes = max(1, self.control.nodes_left // (16 * self._threads))
         return Limits(
             min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work

@@ -7,7 +7,9 @@ if they prove more. So the bound rises in small steps, at any size, for as long 
 
 import math
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,8 +130,7 @@ class Partition:
             group.search(self.control.settings, until, self._report)
 
         first = [group for group in attempt.groups if group.is_open][:threads]
-        with ThreadPoolExecutor(threads) as pool:
-            list((pool.map if threads > 1 else map)(search, first))
+        self._map(search, first)
         at_most = sum(group.value for group in attempt.groups) * (1 - GAP / 2)
         for group in attempt.groups:
             if group.work >= attempt.allowance or at_most <= _sum_of_bounds(attempt.pooled):
@@ -160,14 +161,23 @@ class Partition:
                 if profiles
                 else deal(margins, self._sides(rows), count)
             )
-            seed, groups = int(self.rng.integers(2**31)), []
-            for part in split:
-                if self.control.should_stop():
-                    return best
-                groups.append(Group(self.control, rows[part], len(part) / self.rows, seed))
+            begin = partial(self._begin, int(self.rng.integers(2**31)))
+            groups = [*filter(None, self._map(begin, [rows[part] for part in split]))]
+            if len(groups) < len(split):
+                return best
             self._spend(effort.BALANCING * len(rows) + sum(group.work for group in groups))
             best = max(groups, best, key=lambda each: sum(group.value for group in each))
         return best
+
+    def _begin(self, seed: int, rows: Ints) -> Group | None:
+        with self._lock:
+            if self.control.should_stop():
+                return None
+        return Group(self.control, rows, len(rows) / self.rows, seed)
+
+    def _map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        with ThreadPoolExecutor(threads := self.control.settings.threads) as pool:
+            return list((pool.map if threads > 1 else map)(function, items))
 
     def _report(self, dive: Dive) -> int:
         control = self.control
