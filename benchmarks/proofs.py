@@ -1,4 +1,4 @@
-"""Proofs beyond the plans: very many rows, open gaps, two threads, accelerations and paths."""
+"""Proofs beyond the plans: very many rows, open gaps, accelerations and paths."""
 
 import json
 import resource
@@ -11,7 +11,6 @@ from typing import Any
 
 from common import (
     arguments,
-    geometric_mean,
     load,
     problem_from,
     standardised,
@@ -21,13 +20,6 @@ from common import (
 from rampsvm import Problem, solve, solve_path
 from rampsvm.data.generate import generate, instance_text
 
-THREADED = [
-    ("n500d5ATj1", "step", 1),
-    ("n500d5ATj0", "ramp", 100),
-    ("bupa5f3i1.train", "step", 1),
-    ("n200d10BTj0", "step", 1000),
-    ("n100d10ATj0", "ramp", 0.1),
-]
 SWITCHED = [
     ("n100d10BTj0", "step", 1, "sample", ["cores", "learning", "lookahead"]),
     ("n60d10ATj0", "ramp", 0.1, "sample", ["cores", "learning", "lookahead"]),
@@ -62,18 +54,6 @@ def gaps(folders: Any) -> None:
             print(f"{name}, {X.shape}, without {off}: gap {result.gap:.1%}", flush=True)
 
 
-def threads(folders: Any) -> None:
-    """One thread is timed between two runs with two, so that a drift in speed cancels."""
-    ratios = []
-    for name, loss, C in THREADED:
-        problem = problem_from(folders.brooks / name, loss=loss, C=C)
-        before, one, after = (solve(problem, threads=count) for count in (2, 1, 2))
-        assert before.status == one.status == after.status == "optimal"
-        ratios.append(2 * one.seconds / (before.seconds + after.seconds))
-        print(f"{name}, {loss}, C = {C}: {one.seconds:.1f} s, {ratios[-1]:.2f} times", flush=True)
-    print(f"two threads are {geometric_mean(ratios):.2f} times faster, in geometric mean")
-
-
 def switches(folders: Any) -> None:
     for name, loss, C, search, names in SWITCHED:
         problem = problem_from(folders.brooks / name, loss=loss, C=C)
@@ -94,7 +74,7 @@ def path(folders: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, gaps, threads, switches, path)}
+    parts = {part.__name__: part for part in (large, gaps, switches, path)}
     given = arguments(__doc__, "data", "brooks", parts=parts)
     for part in given.only:
         parts[part](given)

@@ -32,6 +32,7 @@ _MOST_CELLS = 2e6  # of a group's dense copy, whose factoring cannot be interrup
 _POOLED = 6  # one fewer makes the groups a fifth larger, and about four times as hard
 _ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
 _CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
+_IN_HAND = 4  # groups for each further thread, since most need far less than a slice
 _SLICE = 5e7  # after which other ways to raise the bound may have their turn
 
 
@@ -129,7 +130,9 @@ class Partition:
             until = min(group.work + _SLICE, attempt.allowance)
             group.search(self.control.settings, until, self._report)
 
-        first = [group for group in attempt.groups if group.is_open][:threads]
+        first = [group for group in attempt.groups if group.is_open][
+            : _IN_HAND * threads - _IN_HAND + 1
+        ]
         self._map(search, first)
         at_most = sum(group.value for group in attempt.groups) * (1 - GAP / 2)
         for group in attempt.groups:
