@@ -200,7 +200,7 @@ def test_a_huge_limit_is_no_limit(solver):
 @pytest.mark.parametrize(
     ("loss", "settings", "ignored"),
     [
-        ("ramp", {"log": True, "tighten": False, "search": "box"}, ["tighten", "log"]),
+        ("ramp", {"log": True, "tighten": False, "search": "box"}, ["tighten"]),
         ("ramp", {"solver": "scip", "search": "box", "node_limit": 99}, ["search"]),
         ("hinge", {"node_limit": 9, "disable": ["cores"]}, ["node_limit", "disable=cores"]),
         ("hinge", {"disable": ["shrinking"]}, []),
