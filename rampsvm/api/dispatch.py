@@ -56,6 +56,7 @@ def solve(
     cache_mb: float = defaults.CACHE_MB,
     formulation: str | None = None,
     tighten: bool = True,
+    cold: bool = False,
     big_m: float | None = None,
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
@@ -72,7 +73,7 @@ def solve(
     Parameters
     ----------
     problem : Problem
-    solver : {"auto", "native", "scip", "highs", "heuristic"}
+    solver : {"auto", "native", "scip", "highs", "gurobi", "cplex", "heuristic"}
         ``auto`` is ``native``, unless an option below or a convex loss's variant needs another.
     time_limit : float or None, default 60
         Seconds, compilation aside.
@@ -89,13 +90,15 @@ def solve(
     cache_mb : float, default 200
         Memory for kernel columns.
     formulation : {"big-m", "indicator", "primal", "dual"}, optional
-        The Pyomo model for SCIP or HiGHS.
+        The Pyomo model for a general solver.
     tighten : bool, default True
-        Narrow that model's ranges and big-Ms first. False gives the textbook model.
+        Narrow that model's ranges and big-Ms first. False gives the textbook ones.
+    cold : bool, default False
+        Give a general solver the textbook model alone: no start, tightening, bound or tuning.
     big_m : float, optional
         One M for all rows. Nothing is called optimal unless it is proved large enough.
     solver_options : dict, optional
-        Passed to SCIP or HiGHS.
+        Passed to a general solver.
     log : bool, default False
         Print the solver's log on stderr.
     proof : folder, optional
@@ -137,6 +140,8 @@ def run(
         if is_mostly_empty(problem.d, len(columns)):
             return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
     solver, without_proof = choose_solver(problem, settings), None
+    if settings.cold and start is not None and solver in BACKENDS.names:
+        raise InputError("a cold solve takes no start")
     with controlled(problem, settings, progress, work_limit) as control:
         control.warnings += ignored_options(problem, settings, solver)
         if settings.log and solver not in BACKENDS.names:
@@ -243,7 +248,7 @@ def choose_solver(problem: Problem, settings: Settings) -> str:
         formulation = abilities.choose_formulation(problem, settings.formulation, settings.big_m)
         abilities.check_solver(solver, problem, formulation)
     elif reasons:
-        others = " or ".join(sorted(BACKENDS.names, key=defaults.BACKEND.__ne__))
+        others = " or ".join(abilities.installed())
         raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
     for name, given in {
         "a checkpoint": settings.checkpoint,
@@ -272,12 +277,12 @@ def _variant_beyond_our_solvers(problem: Problem) -> str | None:
 def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[str]:
     """A warning for each setting that was given, and that this solver has no use for."""
     if solver in BACKENDS.names:
-        used = abilities.options_used(problem)
+        used = abilities.options_used(problem, settings.cold)
     elif problem.loss.capped:
         used = driver.OPTIONS if solver == "native" else HEURISTIC_OPTIONS
     else:
         used = native.OPTIONS
-    names = ("search", "node_limit", "tighten", "scheduler")
+    names = ("search", "node_limit", "tighten", "cold", "scheduler")
     given = {name: name for name in names if getattr(settings, name) != getattr(Settings, name)}
     given |= {name: f"disable={name}" for name in settings.disable}
     return [

@@ -1,7 +1,7 @@
 """The public way to Pyomo: build a model, solve it after changing it, and export it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -105,10 +105,10 @@ def solve_model(
 ) -> Result:
     """Solve a model from `build_model`, with any constraints, bounds and fixings added since.
 
-    The solution is left in the model's variables. `solver` is ``"native"``, ``"scip"`` or
-    ``"highs"``. The native solver takes linear constraints on w and b, and ``Σz ≤ K``. ``"auto"``
-    hands it a model whose additions are all of those kinds, and gives any other to SCIP. The other
-    parameters are as for `solve`.
+    The solution is left in the model's variables. `solver` is ``"native"`` or a general solver.
+    The native solver takes linear constraints on w and b, and ``Σz ≤ K``. ``"auto"`` hands it a
+    model whose additions are all of those kinds, and gives any other to SCIP. The other parameters
+    are as for `solve`.
     """
     check_choice("solver", solver, ("auto", "native", *defaults.BACKENDS.names))
     settings, origin = Settings.among(locals()), _origin(model)
@@ -198,19 +198,25 @@ def _solve(
             write_start(model, layout, control.model)
 
 
-def export_model(model: PyomoModel, path: str | Path) -> list[Path]:
+def export_model(
+    model: PyomoModel, path: str | Path, *, starts: Sequence[str] = (defaults.BACKEND,)
+) -> list[Path]:
     """Write a model from `build_model` as ``.lp``, ``.mps`` or ``.nl``. Returns the files written.
 
-    A ramp or step model's present values go beside it, as a start in a ``.sol`` file, if they are
-    feasible. After a change, what was derived from our objective is derived again or left out.
+    A ramp or step model's present values go beside it, if they are feasible, as a start for each
+    solver in `starts`. After a change, what was derived from our objective is derived again or
+    left out.
     """
+    starts = [starts] if isinstance(starts, str) else starts
+    for name in starts:
+        check_choice("each name in starts", name, defaults.BACKENDS.names)
     origin = _origin(model)
     kind = export.file_kind(path, abilities.is_quadratic(origin.layout.problem))
     check_writable(path)
     changes = origin.changes(model)
     if origin.implied and (changes.edits or changes.restricted or origin.restated):
         _restate(model, origin, changes)
-    return export.write(model, origin.layout, Path(path), kind)
+    return export.write(model, origin.layout, Path(path), kind, starts)
 
 
 def _restate(model: PyomoModel, origin: Origin, changes: Changes) -> None:

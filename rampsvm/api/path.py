@@ -41,7 +41,8 @@ def solve_path(
         Its own C is not used.
     Cs : sequence of float
     progress, **settings
-        As for `solve`, but without ``start``. The limits are for each C.
+        As for `solve`, but without ``start``. The limits are for each C, and with ``cold`` no
+        solve helps another.
 
     Examples
     --------
@@ -62,6 +63,8 @@ def solve_path(
         models = [result for result in known if result.b is not None]
         start = min(models, key=lambda result: here.objective(model_of(result)), default=None)
         bound = implied_bound(known, here.C)
+        if settings.get("cold"):
+            start, bound = None, 0.0
         solved[here.C] = run(here, Settings(**settings), start, progress, bound=bound)
     return [solved[C] for C in asked]
 

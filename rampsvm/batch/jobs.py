@@ -22,6 +22,7 @@ from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
+from rampsvm.runtime.clock import timestamp
 from rampsvm.solvers.search import checkpoint
 
 Record = dict[str, Any]
@@ -85,6 +86,7 @@ class Job:
             message=message,
             problem=dict(self.options),
             settings=asdict(self.settings),
+            timestamp=timestamp(),
         )
         return self.record(result)
 

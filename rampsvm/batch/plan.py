@@ -26,7 +26,7 @@ _PLURALS = {"losses": "loss", "solvers": "solver", "formulations": "formulation"
 _SETTINGS = {each.name for each in fields(Settings)}
 _OPTIONS = set(inspect.signature(Problem).parameters) - {"X", "y", "sample_weight", "trusted"}
 _READING = {"label", "ignore", "weight", "header", "encoding", "delimiter"}
-_GENERAL_ONLY = ("formulation", "tighten", "big_m", "solver_options")
+_GENERAL_ONLY = ("formulation", "tighten", "cold", "big_m", "solver_options")
 _LISTS = ("disable", "ignore")
 
 
@@ -89,6 +89,8 @@ def _combinations(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
         chosen = dict(zip(axes, values, strict=True))
         if chosen.get("solver") in ("native", "heuristic"):
             chosen = {key: value for key, value in chosen.items() if key not in _GENERAL_ONLY}
+        if chosen.get("cold"):
+            chosen.pop("tighten", None)
         yield chosen
 
 

@@ -16,6 +16,7 @@ from rampsvm.cli.plot import plot
 from rampsvm.cli.predict import predict
 from rampsvm.cli.report import report
 from rampsvm.cli.solve import solve
+from rampsvm.cli.solvers import solvers
 from rampsvm.cli.verify import verify
 from rampsvm.core.errors import InputError
 from rampsvm.core.version import VERSION
@@ -40,7 +41,11 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, export, generate, fit, predict, audit, plot, bench, report, verify, check],
+    commands=[
+        *(solve, solvers, export, generate),
+        *(fit, predict, audit, plot),
+        *(bench, report, verify, check),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="rampsvm")

@@ -30,7 +30,7 @@ from rampsvm.core import options as choices
 @options.seed_option
 @options.reading_options
 def export(path: str, output: str, implied: bool, **given: Any) -> None:
-    """Write a file's Pyomo model for another solver, with the start as a .sol file beside it."""
+    """Write a file's Pyomo model for another solver, with each solver's start file beside it."""
     from rampsvm.api.dispatch import check_request
     from rampsvm.api.modelling import build_model, export_model
     from rampsvm.batch.jobs import Job, load_problem
@@ -45,8 +45,9 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
     with options.as_usage():
         check_request(given, settings)
         check_writable(output, options.inputs(path))
-        for suffix in (".sol", ".row", ".col"):
-            check_writable(Path(output).with_suffix(suffix), options.inputs(path))
+        starts = [choices.BACKENDS[name].start_suffix for name in choices.BACKENDS.names]
+        for suffix in ("row", "col", *filter(None, starts)):
+            check_writable(Path(output).with_suffix(f".{suffix}"), options.inputs(path))
     with blaming(path):
         problem, dataset = load_problem(Job(path, reading, given), source.load(path))
         say(f"{path}: {dataset.describe(problem.classes)}")
@@ -59,4 +60,5 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
             seed=settings.seed,
             implied=implied,
         )
-    say(f"wrote {', '.join(map(str, export_model(model, output)))}")
+    files = export_model(model, output, starts=choices.BACKENDS.names)
+    say(f"wrote {', '.join(map(str, files))}")

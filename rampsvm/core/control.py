@@ -15,7 +15,7 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.result import Status, relative_gap
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import Floats
-from rampsvm.runtime.clock import CLOCK
+from rampsvm.runtime.clock import CLOCK, timestamp
 
 _ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
 _REPORT_SECONDS = 0.1  # smooth to the eye
@@ -76,6 +76,8 @@ class Control:
         self.trace: list[tuple[float, float, float]] = []
         self.phases: dict[str, float] = {}
         self.details: dict[str, Any] = {}
+        self.given: dict[str, Any] = {}
+        """What a general solver was given."""
         self.message: str | None = None
         self.warnings: list[str] = []
         self.multipliers: Floats | None = None
@@ -91,11 +93,16 @@ class Control:
         self.log: Log | None = None
         self._progress = progress
         self._reported = 0.0
-        self._started = CLOCK.now()
+        self.timestamp = timestamp()
+        self._started, self._cpu_before = CLOCK.now(), CLOCK.cpu()
 
     @property
     def seconds(self) -> float:
         return CLOCK.now() - self._started
+
+    @property
+    def cpu_seconds(self) -> float:
+        return CLOCK.cpu() - self._cpu_before
 
     @property
     def seconds_left(self) -> float:

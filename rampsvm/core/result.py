@@ -69,6 +69,11 @@ class Result:
         The labels for −1 and +1.
     nodes, seconds, phases
         Search nodes, and wall time in all and by phase, without compilation.
+    cpu_seconds, timestamp, solver_version
+        The processor time of this process and the solver's; when the solve began, in UTC; and
+        the solver's name and version.
+    given : dict or None
+        All that a general solver was given: its ``start``, ``tightening`` and ``settings``.
     trace : list of (seconds, objective, bound)
         Progress over time.
     proof : str or None
@@ -103,6 +108,10 @@ class Result:
     settings: dict[str, Any] = field(default_factory=dict)
     data_hash: str | None = None
     proof: str | None = None
+    solver_version: str | None = None
+    given: dict[str, Any] | None = None
+    cpu_seconds: float | None = None
+    timestamp: str | None = None
 
     def __repr__(self) -> str:
         return (

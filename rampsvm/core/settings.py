@@ -28,6 +28,7 @@ class Settings:
     cache_mb: float = defaults.CACHE_MB
     formulation: str | None = None
     tighten: bool = True
+    cold: bool = False
     big_m: float | None = None
     solver_options: Mapping[str, Any] = field(default_factory=dict)
     log: bool = False
@@ -44,6 +45,8 @@ class Settings:
         check_limit(self.threads, _THREADS, "threads")
         check_count("seed", self.seed, 0)
         check_number("cache_mb", self.cache_mb, above=0)
+        if self.cold not in (True, False):
+            raise InputError(f"cold must be true or false; got {self.cold!r}")
         if self.gap >= 1:
             raise InputError(f"gap is a fraction below 1, such as 0.01 for 1%; got {self.gap}")
         if self.time_limit == math.inf:

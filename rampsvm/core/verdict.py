@@ -10,6 +10,7 @@ from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
 from rampsvm.core.separability import can_be_inseparable
+from rampsvm.core.version import VERSION
 from rampsvm.runtime.stopping import Stopped
 
 _UNPROVED = (
@@ -56,8 +57,12 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         settings=asdict(settings),
         data_hash=problem.data_hash(),
         proof=control.proof,
+        solver_version=control.details.get("solver_version", f"rampsvm {VERSION}"),
+        given=control.given or None,
+        timestamp=control.timestamp,
         **_describe_model(control),
         seconds=control.seconds,
+        cpu_seconds=control.cpu_seconds,
     )
 
 

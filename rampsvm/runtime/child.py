@@ -2,7 +2,8 @@
 
 It is spawned and not forked, since HiGHS hangs after a fork. Calls go to its stdin as pickled
 ``(function, arguments)``, and None asks the present call to stop. Pickled ``(kind, value)``
-messages come back on its stdout. It ends the moment stdin closes, so it never outlives its parent.
+messages come back on its stdout, each with its processor time so far. It ends the moment stdin
+closes, so it never outlives its parent.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import IO, Any
@@ -42,7 +44,8 @@ class Child:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self.cpu_seconds = 0.0
+        self._inbox: queue.SimpleQueue[tuple[Message, float]] = queue.SimpleQueue()
         stream = (self.process.stdout, self._inbox)
         threading.Thread(target=_collect, args=stream, daemon=True).start()
 
@@ -67,9 +70,10 @@ class Child:
     def receive(self, seconds: float) -> Message:
         """The next message, or `WAITING`. A call's last is `RETURNED`, unless this raises."""
         try:
-            kind, value = self._inbox.get(timeout=seconds)
+            (kind, value), used = self._inbox.get(timeout=seconds)
         except queue.Empty:
             return WAITING, None
+        self.cpu_seconds = max(self.cpu_seconds, used)
         if kind == _RAISED:
             raise value
         if kind == _DIED:
@@ -81,8 +85,10 @@ class Child:
 
     def kill(self) -> None:
         if self._parent == os.getpid():  # after a fork, the child is another process's
+            before = _cpu_of_ended_children()
             self.process.kill()
             self.process.wait()
+            self.cpu_seconds = max(self.cpu_seconds, _cpu_of_ended_children() - before)
             with contextlib.suppress(OSError):
                 self.process.stdin.close()
 
@@ -94,18 +100,23 @@ class Child:
             _write(message, self.process.stdin)
 
 
+def _cpu_of_ended_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def _write(message: Any, stream: IO[bytes]) -> None:
     pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)  # which streams arrays without a copy
     stream.flush()
 
 
-def _collect(stream: IO[bytes], inbox: "queue.SimpleQueue[Message]") -> None:
+def _collect(stream: IO[bytes], inbox: "queue.SimpleQueue[tuple[Message, float]]") -> None:
     try:
         with stream, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
                 inbox.put(pickle.load(stream))
     finally:
-        inbox.put((_DIED, None))
+        inbox.put(((_DIED, None), 0.0))
 
 
 # The child's side
@@ -121,7 +132,7 @@ class _Parent:
     def send(self, kind: str, value: Any) -> None:
         try:
             with self._lock:
-                _write((kind, value), self.stream)
+                _write(((kind, value), time.process_time()), self.stream)
         except OSError:
             os._exit(0)
 

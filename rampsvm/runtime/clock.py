@@ -1,9 +1,10 @@
-"""A wall clock that stands still while code is compiled or loaded."""
+"""A wall clock and a processor clock, which stand still while code is compiled or loaded."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 
 class _Clock:
@@ -12,15 +13,26 @@ class _Clock:
         self._pauses = 0
         self._paused_at = 0.0
         self._lost = 0.0
+        self._cpu_paused_at = 0.0
+        self._cpu_lost = 0.0
 
     def now(self) -> float:
         with self._lock:
             return (self._paused_at if self._pauses else time.perf_counter()) - self._lost
 
+    def cpu(self) -> float:
+        """Of all threads of this process, and of the work that children have done for it."""
+        with self._lock:
+            return (self._cpu_paused_at if self._pauses else time.process_time()) - self._cpu_lost
+
+    def add_cpu(self, seconds: float) -> None:
+        with self._lock:
+            self._cpu_lost -= 0.0 if self._pauses else seconds
+
     def pause(self) -> None:
         with self._lock:
             if not self._pauses:
-                self._paused_at = time.perf_counter()
+                self._paused_at, self._cpu_paused_at = time.perf_counter(), time.process_time()
             self._pauses += 1
 
     def resume(self) -> None:
@@ -28,6 +40,7 @@ class _Clock:
             self._pauses -= 1
             if not self._pauses:
                 self._lost += time.perf_counter() - self._paused_at
+                self._cpu_lost += time.process_time() - self._cpu_paused_at
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -39,3 +52,7 @@ class _Clock:
 
 
 CLOCK = _Clock()
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from rampsvm.runtime.child import RETURNED, WAITING, Child
+from rampsvm.runtime.clock import CLOCK
 
 _POLL_SECONDS = 0.05  # how soon a stop is noticed while the child is silent
 _GRACE_SECONDS = 0.4  # for a library to stop by itself, which spares starting a new process
@@ -52,6 +53,7 @@ def run_apart(
     """
     check_stop()
     child, deadline, is_busy = Child.of_this_thread(_threads.get()), math.inf, True
+    cpu_before = child.cpu_seconds
     try:
         child.start(function, *arguments)
         while time.monotonic() < deadline:
@@ -67,3 +69,4 @@ def run_apart(
     finally:
         if is_busy:
             child.kill()
+        CLOCK.add_cpu(child.cpu_seconds - cpu_before)

@@ -1,20 +1,23 @@
 """Built models: users' additions, and files that other solvers read."""
 
+import io
 from pathlib import Path
 
+import cplex
+import gurobipy
 import highspy
 import numpy as np
 import pyomo.environ as pyo
 import pyscipopt
 import pytest
 from oracle import enumerated_optimum
-from samples import LOSS_OPTIONS, ROOT, VARIANTS, A, B, blobs, small_problem, write_csv
+from samples import GENERAL, LOSS_OPTIONS, ROOT, VARIANTS, A, B, blobs, small_problem, write_csv
 
 from rampsvm import InputError, Problem, build_model, export_model, solve, solve_model
 from rampsvm.solvers.mip.abilities import formulations, is_quadratic
 from rampsvm.solvers.mip.changes import is_feasible
 
-ROUTES = [("scip", "big-m"), ("scip", "indicator"), ("highs", "big-m")]
+ROUTES = [(s, "big-m") for s in GENERAL] + [(s, "indicator") for s in GENERAL if s != "highs"]
 
 
 @pytest.mark.parametrize(("solver", "formulation"), ROUTES)
@@ -82,7 +85,7 @@ def test_a_constraint_on_b_needs_bounds_or_indicators():
         assert result.status == "optimal" and result.objective == pytest.approx(4, rel=1e-4)
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 def test_a_convex_model_takes_constraints(solver):
     model = build_model(Problem(*A, loss="hinge"))
     model.flat = pyo.Constraint(expr=model.w[0] <= 0.5)
@@ -160,21 +163,23 @@ def test_only_a_built_model_and_an_able_solver_will_do():
         lambda w: -(2**w) >= -(2**0.5),
     ],
 )
-def test_scip_takes_nonlinear_additions(limit):
+@pytest.mark.parametrize("solver", ["scip", "gurobi"])
+def test_nonlinear_additions(limit, solver):
     """Each says w ≤ ½, which costs ⅛ + 1."""
     model = build_model(Problem(*A, loss="hinge"))
     model.limit = pyo.Constraint(expr=limit(model.w[0]))
-    result = solve_model(model)
+    result = solve_model(model, solver)
     assert result.status == "optimal" and result.objective == pytest.approx(1.125, rel=1e-4)
 
 
-def test_a_users_special_ordered_set_binds_the_start_too():
+@pytest.mark.parametrize("solver", ["scip", "gurobi", "cplex"])
+def test_a_users_special_ordered_set_binds_the_start_too(solver):
     X, y = blobs(12, 2, distance=5, flips=1)
     model = build_model(Problem(X, y, C=5))
     model.one_feature = pyo.SOSConstraint(var=model.w, sos=1)
     expected = min(enumerated_optimum(X[:, [j]], y, np.full(12, 5)) for j in range(2))
     assert expected > 1.01 * solve(Problem(X, y, C=5)).objective
-    assert solve_model(model).objective == pytest.approx(expected, rel=1e-4)
+    assert solve_model(model, solver).objective == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["lp", "mps", "nl"])
@@ -202,7 +207,7 @@ def test_an_objective_can_be_changed_where_no_big_m_rests_on_ours(options, tmp_p
     assert optimum_by_scip(export_model(model, tmp_path / "m.lp")[0]) == pytest.approx(4, rel=1e-4)
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 @pytest.mark.parametrize("loss", ["ramp", "hinge"])
 def test_a_row_of_tiny_coefficients_binds_like_any_other(loss, solver):
     model = build_model(Problem(*A, loss=loss))
@@ -245,6 +250,30 @@ def optimum_by_scip(path):
     return scip.getObjVal()
 
 
+def optimum_by_gurobi(path, start=None):
+    """With a start, it may look for nothing else."""
+    with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.read(str(path), env) as model:
+        if start:
+            model.read(start)
+            for variable in model.getVars():
+                assert variable.Start != gurobipy.GRB.UNDEFINED, variable
+                variable.LB = variable.UB = variable.Start
+        model.optimize()
+        return model.ObjVal
+
+
+def optimum_by_cplex(path, start=None):
+    with cplex.Cplex() as model:
+        model.set_results_stream(log := io.StringIO())
+        model.read(str(path))
+        if start:
+            model.MIP_starts.read(start)
+            model.parameters.mip.limits.solutions.set(1)
+        model.solve()
+        assert not start or "1 of 1 MIP starts provided solutions" in log.getvalue()
+        return model.solution.get_objective_value()
+
+
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 @pytest.mark.parametrize("options", LOSS_OPTIONS, ids=str)
 def test_other_solvers_read_each_export(options, variant, tmp_path):
@@ -262,6 +291,8 @@ def test_other_solvers_read_each_export(options, variant, tmp_path):
                 assert highs.readModel(str(path)) != highspy.HighsStatus.kError
                 highs.run()
                 assert highs.getObjectiveValue() == optimum, path.name
+            for read in (optimum_by_gurobi, optimum_by_cplex) if kind != "nl" else ():
+                assert read(path) == optimum, (read.__name__, path.name)
 
 
 @pytest.mark.parametrize("kind", ["lp", "mps", "nl"])
@@ -276,13 +307,30 @@ def test_other_solvers_read_each_export(options, variant, tmp_path):
     ],
     ids=str,
 )
-def test_scip_accepts_the_exported_start(run, kind, words):
+def test_each_solver_accepts_its_exported_start(run, kind, words):
     path = write_csv(Path("b.csv"), B[0] + 1, B[1])
     assert run("export", path, "-o", f"b.{kind}", *words).exit_code == 0
     scip = read_by_scip(f"b.{kind}")
     start = scip.readSolFile("b.sol")
     assert scip.checkSol(start, original=True)
-    assert scip.getSolObjVal(start) == pytest.approx(optimum_by_scip(f"b.{kind}"), rel=1e-4)
+    optimum = pytest.approx(optimum_by_scip(f"b.{kind}"), rel=1e-4)
+    assert scip.getSolObjVal(start) == optimum
+    if kind == "nl":
+        assert not list(Path().glob("*.mst"))
+        return
+    assert optimum_by_gurobi(f"b.{kind}", "b.gurobi.mst") == optimum
+    assert optimum_by_cplex(f"b.{kind}", "b.cplex.mst") == optimum
+    if words == ["--norm", "l1"]:
+        highs = highspy.Highs()
+        highs.readModel(f"b.{kind}")
+        assert highs.readSolution("b.highs.sol", 0) == highspy.HighsStatus.kOk
+        assert np.dot(highs.getSolution().col_value, highs.getLp().col_cost_) == optimum
+
+
+def test_export_model_writes_the_starts_that_are_asked_for(tmp_path):
+    model, path = build_model(Problem(*B)), tmp_path / "m.lp"
+    assert [file.name for file in export_model(model, path)] == ["m.lp", "m.sol"]
+    assert export_model(model, path, starts=["cplex"])[1:] == [tmp_path / "m.cplex.mst"]
 
 
 def test_export_refuses_what_a_format_cannot_hold(run):

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from samples import A, B, blobs, hard
+from samples import GENERAL, A, B, blobs, hard
 from scipy.sparse import coo_matrix, csr_matrix
 
 from rampsvm import InputError, Problem, solve
 
-EXACT = ["native", "scip", "highs"]
+EXACT = ["native", *GENERAL]
 SOLVERS = [*EXACT, "heuristic"]
 
 
@@ -18,7 +18,7 @@ def test_the_far_outlier_is_given_up(solver):
     assert (result.objective, result.w[0], result.b) == pytest.approx((2.5, 1, 0), abs=1e-6)
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 @pytest.mark.parametrize(("M", "cause"), [(5, "not proved large enough"), (1e8, "too large")])
 def test_nothing_is_optimal_under_a_bad_big_m(solver, M, cause):
     result = solve(Problem(*B), solver, big_m=M)
@@ -27,7 +27,7 @@ def test_nothing_is_optimal_under_a_bad_big_m(solver, M, cause):
     assert all(bound == 0 for _, _, bound in result.trace)
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 def test_a_big_m_that_is_proved_large_enough_earns_optimal(solver):
     assert solve(Problem(*B), solver, big_m=100).status == "optimal"
 
@@ -50,7 +50,13 @@ def test_one_gap_formula(solver, gap):
 
 
 @pytest.mark.parametrize(
-    ("solver", "options"), [("scip", {"display/verblevel": 5, "display/freq": 1}), ("highs", {})]
+    ("solver", "options"),
+    [
+        ("scip", {"display/verblevel": 5, "display/freq": 1}),
+        ("highs", {}),
+        ("gurobi", {}),
+        ("cplex", {}),
+    ],
 )
 def test_a_long_log_goes_to_stderr_and_does_not_hang(solver, options, capfd):
     settings = {"time_limit": 1.5, "tighten": False, "log": True, "solver_options": options}
@@ -156,16 +162,22 @@ def test_a_bad_problem_is_refused(X, y, options, message):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"solver": "cplex"}, "solver must be one of"),
+        ({"solver": "xpress"}, "solver must be one of"),
         ({"gap": -1}, "gap must be at least 0"),
         ({"threads": 0}, "threads must be"),
         ({"start": ([1, 2], 0)}, "the start's w"),
-        ({"solver": "native", "big_m": 5}, "use scip or highs"),
+        ({"solver": "native", "big_m": 5}, "use scip or cplex or gurobi or highs"),
         ({"solver": "highs", "formulation": "indicator"}, "use scip"),
         ({"formulation": "dual"}, "use big-m or indicator"),
         ({"solver": "scip", "solver_options": {"limits/tme": 1}}, "no option 'limits/tme'"),
         ({"solver": "highs", "solver_options": {"presolv": "on"}}, "no option 'presolv'"),
         ({"solver": "highs", "solver_options": {"presolve": "yes please"}}, "cannot be"),
+        ({"solver": "gurobi", "solver_options": {"MIPFocs": 1}}, "no option 'MIPFocs'"),
+        ({"solver": "gurobi", "solver_options": {"MIPFocus": 9}}, "cannot be 9"),
+        ({"solver": "cplex", "solver_options": {"emphasis": 1}}, "no option 'emphasis'"),
+        ({"solver": "cplex", "solver_options": {"emphasis.mip": "x"}}, "cannot be 'x'"),
+        ({"solver": "scip", "cold": True, "start": ([1], 0)}, "takes no start"),
+        ({"cold": "no"}, "cold must be true or false"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
@@ -182,6 +194,14 @@ def test_bad_settings_are_refused(settings, message):
         ("scip", "limits/memory", 1, "heuristic"),
         ("highs", "time_limit", 0.2, "time_limit"),
         ("highs", "mip_max_nodes", 3, "node_limit"),
+        ("gurobi", "TimeLimit", 0.2, "time_limit"),
+        ("gurobi", "node_limit", 3, "node_limit"),
+        ("gurobi", "MIPGap", 0.999, "heuristic"),
+        ("gurobi", "Cutoff", 0.1, "heuristic"),
+        ("cplex", "timelimit", 0.2, "time_limit"),
+        ("cplex", "mip.limits.nodes", 3, "node_limit"),
+        ("cplex", "mip.tolerances.mipgap", 0.999, "heuristic"),
+        ("cplex", "mip.tolerances.uppercutoff", 0.1, "heuristic"),
     ],
 )
 def test_a_limit_among_the_solvers_options_is_kept_and_named(solver, option, value, status):
@@ -202,6 +222,8 @@ def test_a_huge_limit_is_no_limit(solver):
     [
         ("ramp", {"log": True, "tighten": False, "search": "box"}, ["tighten"]),
         ("ramp", {"solver": "scip", "search": "box", "node_limit": 99}, ["search"]),
+        ("ramp", {"cold": True}, ["cold"]),
+        ("ramp", {"solver": "scip", "cold": True, "disable": ["cores"]}, ["disable=cores"]),
         ("hinge", {"node_limit": 9, "disable": ["cores"]}, ["node_limit", "disable=cores"]),
         ("hinge", {"disable": ["shrinking"]}, []),
     ],

@@ -13,7 +13,7 @@ from rampsvm.solvers.mip.backend import Ability, Backend, Outcome, Program, Requ
 
 
 class Milp(Backend):
-    name, title, abilities = "milp", "SciPy", frozenset({Ability.INTEGERS})
+    name, title, package, abilities = "milp", "SciPy", "scipy", frozenset({Ability.INTEGERS})
 
     def version(self) -> str:
         return scipy.__version__
@@ -22,8 +22,7 @@ class Milp(Backend):
         raise InputError("SciPy's solver takes no options")
 
     def run(self, program: Program, request: Request) -> Outcome:
-        shape = len(program.row_lower), len(program.cost)
-        A = csr_array((program.entries, program.columns, program.starts), shape).toarray()
+        A = csr_array(*program.compressed).toarray()
         found = milp(
             program.cost,
             integrality=program.integer,

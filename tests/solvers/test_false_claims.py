@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from samples import A, blobs
+from samples import GENERAL, A, blobs
 from scipy.sparse import csr_array
 
 from rampsvm import Problem, build_model, solve, solve_model
 
 CUBIC = {"kernel": "poly", "gamma": 1, "coef0": 1}
-GENERAL = [{"solver": s, "formulation": f} for s in ("scip", "highs") for f in ("primal", "dual")]
+ROUTES = [{"solver": s, "formulation": f} for s in GENERAL for f in ("primal", "dual")]
 
 
 def test_an_addition_may_need_a_column_that_the_data_leaves_empty():
@@ -24,7 +24,7 @@ def test_a_heavy_row_does_not_widen_the_budget():
     assert result.objective == pytest.approx(0.75**2 / 2, rel=1e-4)
 
 
-@pytest.mark.parametrize("route", [{}, *GENERAL], ids=str)
+@pytest.mark.parametrize("route", [{}, *ROUTES], ids=str)
 @pytest.mark.parametrize(
     ("X", "y", "options"),
     [
@@ -49,7 +49,7 @@ def test_rows_that_look_alike_to_smo_are_not_infeasible():
 
 def test_a_kernel_of_clear_rank_can_be_infeasible():
     problem = Problem(*blobs(40, flips=10), loss="hard-margin", degree=2, **CUBIC)
-    assert {solve(problem, **route).status for route in [{}, *GENERAL]} == {"infeasible"}
+    assert {solve(problem, **route).status for route in [{}, *ROUTES]} == {"infeasible"}
 
 
 def test_a_feasible_model_refutes_an_infinite_bound():
@@ -70,11 +70,12 @@ def test_a_huge_start_does_not_spoil_the_bound():
     assert solve(problem, start=start).bound <= solve(problem, gap=0).objective
 
 
-def test_rows_that_nearly_meet_do_not_fool_scip_into_optimal():
+@pytest.mark.parametrize("solver", GENERAL)
+def test_rows_that_nearly_meet_fool_no_solver_into_optimal(solver):
     X = [
         [0.21760060921947388, -0.057989987866526184, -2.3189360947215656],
         [0.21759158339550747, -0.05799533719667992, -2.3189316179831225],
         [0.6059655730064136, 0.8300566485784159, 0.8276983437153878],
     ]
     problem = Problem(X, [1, -1, 1], loss="hard-margin")
-    assert solve(problem, "scip").bound <= solve(problem).objective < 1.6e10
+    assert solve(problem, solver).bound <= solve(problem).objective < 1.6e10

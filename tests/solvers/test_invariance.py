@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from samples import blobs
+from samples import GENERAL, blobs
 
 from rampsvm import Problem, solve
 
@@ -43,7 +43,7 @@ def test_restating_the_data_leaves_the_optimum_alone(loss, C, scale):
     assert all(r.objective <= least * (1 + 1e-4) for r in results if r.status == "optimal")
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 @pytest.mark.parametrize("C", [1e-6, 1, 1e8])
 @pytest.mark.parametrize("loss", ["ramp", "hinge"])
@@ -52,8 +52,8 @@ def test_the_general_solvers_never_claim_too_much(loss, C, scale, solver, monkey
     problem = Problem(scale * X, y, loss=loss, C=C)
     best = solve(problem).objective
     monkeypatch.setattr("rampsvm.solvers.mip.route.find_start", lambda *_: None)
-    for tighten in (True, False):
-        result = solve(problem, solver, tighten=tighten, time_limit=3)
+    for route in ({}, {"tighten": False}, *[{"cold": True}] * (loss == "ramp")):
+        result = solve(problem, solver, **route, time_limit=3)
         assert result.bound <= best * (1 + 1e-6)
         assert result.status != "optimal" or result.objective <= best * (1 + 1e-4)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rampsvm import Problem
-from rampsvm.core.options import LOSSES
+from rampsvm.core.options import BACKENDS, LOSSES
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,6 +14,7 @@ A = np.array([[-2.0], [-1], [1], [2]]), np.array([-1, -1, 1, 1])
 B = np.array([[-2.0], [-1], [1], [2], [20]]), np.array([-1, -1, 1, 1, -1])
 """A and one far outlier: the ramp optimum is 2.5, at the same model."""
 
+GENERAL = [name for name in BACKENDS.names if BACKENDS[name].is_installed()]
 REGRESSION_LOSSES = LOSSES.that(regression=True)
 KINDS = ("normal", "duplicates", "contradictions", "grid", "constant", "wide", "noise", "far")
 

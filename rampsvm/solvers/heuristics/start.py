@@ -79,13 +79,13 @@ def choose_features(control: Control) -> FeatureChoice:
     return choice
 
 
-def restate(control: Control, least_rebate: bool = False) -> Reduced:
-    """For the models that are no worse than the incumbent.
+def restate(control: Control, least_rebate: bool = False, ceiling: float = np.inf) -> Reduced:
+    """For the models that are no worse than the incumbent, nor above the ceiling.
 
     The l1 norm's rebate costs the bound ``rebate × ‖w‖₁``, and a small one costs digits. The least
     is small enough for any w, and the usual one for a w ten times the incumbent's.
     """
-    problem, model, ceiling = control.problem, control.model, control.objective
+    problem, model, ceiling = control.problem, control.model, min(control.objective, ceiling)
     if not problem.variants:
         return presolve(problem)
     if "ceiling" in control.resumed:  # its open nodes are in those coordinates

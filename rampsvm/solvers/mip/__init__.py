@@ -1,1 +1,1 @@
-"""Pyomo models, and their solution by SCIP and HiGHS. The only importer of all three."""
+"""Pyomo models, and their solution by general solvers. The only importer of either."""

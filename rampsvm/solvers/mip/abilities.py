@@ -1,7 +1,7 @@
 """Which formulation states which problem, and which solver takes it. Imports no Pyomo."""
 
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import ACCELERATIONS, BACKENDS
+from rampsvm.core.options import ACCELERATIONS, BACKEND, BACKENDS
 from rampsvm.core.problem import Problem
 from rampsvm.solvers.mip.backend import Ability
 
@@ -39,14 +39,40 @@ def is_quadratic(problem: Problem) -> bool:
     return problem.loss.exponent in (1, 2)
 
 
-def options_used(problem: Problem) -> tuple[str, ...]:
+def options_used(problem: Problem, cold: bool) -> tuple[str, ...]:
     """Tightening runs parts of both searches, and the heuristic gives the start."""
     parts = (name for name in ACCELERATIONS if name not in ("ladder", "groups", "cones"))
-    return ("node_limit", "tighten", *parts) if problem.loss.capped else ()
+    if not problem.loss.capped:
+        return ("cold",)  # as a convex model always is
+    return ("cold", "node_limit", "tighten", *(() if cold else parts))
+
+
+def takes(solver: str) -> str:
+    """What the solver's abilities mean in our models, for people."""
+    uses = {
+        Ability.SQUARES: "convex losses",
+        Ability.INTEGERS: "ramp and step under the l1 norm",
+        Ability.SQUARES_WITH_INTEGERS: "ramp and step",
+        Ability.INDICATORS: "indicators",
+        Ability.SPECIAL_SETS: "SOS",
+        Ability.NONLINEAR: "any power and nonlinear additions",
+    }
+    able = BACKENDS[solver].abilities
+    able -= {Ability.INTEGERS} if Ability.SQUARES_WITH_INTEGERS in able else set()
+    return "; ".join(text for ability, text in uses.items() if ability in able)
+
+
+def installed(ability: Ability | None = None) -> list[str]:
+    """The general solvers that are here, the default first."""
+    names = sorted(BACKENDS.names, key=BACKEND.__ne__)
+    able = (name for name in names if ability in (None, *BACKENDS[name].abilities))
+    return [name for name in able if BACKENDS[name].is_installed()]
 
 
 def check_solver(solver: str, problem: Problem, formulation: str) -> None:
-    loss = problem.loss
+    backend, loss = BACKENDS[solver], problem.loss
+    if not backend.is_installed():
+        raise InputError(f"{backend.title} is not installed; run: {backend.installation()}")
     squares = problem.norm == "l2" or loss.exponent == 2 or problem.terms().is_rounded
     needs = {
         Ability.INDICATORS: formulation == "indicator",
@@ -61,6 +87,5 @@ def check_solver(solver: str, problem: Problem, formulation: str) -> None:
 
 def require(solver: str, ability: Ability, user: str) -> None:
     if ability not in BACKENDS[solver].abilities:
-        able = [name for name in BACKENDS.names if ability in BACKENDS[name].abilities]
-        title = BACKENDS[solver].title
-        raise InputError(f"{title} has no {ability}, which {user} needs; use {' or '.join(able)}")
+        title, able = BACKENDS[solver].title, " or ".join(installed(ability))
+        raise InputError(f"{title} has no {ability}, which {user} needs; use {able}")

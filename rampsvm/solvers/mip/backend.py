@@ -3,18 +3,46 @@
 It runs in a child process, so all that passes is plain data. Nothing that it says is trusted.
 """
 
+import io
+import math
+import operator
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from importlib.util import find_spec
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
+from rampsvm.core.errors import InputError
 from rampsvm.numerics.arrays import Bools, Floats, Ints
+from rampsvm.runtime.child import PARENT
 
 Formula: TypeAlias = Any
 """A nonlinear expression: a float, ``("column", k)``, or an operation's name and its operands."""
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "sum": lambda *terms: sum(terms),
+    "product": operator.mul,
+    "quotient": operator.truediv,
+    "power": operator.pow,
+    "neg": operator.neg,
+}
+_REPORT_SECONDS = 0.02  # so that reporting costs a solver next to nothing
+_INFINITE = 1e20  # as solvers write it, or larger
+
+
+def evaluate(formula: Formula, columns: Sequence[Any], functions: Mapping[str, Any]) -> Any:
+    """The formula in a solver's variables, with its own functions for all but arithmetic."""
+    if not isinstance(formula, tuple):
+        return float(formula)
+    name, *operands = formula
+    if name == "column":
+        return columns[operands[0]]
+    operation = functions.get(name) or _ARITHMETIC[name]
+    return operation(*(evaluate(operand, columns, functions) for operand in operands))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +73,22 @@ class Program:
         """Without `more_cost`."""
         return self.offset + float(self.cost @ x + self.curvature @ x**2 / 2)
 
+    @property
+    def compressed(self) -> tuple[Any, tuple[int, int]]:
+        """A, as the arguments of SciPy's ``csr_array``."""
+        return (self.entries, self.columns, self.starts), (len(self.row_lower), len(self.cost))
+
+    def sides(self) -> tuple[Ints, str, Floats]:
+        """The rows as constraints of one end: the row of each, E, G or L as in MPS, and the end."""
+        equal = self.row_lower == self.row_upper
+        ends = np.stack([self.row_lower, self.row_lower, self.row_upper])
+        rows, kinds = np.nonzero((np.isfinite(ends) & [equal, ~equal, ~equal]).T)
+        return rows, "".join("EGL"[kind] for kind in kinds), ends[kinds, rows]
+
+    def by_row(self, duals: Floats) -> Floats:
+        """The rows' multipliers, from those of their `sides`."""
+        return np.bincount(self.sides()[0], duals, len(self.row_lower)).astype(float)
+
     def times(self, factor: float) -> "Program":
         """The program with its objective multiplied."""
         return replace(
@@ -73,6 +117,17 @@ class Request:
         """A feasibility tolerance at which the solver's gap means what ours does."""
         return float(np.clip(self.gap / 100, 1e-9, 1e-6))
 
+    def below(self, optimum: float) -> float:
+        """The bound that a continuous program's optimum gives, at that tolerance."""
+        return optimum - abs(optimum) * self.tolerance / 10
+
+    def settings(
+        self, ours: dict[str, Any], given: dict[str, Any], seconds: str, nodes: str
+    ) -> dict[str, Any]:
+        """The user's settings over ours, but the lower of each limit under the solver's names."""
+        limits = {seconds: self.seconds, nodes: self.nodes}
+        return ours | given | {k: min(v, given.get(k, v), key=float) for k, v in limits.items()}
+
 
 class Outcome(NamedTuple):
     """The solver's claim, none of which has been checked."""
@@ -89,6 +144,47 @@ class Outcome(NamedTuple):
     objection: str | None = None
     """Why the solver did not work on the program as given, if so."""
 
+    def under(self, cutoff: float | None) -> "Outcome":
+        """A user's cut-off hides all solutions above it, so no bound counts beyond it."""
+        if cutoff is None or self.bound <= cutoff:
+            return self
+        return self._replace(bound=cutoff, limit="other")
+
+
+class NamedStart(NamedTuple):
+    """A solution of an exported model, under the file's own names."""
+
+    kind: str
+    """``lp``, ``mps`` or ``nl``."""
+    values: dict[str, float]
+    indicators: dict[str, float]
+    """The body of each indicator constraint."""
+    curved: float
+    """The nonlinear part of the objective."""
+
+
+class Reporter:
+    """Paces what a solver's callback sends."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def is_due(self) -> bool:
+        if due := (now := time.monotonic()) >= self._due:
+            self._due = now + _REPORT_SECONDS
+        return due
+
+    def bound(self, bound: float, nodes: int) -> None:
+        PARENT.send("bound", (bound if abs(bound) < _INFINITE else -math.inf, nodes))
+
+
+class Log(io.StringIO):
+    """A stream for a solver's log."""
+
+    def write(self, text: str) -> int:
+        PARENT.send("log", text)
+        return len(text)
+
 
 class Ability(StrEnum):
     """What a model may need beyond a linear program."""
@@ -104,7 +200,31 @@ class Ability(StrEnum):
 class Backend(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
+    package: ClassVar[str]
+    """What is imported, and what pip installs."""
     abilities: ClassVar[frozenset[Ability]]
+    start_suffix: ClassVar[str | None] = None
+    """Ends the name of an exported start, if there is a `start_text`."""
+    reads: ClassVar[tuple[str, ...]] = ("lp", "mps")
+
+    @classmethod
+    def is_installed(cls) -> bool:
+        return find_spec(cls.package) is not None
+
+    @classmethod
+    def installation(cls) -> str:
+        return f"pip install {cls.package}"
+
+    def too_large(self, program: Program) -> InputError:
+        kind = "quadratic model" if program.curvature.any() else "model"
+        return InputError(
+            f"{self.title}'s size-limited licence refuses this {kind} of {len(program.cost):,} "
+            f"variables and {len(program.sides()[0]):,} constraints. Use a full licence, or the "
+            "native solver"
+        )
+
+    def start_text(self, start: NamedStart) -> str:
+        raise NotImplementedError
 
     @abstractmethod
     def version(self) -> str: ...
@@ -117,6 +237,7 @@ class Backend(ABC):
     def run(self, program: Program, request: Request) -> Outcome:
         """Solve, and report to `PARENT` on the way.
 
-        Send it each ``solution`` (the columns' values), and if possible each ``bound`` (with the
-        nodes so far) and the ``log``. A solver that ignores ``PARENT.wants_to_stop`` is killed.
+        Send it the ``settings`` that are not the solver's defaults, each ``solution`` (the columns'
+        values), and if possible the ``bound`` (with the nodes so far) and the ``log``. A solver
+        that ignores ``PARENT.wants_to_stop`` is killed.
         """

@@ -10,8 +10,6 @@ import math
 import numpy as np
 import pyomo.environ as pyo
 
-from rampsvm.core.control import Control
-from rampsvm.core.settings import Settings
 from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats
 from rampsvm.presolve.features import kernel_remainder
@@ -19,10 +17,10 @@ from rampsvm.solvers.convex import native
 from rampsvm.solvers.convex.duality import Design
 from rampsvm.solvers.mip.formulations import PyomoModel, build, penalised, side_names
 from rampsvm.solvers.mip.layout import Layout
+from rampsvm.solvers.mip.refutation import try_to_refute
 from rampsvm.solvers.mip.session import Session
 from rampsvm.solvers.mip.values import read_model, read_multipliers, recover_primal
 
-_LEAST_CHECK_SECONDS = 0.5  # otherwise the check may take as long as the solve did
 _DUAL_GAP = 1e-9  # w is only as accurate as the root of the dual's gap
 
 
@@ -37,24 +35,7 @@ def solve_convex(session: Session, layout: Layout, model: PyomoModel | None = No
     else:
         _solve_primal(session, layout, model, terms)
     if session.is_relied_on:
-        with control.phase("check"):
-            _try_to_refute(control)
-
-
-def _try_to_refute(control: Control) -> None:
-    """Tolerances can fool a solver without any sign of it, as with two rows that nearly meet."""
-    problem, seconds = control.problem, max(control.seconds, _LEAST_CHECK_SECONDS)
-    settings = Settings(time_limit=seconds, gap=control.settings.gap / 10)
-    trial = control.side_solve(problem.plain(), settings)
-    native.solve_convex(trial)
-    if trial.model is not None:
-        value = problem.value(trial.model, trial.scores).reported
-        if control.bound > value * (1 + 1e-7):
-            control.message = (
-                f"the solver's bound, {control.bound:g}, is above a model of objective {value:g}, "
-                "so it is not used. Scale the features, or use the native solver"
-            )
-            control.retract_bound(0.0)
+        try_to_refute(control, problem.plain(), native.solve_convex)
 
 
 def _solve_primal(session: Session, layout: Layout, model: PyomoModel, terms: Terms) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyomo.environ as pyo
@@ -9,32 +10,36 @@ from pyomo.common.errors import PyomoException
 from pyomo.repn import generate_standard_repn
 
 from rampsvm.core.errors import InputError
+from rampsvm.core.options import BACKENDS
 from rampsvm.data.output import write_text
+from rampsvm.solvers.mip.backend import NamedStart
 from rampsvm.solvers.mip.changes import is_feasible
 from rampsvm.solvers.mip.formulations import PyomoModel, indicator_rows
 from rampsvm.solvers.mip.layout import Layout
 
-_SCIP_OBJECTIVE = {"lp": "quadobjvar", "mps": "qmatrixvar", "nl": "nlobjvar"}
-"""SCIP moves a nonlinear objective into a variable of this name, which a start must set."""
-
 
 def file_kind(path: str | Path, quadratic: bool) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
-    if kind not in _SCIP_OBJECTIVE:
+    if kind not in ("lp", "mps", "nl"):
         raise InputError(f"cannot tell the format of {path}: end its name in .lp, .mps or .nl")
     if kind != "nl" and not quadratic:
         raise InputError(f"{kind.upper()} files cannot hold this power of the slack; export as .nl")
     return kind
 
 
-def write(model: PyomoModel, layout: Layout, path: Path, kind: str) -> list[Path]:
-    """Write the model, an NL file's lists of names, and a feasible start. Returns the files."""
+def write(
+    model: PyomoModel, layout: Layout, path: Path, kind: str, solvers: Iterable[str]
+) -> list[Path]:
+    """Write the model, an NL file's lists of names, and for each solver a feasible start."""
     if len(list(model.component_data_objects(pyo.Objective, active=True))) != 1:
         raise InputError("a model must have exactly one active objective to be exported")
     indicators = [] if kind == "nl" else indicator_rows(model)  # NL keeps the SOS1 pairs
     texts = _texts(model, kind, indicators)
     if layout.problem.loss.capped and is_feasible(model):
-        texts["sol"] = _start_text(model, kind, indicators)
+        start = _named_start(model, kind, indicators, texts.get("col", texts[kind]))
+        for backend in (BACKENDS[name]() for name in solvers):
+            if backend.start_suffix and kind in backend.reads:
+                texts[backend.start_suffix] = backend.start_text(start)
     files = {suffix: path if suffix == kind else path.with_suffix(f".{suffix}") for suffix in texts}
     for suffix, text in texts.items():
         write_text(files[suffix], text)
@@ -78,14 +83,17 @@ def _with_indicators(text: str, kind: str, indicators: list[int]) -> str:
     return text.replace("ENDATA", f"INDICATORS\n{section}ENDATA")
 
 
-def _start_text(model: PyomoModel, kind: str, indicators: list[int]) -> str:
-    """One ``name value`` a line, SCIP's own variables included. One that is left out is 0."""
+def _named_start(model: PyomoModel, kind: str, indicators: list[int], text: str) -> NamedStart:
+    """Of the variables that the text names, since a solver may refuse any other."""
     label = pyo.TextLabeler() if kind != "nl" else lambda variable: variable.name
-    variables = model.component_data_objects(pyo.Var)
-    values = {label(variable): variable.value for variable in variables if not variable.fixed}
-    slack = "indslack_ind" if kind == "mps" else "indslack"
-    values |= {f"{slack}_c_u_if_kept({i})_": model.waived[i].value for i in indicators}
+    values = {label(each): each.value for each in model.component_data_objects(pyo.Var)}
+    values["ONE_VAR_CONSTANT"] = 1.0  # how Pyomo writes a constant in the objective
+    named = {*text.splitlines()} if kind == "nl" else {*text.split()}
     (objective,) = model.component_data_objects(pyo.Objective, active=True)
     curved = generate_standard_repn(objective.expr, quadratic=False).nonlinear_expr
-    values[_SCIP_OBJECTIVE[kind]] = None if curved is None else pyo.value(curved, exception=False)
-    return "".join(f"{name} {value!r}\n" for name, value in values.items() if value)
+    return NamedStart(
+        kind,
+        {name: float(value or 0.0) for name, value in values.items() if name in named},
+        {f"c_u_if_kept({i})_": model.waived[i].value for i in indicators},
+        0.0 if curved is None else pyo.value(curved, exception=False) or 0.0,
+    )

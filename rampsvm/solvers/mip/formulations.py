@@ -181,8 +181,8 @@ def _add_capped_loss(model: PyomoModel, layout: Layout) -> Any:
         model.xi = pyo.Var(model.rows, bounds=(0, loss.height), initialize=0.0)
         cost += _combine(costs, model.xi)
     if layout.formulation == "indicator":
-        # Pyomo has no indicator constraint. This pair says the same to any solver, and our SCIP
-        # adapter hands it over as a true indicator.
+        # Pyomo has no indicator constraint. This pair says the same to any solver, and our back
+        # ends hand it over as a true indicator.
         model.waived = pyo.Var(model.rows, within=pyo.NonNegativeReals, initialize=0.0)
         model.kept = pyo.Var(model.rows, within=pyo.Binary, initialize=1)
         model.either = pyo.Constraint(model.rows, rule=lambda m, i: m.kept[i] + m.z[i] == 1)
@@ -216,16 +216,7 @@ def state_ranges(
     model.del_component("implied")
     model.implied = block = pyo.Block()
     if layout.formulation == "big-m":
-        model.del_component("M")
-        model.del_component("margin")
-        M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
-        model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
-        _add_margins(model, layout, lambda i: M[i] * model.z[i])
-        if layout.problem.max_features is not None:
-            sizes = [big_m] * layout.problem.d
-            if ranges and big_m is None:
-                sizes = np.maximum(ranges.upper, -ranges.lower).tolist()
-            _add_zeros(model, sizes)
+        state_big_m(model, layout, ranges, big_m)
     if ranges is None:
         return
     lower, upper = ranges.lower.tolist(), ranges.upper.tolist()
@@ -236,6 +227,21 @@ def state_ranges(
         block.b_range = pyo.Constraint(expr=(lower[-1], model.b, upper[-1]))
     fixed = [i for i in model.rows if ranges.fixed[i] >= 0]
     block.fixed = pyo.Constraint(fixed, rule=lambda _, i: model.z[i] == int(ranges.fixed[i]))
+
+
+def state_big_m(
+    model: PyomoModel, layout: Layout, ranges: Ranges | None, big_m: float | None
+) -> None:
+    model.del_component("M")
+    model.del_component("margin")
+    M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
+    model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
+    _add_margins(model, layout, lambda i: M[i] * model.z[i])
+    if layout.problem.max_features is not None:
+        sizes = [big_m] * layout.problem.d
+        if ranges and big_m is None:
+            sizes = np.maximum(ranges.upper, -ranges.lower).tolist()
+        _add_zeros(model, sizes)
 
 
 def _add_zeros(model: PyomoModel, sizes: list[Any]) -> None:

@@ -1,5 +1,6 @@
-"""Solves a problem by SCIP or HiGHS."""
+"""Solves a problem by a general solver."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.heuristics.start import THOROUGH, find_start, restate
 from rampsvm.solvers.mip.abilities import choose_formulation
 from rampsvm.solvers.mip.capped import solve_capped
+from rampsvm.solvers.mip.cold import solve_cold
 from rampsvm.solvers.mip.convex import solve_convex
 from rampsvm.solvers.mip.formulations import PyomoModel
 from rampsvm.solvers.mip.layout import Layout, lay_out
@@ -31,7 +33,9 @@ def solve_laid_out(session: Session, layout: Layout, model: PyomoModel | None = 
     """Solve the layout's model, which is built here unless it is given."""
     control = session.control
     control.details["formulation"] = layout.formulation
-    if control.problem.loss.capped:
+    if control.problem.loss.capped and control.settings.cold:
+        solve_cold(session, layout, partial(_take, control))
+    elif control.problem.loss.capped:
         heuristic = find_start(control, THOROUGH)
         if control.model is not None and not control.limit_reached():
             solve_capped(session, layout, model, partial(_take, control))
@@ -48,8 +52,14 @@ def _take(control: Control, found: Model) -> None:
     if control.offer(found) or not problem.variants or not is_reducible(problem):
         return
 
+    ceiling = control.objective
+    if control.model is None:
+        ceiling = 2 * problem.but(max_outliers=None).objective(found)
+    if ceiling == math.inf:
+        return
+
     def polish(side: Control, w: Floats | None) -> None:
-        heuristic = PrimalHeuristic(restate(side), side)
+        heuristic = PrimalHeuristic(restate(side, ceiling=ceiling), side)
         heuristic.submit(heuristic.reduced.locate(replace(found, w=w)))
 
     if problem.max_features is None:

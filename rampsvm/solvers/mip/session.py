@@ -31,13 +31,14 @@ _REMEDY = "Scale the features, or use the native solver"
 
 class Session:
     def __init__(self, solver: str, control: Control, layout: Layout) -> None:
-        self.solver, self.control = solver, control
+        self.solver, self.control, self.formulation = solver, control, layout.formulation
         with CLOCK.paused():  # loading the solver, here and in its own process, is not solving
             self.backend: Backend = BACKENDS[solver]()
             if control.settings.solver_options:
                 self.backend.check_options(control.settings.solver_options)
             version = run_apart(self.backend.version)
         control.details["solver_version"] = f"{self.backend.title} {version}"
+        control.given = {"formulation": layout.formulation, "start": None, "tightening": False}
         sizes = np.abs(layout.X).max(
             axis=0 if layout.problem.kernel.linear else None, keepdims=True
         )
@@ -85,6 +86,7 @@ class Session:
                 f"used. {_REMEDY}"
             )
         before, request = control.bound, self._request(gap, nodes, translation if warm else None)
+        self._note_what_is_given(model, warm)
         call = _Call(self, translation, request, on_solution, ceiling)
         with control.phase("solver"):
             outcome = call.run()
@@ -102,8 +104,10 @@ class Session:
                 f"the solver's bound, {claimed:g}, is above a model that we checked, so it is "
                 f"not used. {_REMEDY}"
             )
-        else:
-            control.raise_bound(self.believed(outcome.bound, ceiling))
+        elif ceiling:
+            control.raise_bound(last := self.believed(outcome.bound, ceiling))
+            if control.bound > max(before, last):  # its last word replaces those on the way
+                control.retract_bound(max(before, last))
         self.is_relied_on = bool(ceiling) and control.bound > before
         if outcome.objection:
             control.message = f"{outcome.objection}. {_REMEDY}"
@@ -127,6 +131,17 @@ class Session:
             dict(settings.solver_options),
             None if start is None else start.values(),
         )
+
+    def _note_what_is_given(self, model: PyomoModel, warm: bool) -> None:
+        control = self.control
+        source = "heuristic" if control.start is None else "yours, or the heuristic's if better"
+        control.given |= {
+            "start": source if warm else None,
+            "start_objective": control.objective if warm else None,
+            "tightening": "tightening" in control.details,
+            "ranges": hasattr(model, "implied") and hasattr(model.implied, "w_range"),
+            "largest_big_m": max(model.M.values()) if self.formulation == "big-m" else None,
+        }
 
     def _check_abilities(self, translation: Translation) -> None:
         program = translation.program
@@ -193,6 +208,8 @@ class _Call:
         control = self.control
         if kind == "log":
             print(value, end="", file=sys.stderr)
+        elif kind == "settings":
+            control.given["settings"] = value
         elif kind == "solution" and not self.has_enough:
             self.translation.load(value)
             self.on_solution()

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from oracle import enumerated_optimum, hinge_optimum
-from samples import LOSS_OPTIONS, VARIANTS, A, B, blobs, small_problem
+from samples import GENERAL, LOSS_OPTIONS, VARIANTS, A, B, blobs, small_problem
 from sklearn.svm import SVC, SVR
 
 from rampsvm import InputError, Problem, solve
@@ -44,10 +44,10 @@ def test_the_declared_routes_are_the_documented_ones():
     def count(**options):
         return sum("formulation" in route for route in declared_routes(small_problem(options)))
 
-    assert count(loss="ramp") == count(loss="step", norm="l1") == 3
-    assert count(loss="hinge") == count(loss="huber") == count(loss="hard-margin") == 4
-    assert count(loss="hinge", budget=1.0) == count(loss="hinge", norm="l1") == 2
-    assert count(loss="hinge", power=3) == 1
+    assert count(loss="ramp") == count(loss="step", norm="l1") == 7
+    assert count(loss="hinge") == count(loss="huber") == count(loss="hard-margin") == 8
+    assert count(loss="hinge", budget=1.0) == count(loss="hinge", norm="l1") == 4
+    assert count(loss="hinge", power=3) == 2
 
 
 TWO = [[-1.0], [1.0]]
@@ -80,7 +80,7 @@ def test_cases_solved_by_hand(X, y, options, objective, w):
             assert result.w[0] == pytest.approx(w, abs=3e-3), route
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 def test_the_dual_centres_b_when_no_multiplier_is_free(solver):
     result = solve(
         Problem([[4.0], [6.0]], [0, 1], loss="hinge", C=0.25), solver, formulation="dual"
@@ -130,7 +130,7 @@ def test_tightening_shrinks_the_model_and_keeps_the_optimum(loss, d):
     assert "tightening" not in solve(Problem(*A), "scip", tighten=False).details
 
 
-@pytest.mark.parametrize("solver", ["scip", "highs"])
+@pytest.mark.parametrize("solver", GENERAL)
 def test_the_solvers_improve_a_poor_start_and_trace_it(solver, monkeypatch):
     monkeypatch.setattr("rampsvm.solvers.mip.route.find_start", lambda *_: None)
     problem = Problem(*blobs(20, flips=3), C=2)

@@ -18,7 +18,7 @@ import numpy as np
 from rampsvm.core.errors import InputError
 from rampsvm.numerics.arrays import Floats
 from rampsvm.runtime.child import PARENT
-from rampsvm.solvers.mip.backend import Ability, Backend, Outcome, Program, Request
+from rampsvm.solvers.mip.backend import Ability, Backend, NamedStart, Outcome, Program, Request
 
 _Status = highspy.HighsModelStatus
 _INFEASIBLE = (_Status.kInfeasible, _Status.kUnboundedOrInfeasible)
@@ -35,7 +35,7 @@ class _Altered(Exception):
 
 
 class Highs(Backend):
-    name, title = "highs", "HiGHS"
+    name, title, package, start_suffix = "highs", "HiGHS", "highspy", "highs.sol"
     abilities = frozenset({Ability.INTEGERS, Ability.SQUARES, Ability.SQUARES_WITH_INTEGERS})
 
     def version(self) -> str:
@@ -54,6 +54,18 @@ class Highs(Backend):
             return _solve_continuous(program, _Runner(request))
         except _Altered as error:
             return Outcome("not loaded", objection=str(error))
+
+    def start_text(self, start: NamedStart) -> str:
+        lines = [
+            "Model status",
+            "Unknown",
+            "",
+            "# Primal solution values",
+            "Feasible",
+            "Objective 0",
+        ]
+        lines.append(f"# Columns {len(start.values)}")
+        return "\n".join([*lines, *(f"{name} {v!r}" for name, v in start.values.items()), ""])
 
 
 def _set_options(highs: Any, options: Mapping[str, Any]) -> None:
@@ -74,6 +86,17 @@ class _Runner:
         self.deadline = time.monotonic() + seconds
         self.node_limit = min(request.nodes, int(options.get("mip_max_nodes", 2**31 - 1)))
         self.nodes = 0
+        ours = {
+            "threads": request.threads,
+            "random_seed": request.seed % 2**31,
+            "mip_rel_gap": request.gap / 2,
+            "mip_abs_gap": 0.0,
+            "mip_feasibility_tolerance": request.tolerance,
+            "primal_feasibility_tolerance": request.tolerance / 10,
+            "qp_regularization_value": 0.0,  # the default makes an unbounded dual look optimal
+        }
+        self.settings = ours | options | {"time_limit": seconds, "mip_max_nodes": self.node_limit}
+        PARENT.send("settings", self.settings)
 
     def load(self, program: Program) -> Any:
         """A HiGHS instance with the linear part of the program."""
@@ -83,16 +106,7 @@ class _Runner:
         highs.setOptionValue("output_flag", request.log)
         if request.log:
             highs.cbLogging.subscribe(lambda event: PARENT.send("log", event.message))
-        defaults = {
-            "threads": request.threads,
-            "random_seed": request.seed % 2**31,
-            "mip_rel_gap": request.gap / 2,
-            "mip_abs_gap": 0.0,
-            "mip_feasibility_tolerance": request.tolerance,
-            "primal_feasibility_tolerance": request.tolerance / 10,
-            "qp_regularization_value": 0.0,  # the default makes an unbounded dual look optimal
-        }
-        _set_options(highs, defaults | request.options)
+        _set_options(highs, self.settings)
         _check_sizes(highs, program)
         count, rows = len(program.cost), (program.row_lower, program.row_upper)
         matrix = len(program.entries), program.starts[:-1], program.columns, program.entries
@@ -162,8 +176,7 @@ def _solve_continuous(program: Program, runner: _Runner) -> Outcome:
         PARENT.send("solution", x)
     if status != _Status.kOptimal:
         return runner.outcome(highs)
-    value = program.objective(x)
-    bound = value - abs(value) * runner.request.tolerance / 10
+    bound = runner.request.below(program.objective(x))
     return runner.outcome(highs, bound, np.array(solution.row_dual))
 
 

@@ -4,9 +4,7 @@ Pyomo's own interface cannot pass a full start, report progress or stop on reque
 can fill its capture pipe and hang it.
 """
 
-import io
 import math
-import operator
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from typing import Any
@@ -17,7 +15,16 @@ from pyscipopt import SCIP_EVENTTYPE as Event
 
 from rampsvm.core.errors import InputError
 from rampsvm.runtime.child import PARENT
-from rampsvm.solvers.mip.backend import Ability, Backend, Formula, Outcome, Program, Request
+from rampsvm.solvers.mip.backend import (
+    Ability,
+    Backend,
+    Log,
+    NamedStart,
+    Outcome,
+    Program,
+    Request,
+    evaluate,
+)
 
 TUNED = {"nlp/disable": True, "separating/aggregation/freq": -1}
 """With the heuristics off too, several times faster than the defaults given a good start."""
@@ -29,12 +36,10 @@ _LIMITS = {
     **dict.fromkeys(("memlimit", "sollimit", "bestsollimit", "restartlimit"), "other"),
     **dict.fromkeys(("primallimit", "duallimit"), "other"),
 }
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "sum": lambda *terms: sum(terms),
-    "product": operator.mul,
-    "quotient": operator.truediv,
+_OBJECTIVE = {"lp": "quadobjvar", "mps": "qmatrixvar", "nl": "nlobjvar"}
+"""SCIP's readers move a nonlinear objective into a variable of this name."""
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "power": lambda x, p: x**p if isinstance(p, float) else pyscipopt.exp(p * _log(x)),
-    "neg": operator.neg,
     "abs": abs,
     "log10": lambda x: pyscipopt.log(x) / math.log(10),
     "tan": lambda x: pyscipopt.sin(x) / pyscipopt.cos(x),
@@ -44,7 +49,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 class Scip(Backend):
-    name, title, abilities = "scip", "SCIP", frozenset(Ability)
+    name, title, package, abilities = "scip", "SCIP", "pyscipopt", frozenset(Ability)
+    start_suffix, reads = "sol", tuple(_OBJECTIVE)
 
     def version(self) -> str:
         scip = pyscipopt.Model()
@@ -63,6 +69,13 @@ class Scip(Backend):
         finally:
             model.scip.free()  # the garbage collector might do it on another thread, which crashes
 
+    def start_text(self, start: NamedStart) -> str:
+        """With the variables that SCIP's readers add. One that is left out is 0."""
+        slack = "indslack_ind" if start.kind == "mps" else "indslack"
+        values = start.values | {f"{slack}_{row}": body for row, body in start.indicators.items()}
+        values[_OBJECTIVE[start.kind]] = start.curved
+        return "".join(f"{name} {value!r}\n" for name, value in values.items() if value)
+
 
 def _solve(model: "_Instance", request: Request) -> Outcome:
     scip, program = model.scip, model.program
@@ -75,7 +88,7 @@ def _solve(model: "_Instance", request: Request) -> Outcome:
     else:
         scip.hideOutput()
     try:
-        with redirect_stdout(_Log()):  # whose handler needs the GIL
+        with redirect_stdout(Log()):  # whose handler needs the GIL
             (scip.optimize if request.log else scip.optimizeNogil)()
     except Exception as error:  # PySCIPOpt raises the base class, for numerical trouble
         return Outcome(str(error))
@@ -125,7 +138,7 @@ class _Instance:
             places = range(program.starts[row], program.starts[row + 1])
             body = pyscipopt.quicksum(entries[p] * self.x[columns[p]] for p in places)
             if row in program.more_in_rows:
-                body = body + self._expression(program.more_in_rows[row])
+                body = body + evaluate(program.more_in_rows[row], self.x, _FUNCTIONS)
             if math.isfinite(low) or math.isfinite(high):
                 self.scip.addCons(pyscipopt.scip.ExprCons(body, _finite(low), _finite(high)))
 
@@ -134,15 +147,8 @@ class _Instance:
         cost, curvature = program.cost.tolist(), program.curvature.tolist()
         total = pyscipopt.quicksum(curvature[k] / 2 * x[k] ** 2 for k in np.flatnonzero(curvature))
         total += pyscipopt.quicksum(cost[k] * x[k] for k in np.flatnonzero(cost)) + program.offset
-        return total if program.more_cost is None else total + self._expression(program.more_cost)
-
-    def _expression(self, formula: Formula) -> Any:
-        if not isinstance(formula, tuple):
-            return float(formula)
-        name, *operands = formula
-        if name == "column":
-            return self.x[operands[0]]
-        return _OPERATIONS[name](*map(self._expression, operands))
+        more = program.more_cost
+        return total if more is None else total + evaluate(more, x, _FUNCTIONS)
 
     def add_start(self, values: np.ndarray) -> None:
         start = self.scip.createSol()
@@ -179,39 +185,36 @@ class _Watcher(pyscipopt.Eventhdlr):
         if event.getType() == Event.BESTSOLFOUND:
             self.watched.send_best()
         elif event.getType() == Event.DUALBOUNDIMPROVED:
-            PARENT.send("bound", (self.watched.bound, self.model.getNTotalNodes()))
+            # Clearing an unfinished tree, to restart or to free it, lifts SCIP's bound to its best
+            # solution. So only the outcome may close the gap.
+            bound = self.watched.bound
+            if self.model.isLT(bound, self.model.getPrimalbound()):
+                PARENT.send("bound", (bound, self.model.getNTotalNodes()))
         if PARENT.wants_to_stop:
             self.model.interruptSolve()
-
-
-class _Log(io.StringIO):
-    def write(self, text: str) -> int:
-        PARENT.send("log", text)
-        return len(text)
 
 
 def _configure(scip: Any, request: Request, tuned: bool) -> None:
     if tuned:
         scip.setHeuristics(pyscipopt.SCIP_PARAMSETTING.OFF)
-        scip.setParams(TUNED)
-    scip.setParams(
-        {
-            "limits/gap": request.gap,
-            "numerics/feastol": request.tolerance,
-            "lp/threads": min(request.threads, 64),
-            "randomization/randomseedshift": request.seed % 2**31,
-            "misc/catchctrlc": False,
-        }
-    )
-    _set_options(scip, request.options)
-    # Of the user's limit and ours, the lower holds. SCIP writes no limit on nodes as −1.
-    for name, ours in (("limits/time", request.seconds), ("limits/totalnodes", request.nodes)):
-        if not 0 <= scip.getParam(name) < ours:
-            scip.setParam(name, ours)
+    ours = {
+        "limits/gap": request.gap,
+        "numerics/feastol": request.tolerance,
+        "lp/threads": min(request.threads, 64),
+        "randomization/randomseedshift": request.seed % 2**31,
+        "misc/catchctrlc": False,
+        **(TUNED if tuned else {}),
+    }
+    given = dict(request.options)
+    if given.get("limits/totalnodes") == -1:  # SCIP's word for no limit
+        del given["limits/totalnodes"]
+    settings = request.settings(ours, given, "limits/time", "limits/totalnodes")
+    scip.setParams(settings)
+    PARENT.send("settings", ({"heuristics/*/freq": -1} if tuned else {}) | settings)
 
 
 def _set_options(scip: Any, options: Mapping[str, Any]) -> None:
-    known = scip.getParams() if options else {}
+    known = scip.getParams()
     for name, value in options.items():
         if name not in known:
             raise InputError(f"SCIP has no option {name!r}")
