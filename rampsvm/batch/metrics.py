@@ -1,63 +1,109 @@
-"""The figures by which configurations are compared."""
+"""The figures by which configurations are compared, on the problems that all of them ran."""
 
 import numpy as np
 import pandas as pd
 
+from rampsvm.core.options import GAP
 from rampsvm.numerics.arrays import Floats
 
 TIME_SHIFT = 1.0  # the shifts usual in MIP benchmarks, so that easy runs do not dominate
 NODE_SHIFT = 100.0  # likewise
 _SHORTEST = 1e-3  # seconds; ratios of shorter times are noise
 
+MEANS = {
+    "seconds": f"seconds (SGM, shift {TIME_SHIFT:g})",
+    "nodes": f"nodes (SGM, shift {NODE_SHIFT:g})",
+    "gap": "mean final gap (%)",
+    "integral": "mean primal-dual integral (s)",
+}
+PROVED_OF_COMPARED = "proved of those compared"
+
 Curves = dict[str, tuple[Floats, Floats]]
 
 
 def shifted_geometric_mean(values: pd.Series, shift: float) -> float:
-    return float(np.exp(np.log(values + shift).mean()) - shift)
+    return float(np.expm1(np.log1p(values / shift).mean(skipna=False)) * shift)
+
+
+def scores(runs: pd.DataFrame) -> pd.DataFrame:
+    """One row for each problem that a configuration ran: the mean over its seeds.
+
+    A run without a proof is charged its time limit, and one without a bound a gap of 100%.
+    """
+    ran = runs[runs["ran"]]
+    gaps = ran["gap"].fillna(1.0 - ran["proved"])
+    charged = ran.assign(
+        seconds=ran["seconds"].where(ran["proved"], ran[["seconds", "limit"]].max(axis=1)),
+        gap=100 * gaps.where(gaps > GAP, 0.0),
+    )
+    return charged.groupby(["problem", "configuration"])[["proved", *MEANS]].mean().reset_index()
+
+
+def shared(scored: pd.DataFrame) -> pd.DataFrame:
+    """The scores of the problems that all ran. A configuration with no score at all has no say."""
+    counts = scored.groupby("problem")["configuration"].transform("size")
+    return scored[counts == scored["configuration"].nunique()]
+
+
+def means(scored: pd.DataFrame) -> pd.DataFrame:
+    """One row a configuration. A figure that is not known for every problem is blank."""
+    groups = scored.groupby("configuration")
+    columns = {
+        "proved": groups["proved"].sum(),
+        "seconds": groups["seconds"].agg(shifted_geometric_mean, TIME_SHIFT),
+        "nodes": groups["nodes"].agg(shifted_geometric_mean, NODE_SHIFT),
+        "gap": groups["gap"].mean(),
+        "integral": groups["integral"].mean(),
+    }
+    return pd.DataFrame(columns)
+
+
+def configurations(runs: pd.DataFrame) -> list[str]:
+    """Native first, and results from elsewhere last."""
+    ranks = zip(
+        runs["source"].notna(), runs["solver"] != "native", runs["configuration"], strict=True
+    )
+    return list(dict.fromkeys(name for *_, name in sorted(set(ranks))))
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
-    """One row a configuration. A run without proof is charged its time limit, or a gap of 100%."""
-    charged = runs["seconds"].where(runs["proved"], runs[["seconds", "limit"]].max(axis=1))
-    gaps = runs["gap"].fillna(1.0 - runs["proved"])
-    groups = runs.assign(charged=charged, gap=100 * gaps).groupby("configuration")
+    """One row a configuration. It counts all runs, and averages the shared problems."""
+    groups, compared = runs.groupby("configuration"), shared(scores(runs))
+    averaged = means(compared)
     columns = {
         "runs": groups.size(),
         "proved": groups["proved"].sum(),
         "errors": groups["status"].agg(lambda statuses: (statuses == "error").sum()),
-        f"seconds (SGM, shift {TIME_SHIFT:g})": groups["charged"].agg(
-            shifted_geometric_mean, TIME_SHIFT
-        ),
-        f"nodes (SGM, shift {NODE_SHIFT:g})": groups["nodes"].agg(
-            shifted_geometric_mean, NODE_SHIFT
-        ),
-        "mean final gap (%)": groups["gap"].mean(),
-        "mean primal-dual integral (s)": groups["integral"].mean(),
+        **{title: averaged[name] for name, title in MEANS.items()},
     }
     if "proof" in runs:
         columns["checked proofs"] = groups["proof"].agg(lambda states: (states == "checked").sum())
-    return pd.DataFrame(columns).reset_index()
+    if len(compared) < len(runs):
+        columns[PROVED_OF_COMPARED] = averaged["proved"]
+    table = pd.DataFrame(columns).loc[configurations(runs)]
+    return table.rename_axis("configuration").reset_index()
 
 
 def _proof_times(runs: pd.DataFrame) -> pd.DataFrame:
-    """One row for each problem and seed, one column a configuration; ∞ without a proof."""
-    seconds = runs["seconds"].clip(lower=_SHORTEST).where(runs["proved"], np.inf)
-    times = runs.assign(seconds=seconds).groupby(["problem", "seed", "configuration"])["seconds"]
-    return times.min().unstack(fill_value=np.inf)
+    """One row a shared problem, one column a configuration; ∞ unless every seed has a proof."""
+    scored = shared(scores(runs))
+    seconds = scored["seconds"].clip(lower=_SHORTEST).where(scored["proved"] == 1, np.inf)
+    times = scored.assign(seconds=seconds).pivot(
+        index="problem", columns="configuration", values="seconds"
+    )
+    return times[[name for name in configurations(runs) if name in times]]
 
 
-def _counts(table: pd.DataFrame, unit: float) -> Curves:
+def _counts(table: pd.DataFrame, whole: int) -> Curves:
     ordered = {str(name): np.sort(column[np.isfinite(column)]) for name, column in table.items()}
-    return {
-        name: (x, unit * np.arange(1, len(x) + 1, dtype=np.float64)) for name, x in ordered.items()
-    }
+    return {name: (x, np.arange(1.0, len(x) + 1) / whole) for name, x in ordered.items()}
 
 
 def proved_over_time(runs: pd.DataFrame) -> Curves:
-    return _counts(_proof_times(runs), 1.0)
+    return _counts(_proof_times(runs), 1)
 
 
 def performance_profile(runs: pd.DataFrame) -> Curves:
     """Dolan and Moré's: the share of problems proved within a factor of the fastest time."""
     times = _proof_times(runs)
-    return _counts(times.div(times.min(axis=1), axis=0), 1 / len(times))
+    return _counts(times.div(times.min(axis=1), axis=0), len(times))

@@ -1,6 +1,6 @@
 """Writes the report on a result folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,54 +8,81 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment
 
-from rampsvm.batch import metrics
+from rampsvm.batch import metrics, tables
+from rampsvm.batch.comparison import side_by_side
 from rampsvm.batch.runs import best_known, contradictions
 from rampsvm.batch.trace import as_trace
-from rampsvm.data import printing
-from rampsvm.data.output import write_text
+from rampsvm.data import latex, sheets
+from rampsvm.data.output import replacing, write_text
 from rampsvm.data.solu import Known, solu_text
-from rampsvm.plots.curves import step_chart
+from rampsvm.plots import curves
 
-_RUN_COLUMNS = [
-    *("instance", "loss", "C", "configuration", "seed", "status"),
-    *("objective", "bound", "gap", "nodes", "seconds", "integral"),
-]
+_SHEETS = ("summary", "comparison", "setups", "left-out", "runs")
+CSV_FILES = tuple(f"{name}.csv" for name in _SHEETS)
 
 
-def write_report(runs: pd.DataFrame, known: Mapping[str, Known], folder: Path) -> list[str]:
-    """Write the page and the tables. Returns the contradictions."""
-    summary: Any = metrics.summarise(runs).to_dict("records")
-    listed: Any = runs[_RUN_COLUMNS + ["proof"] * ("proof" in runs)].to_dict("records")
-    wrong = contradictions(runs, known)
-    if "proof" in runs:
-        wrong += [
-            f"{name}: a proof is missing or refused"
-            for name in runs["problem"][runs["proof"] == "refused"]
-        ]
-    texts = {"results.solu": solu_text(best_known(runs)), "results.trc": as_trace(runs)}
-    for name, table in (("summary", summary), ("runs", listed)):
-        texts[f"{name}.csv"] = printing.as_csv(table)
-        texts[f"{name}.md"] = printing.as_markdown(table)
-        texts[f"{name}.tex"] = printing.as_latex(table)
-    template = Environment(autoescape=True).from_string(
-        files("rampsvm.batch").joinpath("report.html").read_text("utf-8")
-    )
-    profile, over_time = metrics.performance_profile(runs), metrics.proved_over_time(runs)
-    texts["report.html"] = template.render(
-        title=folder.resolve().name,
-        contradictions=wrong,
-        problems=runs["problem"].nunique(),
-        summary=summary,
-        runs=listed,
-        errors=runs.loc[runs["status"] == "error", "message"].unique(),
-        profile=step_chart(
-            profile, "time, as a multiple of the fastest", "share of problems proved"
+def write_report(
+    runs: pd.DataFrame, known: Mapping[str, Known], folder: Path, by: Sequence[str]
+) -> list[str]:
+    """Write the pages, the tables and the figures. Returns the contradictions."""
+    made = (tables.summary(runs), side_by_side(runs, by), tables.setups(runs))
+    named = dict(zip(_SHEETS, (*made, tables.left_out(runs), tables.listing(runs)), strict=True))
+    charts = {
+        "profile": curves.step_chart(
+            metrics.performance_profile(runs),
+            "time, as a multiple of the fastest",
+            "share of problems proved",
         ),
-        over_time=step_chart(over_time, "seconds", "problems proved"),
-        machines=runs["machine"].dropna().unique(),
-        versions=sorted({f"{name} {v}" for each in runs["versions"] for name, v in each.items()}),
-        shown=printing.shown,
+        "proved": curves.step_chart(metrics.proved_over_time(runs), "seconds", "problems proved"),
+    }
+    ours = runs[runs["source"].isna()]
+    facts = _facts(runs, ours, known) | {"title": folder.resolve().name, "sheets": named}
+    texts = {"results.solu": solu_text(best_known(ours)), "results.trc": as_trace(runs)}
+    for name, sheet in named.items():
+        columns = tables.for_programs(runs) if name == "runs" else sheet.columns
+        texts[f"{name}.csv"] = sheets.as_csv(columns)
+        texts[f"{name}.md"] = sheets.as_markdown(sheet)
+        texts[f"{name}.tex"] = latex.as_latex(sheet, name)
+    drawn = {name: curves.as_svg(chart) for name, chart in charts.items()}
+    page = Environment(autoescape=True).from_string(_template("report.html"))
+    texts["report.html"] = page.render(**facts, charts=drawn, spans=sheets.spans)
+    paper = Environment(
+        "<%",
+        "%>",
+        "<<",
+        ">>",
+        "<#",
+        "#>",
+        finalize=lambda x: latex.escaped(str(x)),
+        trim_blocks=True,
     )
+    texts["report.tex"] = paper.from_string(_template("report.tex")).render(**facts) + "\n"
     for name, text in texts.items():
         write_text(folder / name, text)
-    return wrong
+    for name, chart in charts.items():
+        with replacing(folder / f"{name}.pdf") as scratch:
+            curves.save_pdf(chart, scratch)
+    return list(facts["contradictions"])
+
+
+def _template(name: str) -> str:
+    return files("rampsvm.batch").joinpath(name).read_text("utf-8")
+
+
+def _facts(runs: pd.DataFrame, ours: pd.DataFrame, known: Mapping[str, Known]) -> dict[str, Any]:
+    wrong = contradictions(runs, known)
+    if "proof" in runs:
+        refused = runs["problem"][runs["proof"] == "refused"]
+        wrong += [f"{name}: a proof is missing or refused" for name in refused]
+    errors = ours[ours["status"] == "error"]
+    return {
+        "contradictions": wrong,
+        "count": len(runs),
+        "problems": runs["problem"].nunique(),
+        "errors": dict.fromkeys(
+            str(run.message).replace(str(run.instance), run.name) for run in errors.itertuples()
+        ),
+        "machines": ours["machine"].dropna().unique(),
+        "sources": runs["source"].dropna().unique(),
+        "versions": sorted({f"{k} {v}" for each in ours["versions"] for k, v in each.items()}),
+    }

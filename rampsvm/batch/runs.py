@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
@@ -12,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.batch.jobs import Record
-from rampsvm.core.options import LOSS, C
+from rampsvm.core.options import BACKENDS, LOSS, C
+from rampsvm.core.result import plain
+from rampsvm.core.settings import Settings
 from rampsvm.data.solu import Known
 
 TOLERANCE = 1e-6
@@ -20,6 +23,8 @@ TOLERANCE = 1e-6
 
 _KEPT = (
     "instance",
+    "n",
+    "d",
     "loss",
     "C",
     "solver",
@@ -30,6 +35,9 @@ _KEPT = (
     "nodes",
     "seconds",
 )
+_NUMBERS = ("n", "d", "objective", "bound", "gap", "limit", "cpu_seconds")
+_SETTINGS = plain(asdict(Settings()))  # an older record lacks the newer ones
+_PLACES = ("proof", "checkpoint", "scheduler")
 
 
 def to_runs(records: Iterable[Record]) -> pd.DataFrame:
@@ -37,35 +45,59 @@ def to_runs(records: Iterable[Record]) -> pd.DataFrame:
     rows = [_run(record) for record in records]
     _complete_errors(rows)
     configurations = _labels([row.pop("settings") for row in rows])
-    runs = pd.DataFrame(rows).astype(dict.fromkeys(("objective", "bound", "gap", "limit"), float))
+    runs = pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
     runs["problem"], runs["configuration"] = _problem_names(rows, configurations), configurations
-    runs["solver_name"] = runs["configuration"].map(safe_name)
-    runs.loc[runs["status"] == "infeasible", "bound"] = math.inf
-    runs["proved"] = runs["status"].isin(["optimal", "infeasible"])
-    return runs
+    runs["name"] = _short_names(
+        runs["instance"].fillna("-").groupby(runs["problem"]).transform("first")
+    )
+    return classified(runs.assign(source=None, rounding=0.0))
+
+
+def classified(runs: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that follow from the status and the configuration."""
+    return runs.assign(
+        solver_name=runs["configuration"].map(safe_name),
+        bound=runs["bound"].mask(runs["status"] == "infeasible", math.inf),
+        proved=runs["status"].isin(["optimal", "infeasible"]),
+        ran=~runs["status"].isin(["error", "interrupted"]),
+    )
+
+
+def _short_names(paths: pd.Series) -> pd.Series:
+    """Each path's file name, after as many of its folders as tell it from its namesakes."""
+
+    def ends(path: str) -> list[str]:
+        parts = PurePath(path).parts
+        return [str(PurePath(*parts[k:])) for k in reversed(range(len(parts)))]
+
+    counts = Counter(end for path in paths.unique() for end in ends(path))
+    return paths.map(lambda path: next((end for end in ends(path) if counts[end] == 1), path))
 
 
 def _complete_errors(rows: list[dict[str, Any]]) -> None:
     """An error record lacks what only solving settles. Take that from the runs like it."""
     solved = [row for row in rows if row["status"] != "error"]
-    hashes = {row["instance"]: row["data_hash"] for row in solved}
+    by_file = {row["instance"]: row for row in solved}
     by_job = {row["job"]: row for row in solved if row["job"]}
     for row in rows:
         if row["status"] == "error":
             twin = by_job.get(row["job"], row)
-            row.update(
-                data_hash=hashes.get(row["instance"]),
-                options=twin["options"],
-                settings=twin["settings"],
-            )
+            row |= {
+                key: by_file.get(row["instance"], {}).get(key) for key in ("data_hash", "n", "d")
+            }
+            row |= {key: twin[key] for key in ("options", "settings")}
 
 
 def _run(record: Record) -> dict[str, Any]:
-    settings = {**record["settings"], "solver": record["solver"]}
+    settings = {**_SETTINGS, **record["settings"], "solver": record["solver"]}
+    settings |= {name: settings[name] is not None for name in _PLACES}
     return {
         **{key: _as_text(record[key]) for key in _KEPT},
         "seed": settings.pop("seed"),
         "limit": settings["time_limit"],
+        "threads": settings["threads"],
+        "version": record.get("solver_version"),
+        **{key: record.get(key) for key in ("given", "cpu_seconds", "timestamp")},
         "integral": primal_dual_integral(record),
         "data_hash": record["data_hash"],
         "job": record.get("job"),
@@ -96,21 +128,21 @@ def primal_dual_integral(record: Record) -> float:
 
 
 def _labels(settings: list[dict[str, Any]]) -> list[str]:
-    """The solver, and those settings that differ between its runs."""
-    seen: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for each in settings:
-        for name, value in each.items():
-            seen[each["solver"], name].add(json.dumps(value))
-    return [
-        " ".join(
-            [each["solver"]]
-            + [
-                f"{name}={value}"
-                for name, value in each.items()
-                if len(seen[each["solver"], name]) > 1
-            ]
-        )
+    """The solver, whether it ran cold, and those settings that differ between such runs."""
+    cold = {
+        each["solver"] for each in settings if each["cold"] and each["solver"] in BACKENDS.names
+    }
+    stems = [
+        each["solver"] + (" cold" if each["cold"] else " warm") * (each["solver"] in cold)
         for each in settings
+    ]
+    seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for stem, each in zip(stems, settings, strict=True):
+        for name, value in each.items():
+            seen[stem, name].add(json.dumps(value))
+    return [
+        " ".join([stem, *(f"{k}={v}" for k, v in each.items() if len(seen[stem, k]) > 1)])
+        for stem, each in zip(stems, settings, strict=True)
     ]
 
 
@@ -173,16 +205,13 @@ def contradictions(runs: pd.DataFrame, known: Mapping[str, Known]) -> list[str]:
     """Each case of a bound above a solution, between the runs or against the known values."""
     found = []
     for name, group in runs.groupby("problem", sort=False):
-        bounds = [
-            (run.bound, run.configuration) for run in group.itertuples() if pd.notna(run.bound)
-        ]
+        each: list[Any] = list(group.itertuples())  # a figure from elsewhere may be rounded
+        bounds = [(r.bound - r.rounding, r.configuration) for r in each if pd.notna(r.bound)]
         values = [
-            (run.objective, run.configuration)
-            for run in group.itertuples()
-            if pd.notna(run.objective)
+            (r.objective + r.rounding, r.configuration) for r in each if pd.notna(r.objective)
         ]
         pairs = [(bounds, values, TOLERANCE)]
-        if entry := look_up(next(group.itertuples()), known):
+        if entry := look_up(each[0], known):
             gap = TOLERANCE + (
                 1e-4 if entry.proved else 0
             )  # an =opt= value is optimal within a gap

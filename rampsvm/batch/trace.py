@@ -27,7 +27,8 @@ def as_trace(runs: pd.DataFrame) -> str:
         )
         solver = f"{run.solver_name}_seed{run.seed}" if seeded else run.solver_name
         statuses = _model_status(run), _SOLVER_STATUS.get(run.status, 1)
-        lines.append(",".join(map(str, [run.problem, solver, 0, *statuses, *values, run.nodes])))
+        nodes = "NA" if math.isnan(run.nodes) else int(run.nodes)
+        lines.append(",".join(map(str, [run.problem, solver, 0, *statuses, *values, nodes])))
     return "\n".join([*lines, ""])
 
 

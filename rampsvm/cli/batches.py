@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from rampsvm.batch.jobs import Job, Record
     from rampsvm.batch.runner import Finished, Placement
 
+INTERRUPTED = 130  # the exit code
+
 placement_options = options.together(
     click.option("--jobs", "workers", default=1, help="Solves at once; 0 for one a core."),
     click.option("--out", metavar="DIR", help="Keep the records here; run again to resume."),
@@ -44,7 +46,7 @@ def run_batch(
         with closing(iter(batch)) as outcomes:
             for finished in outcomes:
                 display.finish(finished)
-    return 130 if batch.interrupted else int(display.statuses["error"] > 0)
+    return INTERRUPTED if batch.interrupted else int(display.statuses["error"] > 0)
 
 
 class _Display(LiveLine):

@@ -4,16 +4,18 @@ from pathlib import Path
 
 import click
 
-from rampsvm.cli.batches import placement_options, run_batch
+from rampsvm.cli.batches import INTERRUPTED, placement_options, run_batch
 from rampsvm.cli.display import say
+from rampsvm.cli.report import report_on
 
 
 @click.command()
 @click.argument("path", metavar="PLAN")
 @click.option("--data", metavar="DIR", help="Where the instances are, if not beside the plan.")
+@click.option("--report", is_flag=True, help="Write the report as well.")
 @placement_options
 def bench(
-    path: str, data: str | None, workers: int, out: str | None, scheduler: str | None
+    path: str, data: str | None, report: bool, workers: int, out: str | None, scheduler: str | None
 ) -> None:
     """Run the experiment in a TOML plan. Its records go to results/PLAN, unless --out is given."""
     from rampsvm.batch.plan import read_plan
@@ -27,5 +29,8 @@ def bench(
     say(f"{len(plan.jobs)} runs")
     code = run_batch(plan.jobs, Placement(workers, out, scheduler), "count")
     write_text(Path(out) / "plan.toml", plan.text)
-    say(f"for the report, run: rampsvm report {out}")
+    if report and code != INTERRUPTED:
+        code = max(code, report_on(out))
+    else:
+        say(f"for the report, run: rampsvm report {out}")
     click.get_current_context().exit(code)

@@ -1,5 +1,6 @@
 """``rampsvm report``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,30 +11,65 @@ from rampsvm.cli.display import print_table, say
 @click.command()
 @click.argument("results", metavar="DIR")
 @click.option("-o", "--output", metavar="DIR", help="Where to write, if not beside the records.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="KEYS",
+    help="One row a group: by n, d, C, loss, instance, or patterns of names such as 'n100*'.",
+)
+@click.option(
+    "--with", "others", multiple=True, metavar="FILE", help="A table of results from elsewhere."
+)
 @click.option("--solu", metavar="FILE", help="Known values to look for contradictions with.")
 @click.option("--check/--no-check", default=True, help="Check the proofs that the records name.")
-def report(results: str, output: str | None, solu: str | None, check: bool) -> None:
-    """Write an HTML page, tables, a .solu file and a trace. Exits with 1 on a contradiction."""
+def report(
+    results: str,
+    output: str | None,
+    by: Sequence[str],
+    others: Sequence[str],
+    solu: str | None,
+    check: bool,
+) -> None:
+    """Compare the solvers in HTML, LaTeX, Markdown and CSV. Exits with 1 on a contradiction."""
+    keys = [key.strip() for each in by for key in each.split(",") if key.strip()]
+    click.get_current_context().exit(report_on(results, output, keys, others, solu, check))
+
+
+def report_on(
+    results: str,
+    output: str | None = None,
+    by: Sequence[str] = (),
+    others: Sequence[str] = (),
+    solu: str | None = None,
+    check: bool = True,
+) -> int:
+    """Returns the exit code."""
+    from rampsvm.batch.elsewhere import joined
     from rampsvm.batch.metrics import summarise
-    from rampsvm.batch.report import write_report
+    from rampsvm.batch.report import CSV_FILES, write_report
     from rampsvm.batch.runs import to_runs
     from rampsvm.batch.store import read_results
+    from rampsvm.batch.tables import coverage, left_out
     from rampsvm.batch.verify import proof_state
     from rampsvm.data.output import check_writable
     from rampsvm.data.solu import read_solu
 
     runs = to_runs(read_results(results))
+    for path in others:
+        runs = joined(runs, path)
     states = [proof_state(record, results, check) for record in read_results(results)]
     if set(states) != {"none"}:
-        runs["proof"] = states
+        runs["proof"] = states + ["none"] * (len(runs) - len(states))
     folder = Path(output or (results if Path(results).is_dir() else Path(results).parent))
     if not folder.is_dir():
         check_writable(folder)
         folder.mkdir()
-    check_writable(folder / "results.solu", [solu] if solu else [])
-    wrong = write_report(runs, read_solu(solu) if solu else {}, folder)
+    for name in ("results.solu", *CSV_FILES):
+        check_writable(folder / name, [*others, solu] if solu else others)
+    wrong = write_report(runs, read_solu(solu) if solu else {}, folder, by)
     for line in wrong:
         say(f"Contradiction: {line}")
     print_table(summarise(runs).to_dict("records"), left=("configuration",))
-    say(f"wrote {folder / 'report.html'}, and tables beside it")
-    click.get_current_context().exit(int(bool(wrong)))
+    say(coverage(runs) + f" See {folder / 'left-out.md'}." * bool(left_out(runs).height))
+    say(f"wrote {folder / 'report.html'} and report.tex, with tables and figures beside them")
+    return int(bool(wrong))

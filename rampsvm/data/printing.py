@@ -1,26 +1,11 @@
-"""Tables for a terminal, and as CSV, Markdown and LaTeX. Names stay text in each."""
+"""Cells as people see them, and tables for a terminal. Names stay text."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rampsvm.data.output import csv_text
-
 Lines = Sequence[Mapping[str, Any]]
 """Each line's cells, by their columns' names."""
-
-_LATEX = {
-    **{special: f"\\{special}" for special in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "`": r"\textasciigrave{}",
-}
 
 
 def printable(text: Any) -> str:
@@ -34,16 +19,16 @@ def shown(value: Any, column: str = "", pattern: str = "") -> str:
         return "-"
     if pattern or not isinstance(value, float):
         return format(value, pattern) if pattern else " ".join(str(value).split())
+    if column.endswith("(%)"):
+        return f"{value:.2f}"
+    if column.startswith("seconds") or "integral" in column:  # three digits, down to 0.1 ms
+        return f"{value:.{sum(round(value, k) < 1000 / 10**k for k in (1, 2, 3, 4))}f}"
     digits = 8 if column in ("objective", "bound") else 4
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
 def _cells(table: Lines) -> list[list[str]]:
     return [list(table[0]), *([shown(v, k) for k, v in line.items()] for line in table)]
-
-
-def _numeric(table: Lines) -> list[bool]:
-    return [isinstance(value, int | float) for value in table[0].values()]
 
 
 def as_text(table: Lines, left: Sequence[str] = ()) -> list[str]:
@@ -54,27 +39,3 @@ def as_text(table: Lines, left: Sequence[str] = ()) -> list[str]:
         width = max(map(len, cells))
         columns.append([cell.ljust(width) if name in left else cell.rjust(width) for cell in cells])
     return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
-
-
-def as_csv(table: Lines) -> str:
-    return csv_text(list(table[0]), ([v if v == v else None for v in t.values()] for t in table))
-
-
-def as_markdown(table: Lines) -> str:
-    header, *rows = (
-        [re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", c) for c in row] for row in _cells(table)
-    )
-    rule = ["---:" if numeric else "---" for numeric in _numeric(table)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
-
-
-def as_latex(table: Lines) -> str:
-    """Needs no package. Each cell is a group, so that a leading ``[`` or ``*`` is no argument."""
-    escape = str.maketrans(_LATEX)
-    header, *rows = (
-        " & ".join(f"{{{c.translate(escape)}}}" for c in row) + r" \\" for row in _cells(table)
-    )
-    alignment = "".join("r" if numeric else "l" for numeric in _numeric(table))
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{alignment}}}", header, r"\hline", *rows, "\\end{tabular}\n"]
-    )

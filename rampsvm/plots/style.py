@@ -19,5 +19,6 @@ def styled() -> Any:
             "figure.constrained_layout.use": True,
             "savefig.dpi": 130,
             "svg.fonttype": "none",
+            "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         }
     )
