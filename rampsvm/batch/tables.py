@@ -81,14 +81,14 @@ def _yes(value: object) -> str:
     return "yes" if value else "no"
 
 
-def _distinct(values: Iterable[Any]) -> str:
-    return ", ".join(sorted({value for value in values if pd.notna(value)})) or "-"
+def _distinct(values: Iterable[Any]) -> str | None:
+    return ", ".join(sorted({value for value in values if pd.notna(value)})) or None
 
 
-def _common(settings: list[dict[str, Any]]) -> str:
+def _common(settings: list[dict[str, Any]]) -> str | None:
     first = settings[0] if settings else {}
     alike = (k for k in first if all(each.get(k) == first[k] for each in settings))
-    return ", ".join(f"{name}={shown(first[name])}" for name in alike) or "-"
+    return ", ".join(f"{name}={shown(first[name])}" for name in alike) or None
 
 
 def listing(runs: pd.DataFrame) -> Sheet:

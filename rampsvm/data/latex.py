@@ -8,7 +8,7 @@ from rampsvm.data.sheets import Column, Sheet, spans
 
 # Widths count the digits of \footnotesize in a 10 pt document.
 _PAGE = 110  # A4 with margins of 2 cm
-_PADDING, _LONGEST_TEXT, _HEADING = 2, 36, 10
+_PADDING, _LONGEST_TEXT, _LONGEST_WORD, _HEADING = 2, 36, 24, 10
 _POINTS_A_DIGIT = 4.25
 
 _SPECIAL = {
@@ -111,12 +111,19 @@ def _is_paragraph(column: Column) -> bool:
 
 def _cells(column: Column) -> list[str]:
     """Each is a group, so that a leading ``[`` or ``*`` is no argument."""
-    if _is_paragraph(column):
-        pieces = (textwrap.wrap(_spelt(cell), _LONGEST_TEXT - 4) for cell in column.cells)
-        texts = [r"\hfill\break ".join(map(escaped, lines)) for lines in pieces]
-    else:
-        texts = ["--" if cell == "-" else escaped(cell) for cell in column.cells]
-    return [r"\textbf" * (row in column.best) + f"{{{text}}}" for row, text in enumerate(texts)]
+    texts = ["--" if cell == "-" else _breakable(cell) for cell in column.cells]
+    ragged = r"\rightskip=0pt plus 1fil\relax" * _is_paragraph(column)
+    return [
+        ragged + r"\textbf" * (row in column.best) + f"{{{text}}}" for row, text in enumerate(texts)
+    ]
+
+
+def _breakable(cell: str) -> str:
+    """A line may end inside a word that is too long for one."""
+    words = (
+        textwrap.wrap(word, _LONGEST_WORD, break_on_hyphens=False) for word in _spelt(cell).split()
+    )
+    return " ".join(r"\allowbreak{}".join(map(escaped, pieces)) for pieces in words)
 
 
 def _head(columns: list[Column]) -> list[str]:

@@ -152,7 +152,7 @@ def test_one_command_runs_a_plan_and_says_what_each_solver_was_given(run):
     )
     assert run("bench", "p.toml", "--out", "out", "--report").exit_code == 0
     native, cold, warm = rows("setups")
-    assert [row["our start"] for row in (native, cold, warm)] == ["-", "no", "yes"]
+    assert [row["our start"] for row in (native, cold, warm)] == ["", "no", "yes"]
     assert "heuristics" in warm["settings"] and "heuristics" not in cold["settings"]
     assert cold["version"].startswith("SCIP ")
 
@@ -220,7 +220,7 @@ def test_another_reports_runs_join_and_are_not_overwritten(run, folder):
     assert Path("out/runs.csv").read_text() == before
     shutil.copy("out/runs.csv", "old.csv")
     run("report", "out", "--with", "old.csv")
-    assert all(row[1:3] == row[9:11] for row in markdown("comparison"))
+    assert all(row[1:7] == row[7:] for row in markdown("comparison"))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs a TeX engine")
