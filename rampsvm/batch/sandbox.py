@@ -10,6 +10,7 @@ from typing import Any
 from rampsvm.batch.jobs import Job, Record, run_job
 from rampsvm.core.control import Progress
 from rampsvm.runtime.child import PARENT, RETURNED, Child, Died
+from rampsvm.runtime.clock import CLOCK
 
 Listen = Callable[[str, Any], bool]
 """Is given each message from a solve, and returns True to stop it."""
@@ -25,6 +26,7 @@ def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:
     child, limit = Child.of_this_thread(job.settings.threads), job.settings.time_limit
     solving = math.inf if limit is None else 1.5 * limit + GRACE_SECONDS
     deadline, has_begun, is_busy = time.monotonic() + _SETUP_SECONDS, False, True
+    seconds_left = _SETUP_SECONDS  # when the child's clock last stopped, as it does to compile
     try:
         child.start(_work, job, data)
         while time.monotonic() < deadline:
@@ -34,8 +36,10 @@ def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:
                 return value
             if kind == "read":
                 deadline, has_begun = time.monotonic() + solving, True
-            elif kind == "notice":
-                deadline = time.monotonic() + solving + _SETUP_SECONDS
+            elif kind == "clock stopped":
+                seconds_left, deadline = deadline - time.monotonic(), deadline + _SETUP_SECONDS
+            elif kind == "clock running":
+                deadline = time.monotonic() + seconds_left
             if listen(kind, value):
                 if not has_begun:
                     return None
@@ -56,12 +60,13 @@ def _work(job: Job, data: bytes) -> Record:
             raise KeyboardInterrupt
         PARENT.send("progress", tuple(now))
 
-    _forward_notices()
+    _keep_the_parent_informed()
     return run_job(job, data, progress, lambda text: PARENT.send("read", text))
 
 
 @functools.cache
-def _forward_notices() -> None:
+def _keep_the_parent_informed() -> None:
+    CLOCK.tell = lambda stopped: PARENT.send("clock stopped" if stopped else "clock running", None)
     logging.getLogger("rampsvm").addHandler(_Notices())
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -15,6 +15,8 @@ class _Clock:
         self._lost = 0.0
         self._cpu_paused_at = 0.0
         self._cpu_lost = 0.0
+        self.tell: Callable[[bool], object] = lambda is_stopped: None
+        """Is called whenever the clock stops or goes on."""
 
     def now(self) -> float:
         with self._lock:
@@ -33,6 +35,7 @@ class _Clock:
         with self._lock:
             if not self._pauses:
                 self._paused_at, self._cpu_paused_at = time.perf_counter(), time.process_time()
+                self.tell(True)
             self._pauses += 1
 
     def resume(self) -> None:
@@ -41,6 +44,7 @@ class _Clock:
             if not self._pauses:
                 self._lost += time.perf_counter() - self._paused_at
                 self._cpu_lost += time.process_time() - self._cpu_paused_at
+                self.tell(False)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

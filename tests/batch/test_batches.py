@@ -20,6 +20,7 @@ from rampsvm.batch.jobs import Job
 from rampsvm.batch.store import Store, read_results
 from rampsvm.core.settings import Settings
 from rampsvm.runtime.child import Child
+from rampsvm.runtime.clock import CLOCK
 
 SOLVE = [sys.executable, "-m", "rampsvm", "solve"]
 
@@ -170,6 +171,20 @@ def test_a_hung_worker_is_killed(b_h_a, monkeypatch):
     job = Job("h", settings=Settings(time_limit=0.3))
     record = sandbox.run_sandboxed(job, Path("h").read_bytes(), freeze)
     assert record["status"] == "error" and "hung" in record["message"]
+
+
+class SlowToCompile(Job):
+    def record(self, *arguments):
+        with CLOCK.paused():
+            time.sleep(3)
+        return super().record(*arguments)
+
+
+def test_a_worker_that_compiles_is_not_taken_for_hung(b_h_a, monkeypatch):
+    monkeypatch.setattr(sandbox, "GRACE_SECONDS", 2)
+    job = SlowToCompile("h", settings=Settings(time_limit=0.1))
+    record = sandbox.run_sandboxed(job, Path("h").read_bytes(), lambda *_: False)
+    assert record["status"] == "time_limit"
 
 
 def test_ctrl_c_is_resumable(run, b_h_a):
