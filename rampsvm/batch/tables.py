@@ -7,6 +7,7 @@ import pandas as pd
 
 from rampsvm.batch import metrics
 from rampsvm.batch.comparison import best_rows, best_times, naming, problems
+from rampsvm.core.control import ALL_NODES
 from rampsvm.data.printing import shown
 from rampsvm.data.sheets import Column, Sheet
 
@@ -86,7 +87,8 @@ def _distinct(values: Iterable[Any]) -> str | None:
 
 
 def _common(settings: list[dict[str, Any]]) -> str | None:
-    first = settings[0] if settings else {}
+    """But for the node limit that stands for none."""
+    first = {k: value for each in settings[:1] for k, value in each.items() if value != ALL_NODES}
     alike = (k for k in first if all(each.get(k) == first[k] for each in settings))
     return ", ".join(f"{name}={shown(first[name])}" for name in alike) or None
 

@@ -17,7 +17,7 @@ from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import Floats
 from rampsvm.runtime.clock import CLOCK, timestamp
 
-_ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
+ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
 _REPORT_SECONDS = 0.1  # smooth to the eye
 _TRACE_GROWTH = 1.1  # times are spaced by this factor, which keeps a long trace short
 _FORGIVEN = 1e-7  # a model may miss a step margin by 1e-9, and a budget by 1e-8 a row
@@ -113,9 +113,9 @@ class Control:
     def nodes_left(self) -> int:
         limit = self.settings.node_limit
         return (
-            _ALL_NODES
+            ALL_NODES
             if limit is None
-            else min(max(limit + self.earlier_nodes - self.nodes, 0), _ALL_NODES)
+            else min(max(limit + self.earlier_nodes - self.nodes, 0), ALL_NODES)
         )
 
     @property

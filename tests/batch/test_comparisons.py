@@ -154,6 +154,7 @@ def test_one_command_runs_a_plan_and_says_what_each_solver_was_given(run):
     native, cold, warm = rows("setups")
     assert [row["our start"] for row in (native, cold, warm)] == ["", "no", "yes"]
     assert "heuristics" in warm["settings"] and "heuristics" not in cold["settings"]
+    assert "nodes" not in cold["settings"]
     assert cold["version"].startswith("SCIP ")
 
 
