@@ -1,8 +1,9 @@
 """The native solver's speed over the fastest general solver's on each problem, cold and warm.
 
-It reads the records of one run of plans/brooks-solvers.toml. Native is charged all its time. A
-general solver is charged only its own solve, without our model building, start, tightening or
-check. A time-out counts at its limit. A solver has no part in a problem that its licence refuses.
+It reads the records of one run of plans/brooks-solvers.toml. Native is charged all its time. In
+'ratio' a general solver is charged only its own solve; in 'whole' also our model building, start,
+tightening and check. A time-out counts at its limit. A solver has no part in a problem that its
+licence refuses.
 """
 
 import pandas as pd
@@ -46,7 +47,6 @@ def main() -> None:
     )
     groups = [*runs.groupby(["n", "d"]), *(((n, "all"), each) for n, each in runs.groupby("n"))]
     print(pd.DataFrame({"n": n, "d": d, **compare(each)} for (n, d), each in groups).to_string())
-    print("'whole' is the ratio if the general solver is charged all its run's time too")
     print(runs.groupby(["n", "solver", "way"])["proved"].agg(["sum", "size"]).to_string())
 
 
