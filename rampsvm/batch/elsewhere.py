@@ -42,13 +42,15 @@ _BLANKS = ("", "-", "--", "\u2013", "\u2014")
 Row = dict[str, Any]
 
 
-def joined(runs: pd.DataFrame, path: str) -> pd.DataFrame:
+def joined(runs: pd.DataFrame, path: str, reading: ReadOptions) -> pd.DataFrame:
     """`runs` with those of the file, whose solvers are named as in ``cplex (paper)``."""
     with blaming(path):
-        table = parse(source.load(path), ReadOptions(header=True), path)
+        table = parse(source.load(path), reading, path)
         rows, known = _rows(table), _problems_by_name(runs)
+        spellings: dict[str, str] = {}
         for row in rows:
             row |= _problem_of(row, known)
+            row["solver"] = spellings.setdefault(fold(row["solver"]), row["solver"])
             row["configuration"] = f"{row['solver']} ({PurePath(path).stem})"
         _check(rows, runs)
     added = classified(pd.DataFrame(rows).assign(source=PurePath(path).name))

@@ -94,14 +94,18 @@ def columns_option(name: str, help: str, *more: str, metavar: str = "COLUMNS") -
     return click.option(name, *more, metavar=metavar, multiple=True, callback=split, help=help)
 
 
-file_options = together(
-    choice("--format", choices.FORMATS, "File format, if not to be detected.", default=None),
-    click.option("--header/--no-header", default=None, help="Whether the columns have names."),
+table_options = together(
     click.option("--encoding", default="utf-8", help="Encoding of a text file."),
     choice("--decimal", (".", ","), "Decimal mark, if not to be detected.", default=None),
     click.option("--delimiter", callback=_delimiter, help="Between cells, if not to be detected."),
-    click.option("--day-first/--month-first", default=None, help="How 01/02/2024 is meant."),
     click.option("--sheet", help="Sheet of an xlsx file."),
+)
+
+file_options = together(
+    choice("--format", choices.FORMATS, "File format, if not to be detected.", default=None),
+    click.option("--header/--no-header", default=None, help="Whether the columns have names."),
+    table_options,
+    click.option("--day-first/--month-first", default=None, help="How 01/02/2024 is meant."),
     click.option("--label", metavar="COLUMN", help="Label column: name, number, first or last."),
     columns_option("--ignore", "Columns to leave out."),
 )

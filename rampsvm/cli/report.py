@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from rampsvm.cli.display import print_table, say
+from rampsvm.cli.options import table_options
 
 
 @click.command()
@@ -20,6 +22,7 @@ from rampsvm.cli.display import print_table, say
 @click.option(
     "--with", "others", multiple=True, metavar="FILE", help="A table of results from elsewhere."
 )
+@table_options
 @click.option("--solu", metavar="FILE", help="Known values to look for contradictions with.")
 @click.option("--check/--no-check", default=True, help="Check the proofs that the records name.")
 def report(
@@ -29,10 +32,13 @@ def report(
     others: Sequence[str],
     solu: str | None,
     check: bool,
+    **reading: Any,
 ) -> None:
     """Compare the solvers in HTML, LaTeX, Markdown and CSV. Exits with 1 on a contradiction."""
     keys = [key.strip() for each in by for key in each.split(",") if key.strip()]
-    click.get_current_context().exit(report_on(results, output, keys, others, solu, check))
+    click.get_current_context().exit(
+        report_on(results, output, keys, others, solu, check, **reading)
+    )
 
 
 def report_on(
@@ -42,8 +48,9 @@ def report_on(
     others: Sequence[str] = (),
     solu: str | None = None,
     check: bool = True,
+    **reading: Any,
 ) -> int:
-    """Returns the exit code."""
+    """Returns the exit code. `reading` has the `ReadOptions` of the tables in `others`."""
     from rampsvm.batch.elsewhere import joined
     from rampsvm.batch.metrics import summarise
     from rampsvm.batch.report import CSV_FILES, write_report
@@ -53,10 +60,11 @@ def report_on(
     from rampsvm.batch.verify import proof_state
     from rampsvm.data.output import check_writable
     from rampsvm.data.solu import read_solu
+    from rampsvm.data.table import ReadOptions
 
     runs = to_runs(read_results(results))
     for path in others:
-        runs = joined(runs, path)
+        runs = joined(runs, path, ReadOptions(header=True, **reading))
     states = [proof_state(record, results, check) for record in read_results(results)]
     if set(states) != {"none"}:
         runs["proof"] = states + ["none"] * (len(runs) - len(states))

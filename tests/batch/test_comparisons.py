@@ -179,6 +179,13 @@ def test_a_table_from_elsewhere_joins_the_report(run, folder, text):
     assert "from paper.csv were measured elsewhere" in Path("out/report.html").read_text()
 
 
+def test_a_table_from_elsewhere_as_a_spreadsheet_saves_it(run, folder):
+    Path("paper.csv").write_text(f"{HEADER}p,1,Moré,2,opt,,\nq,1,MORÉ,3,opt,,\n", "utf-16")
+    assert "--encoding" in run("report", "out", "--with", "paper.csv").stderr
+    assert run("report", "out", "--with", "paper.csv", "--encoding", "utf-16").exit_code == 0
+    assert markdown("summary")[-1][:3] == ["Moré (paper)", "2", "2"]
+
+
 def test_other_problems_from_elsewhere_are_left_out_and_never_enter_the_solu_file(run, folder):
     lines = ["p,1,X,2,optimal,2.5,2.5", "p,10,X,2,optimal,9,9", "r,1,X,2,optimal,1,1"]
     Path("paper.csv").write_text(HEADER + "\n".join(lines))
