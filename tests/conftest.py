@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 
@@ -9,6 +10,11 @@ from rampsvm.cli import main
 # A shell's background job ignores Ctrl-C, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 APART = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}  # before Click 8.2
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and searching them for garbage would slow every test."""
+    gc.freeze()
 
 
 @pytest.fixture
