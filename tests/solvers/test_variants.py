@@ -150,6 +150,19 @@ def test_what_only_rounding_rules_out_is_not_called_infeasible():
     assert solve(Problem(*blobs(), constraints=limits), time_limit=2).status != "infeasible"
 
 
+def test_least_squares_that_gives_up_proves_nothing(monkeypatch):
+    def give_up(*_, **__):
+        raise RuntimeError("Maximum number of iterations reached.")
+
+    X, y = blobs(40, 2, distance=8, flips=3)
+    limits = LinearConstraint([[1, 1, 0]], 1)
+    problem = Problem(X, y, loss="step", max_outliers=3, constraints=limits)
+    optimum = solve(problem).objective
+    monkeypatch.setattr("scipy.optimize.nnls", give_up)
+    assert solve(problem).objective == pytest.approx(optimum, rel=2e-4)
+    assert solve(problem.but(max_outliers=2), time_limit=1).objective is None
+
+
 def test_a_factor_of_b_that_is_only_rounding_does_no_harm():
     X, y = blobs(60, 2, flips=5)
     exact, dusty = (LinearConstraint([0.5, 0.1, c], -0.1, 0.1) for c in (0, 1e-17))

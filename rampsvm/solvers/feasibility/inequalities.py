@@ -79,10 +79,11 @@ class Inequalities:
         G, h = self._G[rows], self._h[rows]
         if not (h > 0).any():
             return None, self._origin
-        system = np.vstack([G.T, h / h.max()])
-        u, residual = nnls(
-            system, np.append(np.zeros(G.shape[1]), 1.0), maxiter=30 * sum(system.shape)
-        )
+        system, target = np.vstack([G.T, h / h.max()]), np.append(np.zeros(G.shape[1]), 1.0)
+        try:
+            u, residual = nnls(system, target, maxiter=30 * sum(system.shape))
+        except RuntimeError:  # it may cycle on rows that are nearly dependent, which proves nothing
+            return None, self._origin
         if residual < _NO_RESIDUAL and self._is_contradictory(core := rows[u > 0]):
             return core, self._origin
         return None, self._theta(np.linalg.lstsq(G[u > 0], h[u > 0])[0])
