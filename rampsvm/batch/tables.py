@@ -87,10 +87,10 @@ def _distinct(values: Iterable[Any]) -> str | None:
 
 
 def _common(settings: list[dict[str, Any]]) -> str | None:
-    """But for the node limit that stands for none."""
-    first = {k: value for each in settings[:1] for k, value in each.items() if value != ALL_NODES}
+    """The settings that all runs share, but for a node limit that stands for none."""
+    first = settings[0] if settings else {}
     alike = (k for k in first if all(each.get(k) == first[k] for each in settings))
-    return ", ".join(f"{name}={shown(first[name])}" for name in alike) or None
+    return ", ".join(f"{k}={shown(first[k])}" for k in alike if first[k] != ALL_NODES) or None
 
 
 def listing(runs: pd.DataFrame) -> Sheet:

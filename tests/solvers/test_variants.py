@@ -160,7 +160,8 @@ def test_least_squares_that_gives_up_proves_nothing(monkeypatch):
     optimum = solve(problem).objective
     monkeypatch.setattr("scipy.optimize.nnls", give_up)
     assert solve(problem).objective == pytest.approx(optimum, rel=2e-4)
-    assert solve(problem.but(max_outliers=2), time_limit=1).objective is None
+    unproved = solve(problem.but(max_outliers=2), time_limit=1)
+    assert unproved.objective is None and unproved.status != "infeasible"
 
 
 def test_a_factor_of_b_that_is_only_rounding_does_no_harm():
