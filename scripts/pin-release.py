@@ -31,7 +31,19 @@ MODELS = {
     "classes": "mixed.csv -C 10 --kernel rbf",
     "regression": "two.csv -C 1 --loss huber --label u",
     "sparse": "sparse.libsvm -C 1 --kernel poly --coef0 1",
+    "dates": "dated.csv -C 1",
+    "auto": "mixed.csv --kernel auto --probability",
+    "words": "dated.csv -C 1 --text note --probability",
+    "ramp-regression": "two.csv --loss ramp-regression --label u",
 }
+"""Each model file's name, with the data file and the options of its fit."""
+NOTES = ["too loud", "runs well", "well oiled"]
+SOLVES = [
+    "wide.libsvm --out wide",
+    "two.csv --sign u=+ --max-outliers 3 --out variant",
+    "two.csv --proof proofs --out proved",
+    "hard.txt --node-limit 300 --checkpoint state",
+]
 
 
 def parameters(function):
@@ -100,6 +112,11 @@ def write_files(X, codes):
         "two.csv": ["u,v,label", *(f"{u},{v},{int(k > 0)}" for u, v, k in rows)],
         "mixed.csv": ["u,kind,label", *(f"{u},{'pq'[v > 1]},{'abc'[k]}" for u, v, k in rows)],
         "sparse.libsvm": [f"{int(k > 0)} {1 + k}:{u} 20:{v}" for u, v, k in rows],
+        "wide.libsvm": [f"{int(k > 0)} 1:{u} 200000:{v}" for u, v, k in rows],
+        "dated.csv": [
+            "u,when,note,label",
+            *(f"{u},2024-0{1 + k}-1{int(abs(v))},{NOTES[k]},{int(k > 0)}" for u, v, k in rows),
+        ],
     }
     for name, lines in texts.items():
         Path(name).write_text("\n".join(lines) + "\n")
@@ -108,7 +125,13 @@ def write_files(X, codes):
         command(f"predict {name}.json {words.split()[0]} -o {name}.expected")
     Path("plan.toml").write_text(PLAN)
     command("bench plan.toml --out out")
-    Path("out/.lock").unlink(missing_ok=True)
+    command("generate -n 60 -d 5 --flip 0.2 -o hard.txt")
+    for words in SOLVES:
+        command(f"solve {words}")
+    records = Path("proved/results.jsonl")  # which may not name a folder of this machine
+    records.write_text(records.read_text().replace(f"{Path.cwd()}/", ""))
+    for lock in Path().glob("*/.lock"):
+        lock.unlink()
 
 
 def write_pickles(X, codes):
@@ -118,6 +141,10 @@ def write_pickles(X, codes):
         rampsvm.RampSVCCV([1, 10], cv=2).fit(X, codes),
         rampsvm.ConvexSVC(kernel="poly").fit(X, codes),
         rampsvm.ConvexSVR(loss="huber").fit(X, X[:, 0]),
+        rampsvm.RampSVCCV(kernel="auto", probability=True).fit(X, codes),
+        rampsvm.RampSVC(probability=True).fit(X, np.array(["9", "10", "11"])[codes]),
+        rampsvm.RampSVC(sign={0: "+"}, max_outliers=3).fit(X, codes > 0),
+        rampsvm.RampSVR().fit(X, X[:, 0]),
     ]
     problems = [
         rampsvm.Problem(X, codes > 0, cap=1.5, kernel="rbf"),
@@ -128,6 +155,10 @@ def write_pickles(X, codes):
         "X": X.tolist(),
         "y": codes.tolist(),
         "estimators": [(each, each.predict(X).tolist()) for each in estimators],
+        "probabilities": [
+            (each, each.predict_proba(X).tolist()) for each in estimators if each.probability
+        ],
+        "loaded": rampsvm.load_model("auto.json"),
         "solves": [(p, r, rampsvm.diagnose(p, r)) for p, r in zip(problems, results, strict=True)],
     }
     Path("objects.pickle").write_bytes(pickle.dumps(content))

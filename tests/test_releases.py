@@ -8,6 +8,8 @@ import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from samples import ROOT
 from sklearn.base import clone
@@ -49,17 +51,32 @@ def test_the_interface_only_grows(release):
             assert set(flag["choices"]) <= set(now["choices"]), (command, name)
 
 
-@pytest.mark.parametrize("name", PIN["MODELS"])
-def test_a_model_file_predicts_the_same(release, run, name):
+def test_each_model_file_predicts_the_same(release, run):
     """The released columns keep their places and values. New ones may only follow them."""
 
-    def cells(text):
+    def cells(text, width):
         rows = [row[:width] for row in csv.reader(io.StringIO(text))]
         return [float(cell) if "." in cell else cell for row in rows for cell in row]
 
-    found = run("predict", f"{name}.json", PIN["MODELS"][name].split()[0]).stdout
-    width = len((expected := Path(f"{name}.expected").read_text()).splitlines()[0].split(","))
-    assert cells(found) == pytest.approx(cells(expected), abs=1e-10)
+    names = [path.stem for path in Path().glob("*.expected")]
+    assert len(names) >= 4
+    for name in names:
+        found = run("predict", f"{name}.json", PIN["MODELS"][name].split()[0]).stdout
+        expected = Path(f"{name}.expected").read_text()
+        width = len(expected.splitlines()[0].split(","))
+        assert cells(found, width) == pytest.approx(cells(expected, width), abs=1e-10), name
+
+
+def test_variants_wide_models_proofs_and_checkpoints_open(run):
+    shutil.copytree(ROOT / "tests/fixtures/release-5c55fd6", ".", dirs_exist_ok=True)
+    for folder in ("wide", "variant", "proved"):
+        assert "of 1 of 1 records: 0 faults" in run("verify", folder).stdout, folder
+    (proof,) = Path("proofs").iterdir()
+    assert run("check", proof).exit_code == 0
+    (resumed,) = run("solve", "hard.txt", "--checkpoint", "state", "--json").records
+    (fresh,) = run("solve", "hard.txt", "--json").records
+    assert (resumed["status"], resumed["details"]["runs"]) == ("optimal", 2)
+    assert resumed["objective"] == pytest.approx(fresh["objective"], rel=1e-4)
 
 
 def test_a_result_folder_is_verified_reported_and_resumed(release, run):
@@ -74,6 +91,11 @@ def test_pickles_predict_refit_and_solve_the_same(release):
     for estimator, predicted in stored["estimators"]:
         assert estimator.predict(stored["X"]).tolist() == pytest.approx(predicted)
         assert clone(estimator).fit(stored["X"], stored["y"]).n_features_in_ == 2
+    for estimator, probabilities in stored.get("probabilities", []):
+        assert estimator.predict_proba(stored["X"]) == pytest.approx(np.array(probabilities))
+    if "loaded" in stored:
+        predicted = stored["loaded"].predict(pd.read_csv("mixed.csv"))
+        assert predicted.tolist() == pd.read_csv("auto.expected")["predicted"].tolist()
     assert stored["estimators"][0][0].result_.status == "optimal"
     for (problem, result, diagnostics), loss in zip(
         stored["solves"], ["ramp", "hinge"], strict=True
