@@ -17,6 +17,12 @@ from sklearn.base import clone
 from rampsvm import diagnose, solve
 
 PIN = runpy.run_path(str(ROOT / "scripts/pin-release.py"))
+NEW_DEFAULTS = {
+    "RampSVR": {"C": "None"},
+    "fit": {"--kernel": "'auto'"},
+    "audit": {"--kernel": "'auto'"},
+}
+"""The only ones that may differ from a release's. CHANGELOG.md has the upgrade step of each."""
 
 
 @pytest.fixture(params=sorted(ROOT.glob("tests/fixtures/release-*")), ids=lambda path: path.name)
@@ -26,6 +32,8 @@ def release(request, run):
 
 def check_calls(old, new, name):
     """Parameters keep their places, kinds and defaults, and new ones are optional."""
+    changed = NEW_DEFAULTS.get(name, {})
+    old = [[parameter, kind, changed.get(parameter, default)] for parameter, kind, default in old]
     by_place = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert new[: len(by_place)] == by_place, name
     assert [each for each in old if each not in new] == [], name
@@ -47,7 +55,8 @@ def test_the_interface_only_grows(release):
         for name, flag in flags.items():
             now = new["flags"][command][name]
             unset = {"None", "Sentinel.UNSET"}  # as Click's versions spell it
-            assert flag["default"] == now["default"] or {flag["default"], now["default"]} <= unset
+            default = NEW_DEFAULTS.get(command, {}).get(name, flag["default"])
+            assert default == now["default"] or {default, now["default"]} <= unset, (command, name)
             assert set(flag["choices"]) <= set(now["choices"]), (command, name)
 
 

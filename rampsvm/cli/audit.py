@@ -7,7 +7,7 @@ import click
 
 from rampsvm.cli import fitting, options
 from rampsvm.cli.display import print_table, say
-from rampsvm.core.options import AUTO, LOSSES
+from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
@@ -35,7 +35,7 @@ def _list_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
     "--threshold", type=float, help="Suspect all rows of a lower margin, or a larger residual."
 )
 @click.option("--all-rows", is_flag=True, help="List every row, and mark the suspects.")
-@click.option("--model", metavar="MODEL", help="Judge by this model file, and fit nothing.")
+@click.option("--model", metavar="MODEL", help="Judge new rows by this model file.")
 @fitting.fitting_options
 def audit(
     path: str, output: str | None, threshold: float | None, all_rows: bool, **given: Any
@@ -49,10 +49,6 @@ def audit(
     from rampsvm.data.output import check_writable
     from rampsvm.learn.corrections import suspect_columns
 
-    if given["loss"] not in LOSSES.that(capped=True):
-        raise click.UsageError(
-            "audit needs a loss that can give rows up: ramp, step or ramp-regression"
-        )
     if output not in (None, "-"):
         check_writable(str(output), options.inputs(path, given["model"], *given["corrections"]))
     dataset, verdicts = _judge(path, given)
@@ -68,24 +64,19 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
     from rampsvm.learn.model_file import load
 
     reading, lists = options.take_reading(given), given.pop("corrections")
-    predictor, jobs = load(model) if (model := given.pop("model")) else None, given.pop("jobs")
-    by_outliers, regression = verdicts.needs_a_fit(given), LOSSES[given["loss"]].regression
-    if predictor and (by_outliers or options.was_typed("kernel")):
-        raise click.UsageError("with --model nothing is fitted, so a fit's options have no use")
-    if not by_outliers and not options.was_typed("kernel"):
-        given["kernel"] = AUTO
+    model, jobs, loss = given.pop("model"), given.pop("jobs"), given["loss"]
     recipe = fitting.take_recipe(given)
-    dataset = predictor.read(path, reading) if predictor else read(path, reading, regression, True)
-    dataset = fitting.settle_labels(path, dataset, given["loss"], lists)
-    if by_outliers:
-        return dataset, verdicts.by_outliers(fitting.fit_and_report(path, dataset, recipe, jobs))
+    with options.as_usage():
+        verdicts.check_audit(recipe.options, recipe.settings, has_model=model is not None)
+    predictor = load(model) if model else None
+    if predictor:
+        dataset = predictor.read(path, reading)
+    else:
+        dataset = read(path, reading, LOSSES[loss].regression, learning=True)
+    dataset = fitting.settle_labels(path, dataset, loss, lists)
     with fitting.working(path, jobs) as workers:
-        if predictor:
-            found = verdicts.by_model(dataset, predictor)
-        else:
-            found = verdicts.by_evidence(dataset, recipe, workers)
-    for note in found.notes:
-        say(f"  {note}")
+        found = verdicts.judge(dataset, recipe, predictor, workers)
+    fitting.tell(found.notes, found.warnings)
     return dataset, found
 
 

@@ -1,4 +1,4 @@
-"""What `fit` and `audit` share: their options, and the fit itself with its progress bar."""
+"""What `fit` and `audit` share: their options, and their progress bar."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,18 +10,18 @@ from rampsvm.cli import options
 from rampsvm.cli.display import LiveLine, say
 from rampsvm.core import options as choices
 from rampsvm.core.errors import InputError, check_number
-from rampsvm.core.options import AUTO, LOSSES
+from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
-    from rampsvm.learn.pipeline import Fitted, Recipe
+    from rampsvm.learn.pipeline import Recipe
     from rampsvm.learn.workers import Workers
 
 _SILENCE = 10  # seconds, after which progress is told even if there is no terminal for a bar
 
 fitting_options = options.together(
     click.option("-C", "C", type=float, help="Weight of the loss.  [default: by cross-validation]"),
-    options.model_options(AUTO),
+    options.model_options(chooses_kernel=True),
     options.variant_options,
     click.option("--scale/--no-scale", default=True, help="Scale the numeric columns."),
     click.option(
@@ -35,9 +35,17 @@ fitting_options = options.together(
     options.columns_option("--categorical", "Columns of numbers that stand for categories."),
     options.columns_option("--text", "Columns of free text, whose words become features."),
     options.columns_option("--id", "Columns that name the rows.", "ids"),
+    options.columns_option("--feature", "Columns to use, though they look like ids.", "features"),
     click.option("--group", metavar="COLUMN", help="Rows that share it are held out together."),
     click.option("--trusted", metavar="COLUMN", help="Column that marks rows never to give up."),
     options.columns_option("--trust", "File lines never to give up.", metavar="LINES"),
+    click.option(
+        "--trust-class",
+        "trusted_classes",
+        metavar="LABEL",
+        multiple=True,
+        help="Rows with this label are right; wrong labels hide among the others.",
+    ),
     click.option(
         "--corrections", metavar="FILE", multiple=True, help="A list from audit, with your answers."
     ),
@@ -46,22 +54,20 @@ fitting_options = options.together(
 
 def take_recipe(given: dict[str, Any]) -> "Recipe":
     """From what is left of a command's keywords after the reading options."""
-    from rampsvm.api.dispatch import check_request
-    from rampsvm.learn.auto.choice import check_takes
-    from rampsvm.learn.pipeline import Recipe
+    from rampsvm.learn.pipeline import Recipe, check_options
 
     settings, effort, scale = options.take_settings(given), given.pop("effort"), given.pop("scale")
-    if given["C"] is None:
-        del given["C"]
-    for name in ("cap", "epsilon") if LOSSES[given["loss"]].regression else ():
-        if not options.was_typed(name):  # a ramp regression then chooses it
+    trusted_classes = given.pop("trusted_classes")
+    chosen = ["C", "kernel"]
+    if LOSSES[given["loss"]].regression:  # these follow the targets' scale
+        chosen += ["cap", "epsilon", "sigma"]
+    for name in chosen:
+        if not options.was_typed(name):
             del given[name]
     with options.as_usage():
         check_number("--effort", effort, at_least=0)
-        if is_auto := given["kernel"] == AUTO:
-            check_takes(given)
-        check_request(given | {"kernel": "rbf"} if is_auto else given, settings)
-    return Recipe(given, settings, effort, scale)
+        check_options(given, settings)
+    return Recipe(given, settings, effort, scale, trusted_classes=trusted_classes)
 
 
 def settle_labels(path: str, dataset: "Dataset", loss: str, lists: tuple[str, ...]) -> "Dataset":
@@ -104,20 +110,8 @@ def working(path: str, jobs: int) -> "Iterator[Workers]":
         yield Workers(jobs, progress)
 
 
-def fit_and_report(path: str, dataset: "Dataset", recipe: "Recipe", jobs: int) -> "Fitted":
-    from rampsvm.learn.pipeline import fit_dataset
-
-    with working(path, jobs) as workers:
-        fitted = fit_dataset(dataset, recipe, workers)
-    results = [result for result in fitted.training.results if result]
-    outcome = [" and ".join(sorted({result.status for result in results}))]
-    outcome.append(f"objective {sum(result.objective or 0 for result in results):.6g}")
-    outcome.append(f"bound {sum(result.bound or 0 for result in results):.6g}")
-    outcome[-1] += f", summed over {len(results):,} pairs of classes" * (len(results) > 1)
-    given_up = f"gave up {len(fitted.training.outliers)} rows"
-    solved = f"fitted the {recipe.options['loss']} loss ({', '.join(outcome)}); {given_up}"
-    for line in (*fitted.done, solved, *fitted.report):
+def tell(steps: list[str], warnings: list[str]) -> None:
+    for line in steps:
         say(f"  {line}")
-    for remark in fitted.training.warnings:
+    for remark in warnings:
         say(f"Warning: {remark}")
-    return fitted

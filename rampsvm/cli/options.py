@@ -115,7 +115,11 @@ reading_options = together(
 )
 
 
-def model_options(*more_kernels: str) -> Decorator:
+def model_options(chooses_kernel: bool = False) -> Decorator:
+    kernel = choice("--kernel", choices.KERNELS, "Kernel.")
+    if chooses_kernel:
+        words = "By default linear with -C, a variant, a convex loss, or wide and sparse data."
+        kernel = choice("--kernel", (choices.AUTO, *choices.KERNELS), words)
     return together(
         choice("--loss", choices.LOSSES.names, "What a row costs.", default=choices.LOSS),
         click.option(
@@ -127,7 +131,7 @@ def model_options(*more_kernels: str) -> Decorator:
         ),
         click.option("--sigma", default=choices.SIGMA, help="Where the Huber loss turns linear."),
         choice("--bias", choices.BIASES, "Whether b is free, 0, or penalised like w."),
-        choice("--kernel", (*choices.KERNELS, *more_kernels), "Kernel."),
+        kernel,
         click.option(
             "--gamma",
             default=choices.GAMMA,

@@ -51,7 +51,7 @@ def check_samples(
             raise InputError("class_weight does not apply to a regression loss")
         return Samples(X, as_vector("y", y, n), None, weights, weights, trusted, gamma)
     classes, codes = encode_labels(y, n)
-    own, weights = weights, weights * _class_weights(by_class, classes, codes, weights)[codes]
+    own, weights = weights, weights * class_weights(by_class, classes, codes, weights)[codes]
     if len(weighted := classes[np.bincount(codes, weights) > 0].tolist()) < 2:
         found = f"only one class, {weighted[0]!r}, has" if weighted else "no class has"
         raise InputError(f"{found} rows of positive weight; two classes are needed")
@@ -173,9 +173,7 @@ def encode_labels(y: Any, rows: int, name: str = "y") -> tuple[NDArray[Any], Int
     return classes[order], np.argsort(order)[codes]
 
 
-def _class_weights(
-    class_weight: Any, classes: NDArray[Any], codes: Ints, weights: Floats
-) -> Floats:
+def class_weights(class_weight: Any, classes: NDArray[Any], codes: Ints, weights: Floats) -> Floats:
     """One weight a class. ``"balanced"`` gives every class the same total."""
     factors = np.ones(len(classes))
     if class_weight is None:
@@ -187,14 +185,22 @@ def _class_weights(
         return factors
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or a dict; got {class_weight!r}")
-    known = [label_key(label) for label in classes.tolist()]
     for label, factor in class_weight.items():
-        exact = [k for k, each in enumerate(classes.tolist()) if each == label]
-        if not exact and label_key(label) not in known:
-            raise InputError(f"class_weight names {label!r}; the classes are {classes.tolist()}")
+        place = find_class(label, classes, "class_weight")
         check_number(f"the weight of class {label!r}", factor, at_least=0)
-        factors[exact or known.index(label_key(label))] = factor
+        factors[place] = factor
     return factors
+
+
+def find_class(label: Any, classes: NDArray[Any], option: str) -> int:
+    """The place of a label that an option names: as it is, or else as a user might type it."""
+    names = classes.tolist()
+    if label in names:
+        return names.index(label)
+    keys = [label_key(name) for name in names]
+    if label_key(label) not in keys:
+        raise InputError(f"{option} names {label!r}; the classes are {names}")
+    return keys.index(label_key(label))
 
 
 def fold(text: str) -> str:

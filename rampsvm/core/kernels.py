@@ -155,12 +155,18 @@ def _call(function: KernelFunction, A: Matrix, B: Matrix) -> Floats:
 
 
 def _laplacian_against(B: Matrix, gamma: float) -> Filler:
-    from sklearn.metrics.pairwise import manhattan_distances
-
     from rampsvm.numerics.exponential import exponentiate
+    from rampsvm.numerics.manhattan import fill_manhattan
+
+    columns = None if is_sparse(B) else np.ascontiguousarray(B.T)
 
     def fill(A: Matrix, out: Floats) -> None:
-        np.multiply(manhattan_distances(A, B), -gamma, out=out)
+        if columns is None:
+            from sklearn.metrics.pairwise import manhattan_distances
+
+            np.multiply(manhattan_distances(A, B), -gamma, out=out)
+        else:
+            fill_manhattan(out, np.ascontiguousarray(densify(A)), columns, -float(gamma))
         exponentiate(out.reshape(-1))
 
     return fill

@@ -126,7 +126,11 @@ class _Texts:
             return replace(column, values=np.array(values, dtype=float)[codes], unit=unit)
         meant |= self.matching(_WITH_OTHER_UNIT) | self.matching(_NUMBER[".,"[decimal == "."]])
         flawed = (present & ~numeric)[codes] & (2 * meant[codes].sum() >= present[codes].sum())
-        return replace(column, flawed=flawed if flawed.any() else None)
+
+        def retyped(rows: np.ndarray) -> Column:
+            return _Texts(column.spelling()[rows]).column(name, decimal)
+
+        return replace(column, flawed=flawed if flawed.any() else None, retyped=retyped)
 
     def _keep_one_unit(self, numeric: np.ndarray) -> str | None:
         """Returns the commonest unit, and strikes out of `numeric` the cells that disagree."""

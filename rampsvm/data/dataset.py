@@ -1,6 +1,7 @@
 """A table whose columns have their roles: features, label, weights and ids."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +16,9 @@ from rampsvm.data.dates import holds_dates
 from rampsvm.data.table import Column, ReadOptions, Table, listing
 from rampsvm.numerics.arrays import Bools, Floats, Matrix
 
+MANY_LEVELS = 60  # more than a country has provinces
+_ROWS_OF_A_LEVEL = 10  # which make one of many codes worth a feature
+_HINTS = ("--categorical", "--feature")  # these say how to read a column, and give it no role
 _COMMON = 5  # rows that make a label a real one, of which a stray is a misspelling
 _ENOUGH_ROWS = 10  # with fewer, a column with one value may be meant
 _DENSE_ENOUGH = 0.25  # fuller data takes at most three times its memory as an array
@@ -44,6 +48,13 @@ class Dataset:
         """LIBSVM text counts features from 1, unless it uses the index 0."""
         sparse = self.table.sparse
         return 0 if sparse is None or (sparse.indices == 0).any() else 1
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the features are best held in an array."""
+        if (X := self.table.sparse) is None:
+            return not self.texts
+        return bool(X.nnz >= _DENSE_ENOUGH * X.shape[0] * (X.shape[1] - self.index_base))
 
     def feature_names(self, d: int) -> list[str]:
         """Of the d columns of `matrix`."""
@@ -84,7 +95,7 @@ class Dataset:
         """The features exactly as they are in the file, which must hold only numbers."""
         if self.table.sparse is not None:
             X = self.table.sparse[:, self.index_base :]
-            return X.toarray() if X.nnz >= _DENSE_ENOUGH * X.shape[0] * X.shape[1] else X
+            return X.toarray() if self.is_dense else X
         remedy = "solve never transforms data; `rampsvm fit` does"
         for column in self.features:
             check_numbers(self.table, column)
@@ -122,59 +133,38 @@ class Dataset:
 
 
 def assign_roles(
-    table: Table, options: ReadOptions, regression: bool, skip_unlabelled: bool = False
+    table: Table,
+    options: ReadOptions,
+    regression: bool,
+    learning: bool = False,
+    labels: NDArray[Any] | None = None,
 ) -> Dataset:
-    columns = table.columns
-    named = {
-        "--label": [options.label] if table.sparse is None else [],
-        "--ignore": options.ignore,
-        "--id": options.ids,
-        "--weight": [options.weight],
-        "--trusted": [options.trusted],
-        "--categorical": options.categorical,
-        "--group": [options.group],
-        "--text": options.text,
-    }
-    if table.sparse is not None and any(any(names) for names in named.values()):
-        raise InputError("LIBSVM text has no columns to ignore, weigh by or otherwise name")
-    given = {
-        option: list(dict.fromkeys(table.find(name, option) for name in names if name is not None))
-        for option, names in named.items()
-    }
-    taken = [j for option, found in given.items() for j in found if option != "--categorical"]
-    if twice := [columns[j] for j in set(taken) if taken.count(j) > 1]:
-        raise InputError(f"column {listing(twice)} is given two roles")
-    spoken_for = {*taken, *given["--categorical"]}
-    if not given["--label"] and table.label is not None:
-        spoken_for.add(table.label)
-    for j, column in enumerate(columns):  # what the file declares yields to what the user says
-        if column.role and j not in spoken_for:
-            is_second = column.role == "weight" and given["--weight"]
-            given["--ignore" if is_second else f"--{column.role}"].append(j)
-            taken.append(j)
-    free = [j for j in range(len(columns)) if j not in taken]
-    ids = [
-        j for j in free if j not in (table.label, *given["--categorical"]) and roles.is_id(table, j)
-    ]
-    free = [j for j in free if j not in ids]
-    undated = [j for j in free if not holds_dates(columns[j])]
-    is_only_one = len(free) == 1 and bool(given["--text"])
-    (label,) = (
-        given["--label"]
-        or free * is_only_one
-        or [roles.find_label(table, undated if undated[1:] else free, regression)]
-    )
-    if skip_unlabelled and (blank := columns[label].missing).any() and not blank.all():
+    """For `learning`, rows without a label are left out, and more kinds of column are ids.
+
+    `labels` are a Python caller's own, which then stand for the label column's cells.
+    """
+    given = _given_roles(table, options)
+    taken = {j for option, found in given.items() for j in found if option not in _HINTS}
+    free = [j for j in range(len(table.columns)) if j not in taken]
+    no_ids = {table.label, *given["--categorical"], *given["--feature"]}
+    (label,) = given["--label"] or [_guess_label(table, free, no_ids, given, regression)]
+    if learning and (blank := table.columns[label].missing).any() and not blank.all():
         table = without_unlabelled(table, blank)
-        columns = table.columns
-    features, notes = useful_features(table, sorted({*free, *given["--text"]} - {label}))
+    columns, free = table.columns, [j for j in free if j != label]
+    ids = [j for j in free if j not in no_ids and roles.is_id(table, j)]
+    if learning and (table.named or table.format != "memory"):
+        others = [j for j in free if j not in ids]
+        more = [j for j in others if j not in no_ids and _names_the_rows(columns[j], j == 0)]
+        if len(more) < len(others) or given["--text"]:
+            ids = sorted(ids + more)
+    features, notes = useful_features(table, sorted({*free, *given["--text"]} - {*ids}))
     notes += [f"weights from column {columns[j].name!r}" for j in given["--weight"]]
     notes += [f"held out rows by their {columns[j].name!r}" for j in given["--group"]]
     return Dataset(
         table,
         features=features,
         label=columns[label],
-        labels=read_labels(table, columns[label], regression),
+        labels=read_labels(table, columns[label], regression) if labels is None else labels,
         weights=next((_read_weights(table, columns[j]) for j in given["--weight"]), None),
         trusted=_read_trusted(table, [columns[j] for j in given["--trusted"]], options.trust),
         categorical=[columns[j] for j in given["--categorical"]],
@@ -187,10 +177,71 @@ def assign_roles(
     )
 
 
+def _given_roles(table: Table, options: ReadOptions) -> dict[str, list[int]]:
+    """For each option, the columns that it names, and those that the file declares so."""
+    named = {
+        "--label": [options.label] if table.sparse is None else [],
+        "--ignore": options.ignore,
+        "--id": options.ids,
+        "--weight": [options.weight],
+        "--trusted": [options.trusted],
+        "--categorical": options.categorical,
+        "--feature": options.features,
+        "--group": [options.group],
+        "--text": options.text,
+    }
+    if table.sparse is not None and any(any(names) for names in named.values()):
+        raise InputError("LIBSVM text has no columns to ignore, weigh by or otherwise name")
+    given = {
+        option: list(dict.fromkeys(table.find(name, option) for name in names if name is not None))
+        for option, names in named.items()
+    }
+    taken = [j for option, found in given.items() for j in found if option not in _HINTS]
+    if twice := [table.columns[j] for j in set(taken) if taken.count(j) > 1]:
+        raise InputError(f"column {listing(twice)} is given two roles")
+    spoken_for = {j for found in given.values() for j in found}
+    if not given["--label"] and table.label is not None:
+        spoken_for.add(table.label)
+    for j, column in enumerate(table.columns):  # what the file declares yields to the user
+        if column.role and j not in spoken_for:
+            is_second = column.role == "weight" and given["--weight"]
+            given["--ignore" if is_second else f"--{column.role}"].append(j)
+    return given
+
+
+def _guess_label(
+    table: Table, free: list[int], no_ids: set[Any], given: dict[str, list[int]], regression: bool
+) -> int:
+    free = [j for j in free if j in no_ids or not roles.is_id(table, j)]
+    if len(free) == 1 and given["--text"]:
+        return free[0]
+    undated = [j for j in free if not holds_dates(table.columns[j])]
+    return roles.find_label(table, undated if len(undated) > 1 else free, regression)
+
+
+def _names_the_rows(column: Column, is_first: bool) -> bool:
+    """A row counter, or many codes of which none is common enough to learn from."""
+    if not column.is_text:
+        return roles.is_counter(column, is_first)
+    if holds_dates(column) or (column.flawed is not None and not roles.holds_codes(column)):
+        return False
+    return not set(common_levels(column)) - {""}
+
+
+def common_levels(column: Column) -> list[str]:
+    """A column's categories in lower case; of very many, only the commonest."""
+    counts: Counter[str] = Counter()
+    for text, count in Counter(column.as_shown().texts().tolist()).items():
+        counts[fold(text)] += count
+    if len(counts) <= MANY_LEVELS:
+        return sorted(counts)
+    ranked = sorted(counts, key=lambda level: (-counts[level], level))[:MANY_LEVELS]
+    return sorted(level for level in ranked if counts[level] >= _ROWS_OF_A_LEVEL)
+
+
 def without_unlabelled(table: Table, blank: Bools) -> Table:
-    note = (
-        f"left out {blank.sum():,} rows without a label, the first on line {table.lines[blank][0]}"
-    )
+    first = f"{table.line_word} {table.lines[blank][0]}"
+    note = f"left out {blank.sum():,} rows without a label, the first on {first}"
     return replace(table.only(~blank), notes=[*table.notes, note])
 
 

@@ -20,6 +20,11 @@ _DATE = re.compile(
     r"(,?[ T]\d\d?:[\d:.]+ ?([ap]m|z|utc|[-+][\d:]+)?)?",
     re.IGNORECASE | re.ASCII,
 )
+CALENDAR = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+    *("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
+)
 _SAMPLE = 50  # cells that tell whether a column holds dates
 _MOSTLY = 0.8  # so that one mistyped date is reported, and does not turn the rest into names
 
@@ -68,6 +73,14 @@ def to_days(table: Table, column: Column, day_first: bool | None) -> Floats:
         row = int(bad.argmax())
         raise InputError(f"{table.where(row, column)}: {str(texts[codes[row]])!r} is not a date")
     return days
+
+
+def calendar(days: Floats) -> Floats:
+    """For each date, 12 flags for its month and then 7 for its weekday. All 0 if it is missing."""
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64)
+    months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
+    weekdays = (whole + 3) % 7  # the first day of 1970 was a Thursday
+    return np.hstack([np.eye(12)[months], np.eye(7)[weekdays]]) * ~np.isnan(days)[:, None]
 
 
 def _parse(texts: list[str], day_first: bool) -> Floats:

@@ -1,4 +1,4 @@
-"""A pandas DataFrame as a table."""
+"""A DataFrame, or a caller's array, as a table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,8 @@ import pandas as pd
 from rampsvm.core import inputs, limits
 from rampsvm.core.errors import InputError
 from rampsvm.data.cells import to_columns
-from rampsvm.data.table import Column, Table
+from rampsvm.data.dataset import Dataset, assign_roles
+from rampsvm.data.table import Column, ReadOptions, Table
 from rampsvm.numerics.arrays import is_sparse
 
 
@@ -50,10 +51,47 @@ def _spread_lists(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
+def is_frame(X: Any) -> bool:
+    """Whether X is a table of pandas, polars, Arrow, or another library that speaks Arrow."""
+    return isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")
+
+
+def as_pandas(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame | pd.Series) or not is_frame(X):
+        return pd.DataFrame(X)
+    if hasattr(X, "to_pandas"):
+        return pd.DataFrame(X.to_pandas())
+    import pyarrow
+
+    return pyarrow.table(X).to_pandas()
+
+
+def dataset_in_memory(table: Table, y: Any, weights: Any, trusted: Any, groups: Any) -> Dataset:
+    """Gives the columns their roles as in a file. The table's lines are the caller's rows."""
+    n, labels = len(table.lines), np.asarray(y)
+    labels = labels.ravel() if labels.shape == (n, 1) else labels
+    inputs.check_length("y", labels, n)
+    is_blank = np.array([pd.isna(label) or label == "" for label in labels.tolist()])
+    if is_blank.all():
+        raise InputError("y has no labels")
+    label = Column("(label)", np.where(is_blank, np.nan, 0.0))
+    columns = [label] if table.sparse is not None else [*table.columns, label]
+    table = replace(table, columns=columns, label=len(columns) - 1)
+    dataset = assign_roles(table, ReadOptions(), False, learning=True, labels=labels[~is_blank])
+    if groups is not None:
+        groups = inputs.encode_labels(groups, n, "groups")[1][~is_blank]
+    return replace(
+        dataset,
+        weights=inputs.as_weights(weights, n)[~is_blank],
+        trusted=inputs.as_mask("trusted", trusted, n)[~is_blank],
+        groups=groups,
+    )
+
+
 def from_memory(X: Any, index_base: int | None = 0) -> Table:
-    """A caller's DataFrame, array or sparse matrix, whose first column gets `index_base`."""
+    """A caller's table, array or sparse matrix, whose first column gets `index_base`."""
     if not is_sparse(X):
-        frame = pd.DataFrame(X)
+        frame = as_pandas(X)
         is_named = not isinstance(frame.columns, pd.RangeIndex)
         return replace(from_frame("memory", frame, first=0), named=is_named)
     matrix = inputs.as_matrix(X)

@@ -35,11 +35,11 @@ def blaming(path: str) -> Iterator[None]:
 
 
 def read(
-    path: str, options: ReadOptions, regression: bool = False, skip_unlabelled: bool = False
+    path: str, options: ReadOptions, regression: bool = False, learning: bool = False
 ) -> Dataset:
     with blaming(path):
         table = parse(source.load(path), options, path)
-        return assign_roles(table, options, regression, skip_unlabelled)
+        return assign_roles(table, options, regression, learning)
 
 
 def parse(data: bytes, options: ReadOptions, name: str = "") -> Table:

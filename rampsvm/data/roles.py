@@ -13,12 +13,16 @@ LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 
 _ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#)$")
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)*|\.\.\.1|level_0|__index_level_\d+__|rownames")
+_CODE = re.compile(r"[^\W\d].*\d")
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_CLASSES = 30  # letters and digits fit; more is likelier a count
 _FEW_CLASSES = 4  # whole numbers with more values are likelier a count
 _FRACTIONAL_CLASSES = 10  # as in ratings by half stars
 _EVEN_CLASSES = 20  # more numbered classes are meant only if none is rare
 _ROWS_TO_JUDGE = 10  # with fewer, values may be distinct by chance
+_ROOM_FOR_GAPS = 1.25  # times the rows, in a counter from which some have been deleted
+_YEARS = (1500, 2200)
+_FEW_CODES = 5  # fewer may be typing errors
 
 
 def has_id_name(name: str) -> bool:
@@ -37,6 +41,30 @@ def is_id(table: Table, position: int) -> bool:
     if column.is_text and column.flawed is None and not column.nominal:
         return rows >= _ROWS_TO_JUDGE and column.distinct() == rows and not holds_dates(column)
     return False
+
+
+def is_counter(column: Column, is_first: bool) -> bool:
+    """Whether a column numbers the rows. In a file sorted by class it would give the label away.
+
+    That is every number from 0 or 1 in any order, or a first column that mostly rises by 1.
+    """
+    values = column.values
+    if column.is_text or len(values) < _ROWS_TO_JUDGE or not _is_whole(column):
+        return False
+    if column.distinct() < len(values):
+        return False
+    if values.min() in (0, 1) and np.ptp(values) < _ROOM_FOR_GAPS * len(values):
+        return True
+    steps = np.diff(values)
+    are_years = _YEARS[0] <= values.min() and values.max() <= _YEARS[1] and len(values) < 200
+    return bool(is_first and not are_years and steps.min() > 0 and np.median(steps) == 1)
+
+
+def holds_codes(column: Column) -> bool:
+    """Whether the cells that spoil a column of numbers are codes, such as the ticket ``PC 175``."""
+    if column.flawed is None:
+        return False
+    return sum(map(bool, map(_CODE.match, set(column.values[column.flawed])))) >= _FEW_CODES
 
 
 def is_saved_index(table: Table, position: int) -> bool:

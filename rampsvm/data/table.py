@@ -36,6 +36,8 @@ class ReadOptions:
     day_first: bool | None = None
     group: str | None = None
     text: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    """Columns that are no ids, whatever they look like."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +57,18 @@ class Column:
     role: str | None = None
     """What the file itself declares the column to be: ``id``, ``weight`` or ``ignore``."""
 
+    retyped: "Callable[[Bools], Column] | None" = None
+    """For text: the column that some rows alone would make, which may be one of numbers."""
+
     def only(self, rows: Bools) -> "Column":
+        """The other rows have no say in its type."""
         if rows.all():
             return self
+        if self.retyped and not self.nominal and not self.missing[~rows].all():
+            return replace(self.retyped(rows), name=self.name, role=self.role)
+        retyped = self.retyped
+        if retyped:
+            self = replace(self, retyped=lambda some: retyped(_within(rows, some)))
         spelt, flawed = self.spelt, None if self.flawed is None else self.flawed[rows]
         kept = None if spelt is None else lambda: spelt()[rows]
         flawed = flawed if flawed is not None and flawed.any() else None
@@ -97,6 +108,13 @@ class Column:
     def distinct(self) -> int:
         present = self.values[~self.missing]
         return len({fold(text) for text in set(present)} if self.is_text else np.unique(present))
+
+
+def _within(rows: Bools, some: Bools) -> Bools:
+    """A mask of all rows, from one of those that `rows` marks."""
+    mask = np.zeros_like(rows)
+    mask[np.flatnonzero(rows)[some]] = True
+    return mask
 
 
 def number_text(value: float) -> str:
@@ -155,9 +173,12 @@ class Table:
         ]
         return replace(self, columns=columns)
 
+    @property
+    def line_word(self) -> str:
+        return "line" if self.format in _WITH_LINES else "row"
+
     def where(self, row: int, column: Column) -> str:
-        unit = "line" if self.format in _WITH_LINES else "row"
-        return f"{unit} {self.lines[row]}, column {column.name!r}"
+        return f"{self.line_word} {self.lines[row]}, column {column.name!r}"
 
 
 def listing(columns: list[Column]) -> str:

@@ -6,16 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from rampsvm.core.kernels import Kernel
+from rampsvm.learn.scaling import Warp, warped
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, scale_columns
+
+_LARGEST_LOGIT = 200.0  # whose exponential, and its square, still fit a float
 
 
 class Judgement(NamedTuple):
     decisions: Floats
-    """One value a row; with more than two classes, each class's votes and a tie-break."""
+    """One value a row. With more than two classes, one for each, and the largest wins."""
     margins: Floats
     """One column a class: its lowest margin in the pairs that hold it."""
+    probabilities: Floats | None = None
 
     @property
     def codes(self) -> Ints:
@@ -28,15 +33,16 @@ class Judgement(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """The classes' probabilities are the soft maximum of ``slope × margins + offsets``."""
+    """Model format 3: the probabilities are the softmax of ``slope × margins + offsets``."""
 
     slope: float
     offsets: Floats
 
-    def probabilities(self, margins: Floats) -> Floats:
-        logits = self.slope * margins + self.offsets
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+
+def pair_members(classes: int) -> tuple[Ints, Ints]:
+    """The earlier and the later class of each pair, in the order of the pairs."""
+    earlier, later = np.triu_indices(classes, 1)
+    return earlier, later
 
 
 def vote(pair_scores: Floats, classes: int, libsvm_ties: bool = False) -> Judgement:
@@ -56,6 +62,26 @@ def vote(pair_scores: Floats, classes: int, libsvm_ties: bool = False) -> Judgem
     return Judgement((votes + confidence / (3 * (np.abs(confidence) + 1))).T, margins.T)
 
 
+def couple(logits: Floats, classes: int) -> tuple[Floats, Floats]:
+    """The pairs' odds, and each class's strength, to which its probability is proportional.
+
+    A strength is ``1 / (1 + Σ odds of a rival against the class)``. That is the probability itself
+    if the pairs agree (Price, Knerr, Personnaz and Dreyfus, NIPS 1994).
+    """
+    odds = np.exp(np.clip(logits, -_LARGEST_LOGIT, _LARGEST_LOGIT))
+    earlier, later = (np.eye(classes)[members] for members in pair_members(classes))
+    return odds, 1 / (1 + odds @ earlier + (1 / odds) @ later)
+
+
+def by_probability(pair_scores: Floats, classes: int, slopes: Floats) -> Judgement:
+    """The likeliest class wins, where a pair's log-odds are its slope times its score."""
+    strengths = couple(pair_scores * slopes, classes)[1]
+    probabilities = strengths / strengths.sum(axis=1, keepdims=True)
+    voted = vote(pair_scores, classes)
+    decisions = voted.decisions if classes == 2 else np.log(probabilities)
+    return Judgement(decisions, voted.margins, probabilities)
+
+
 @dataclass(frozen=True, eq=False)
 class DecisionFunction:
     """One decision function for each pair of classes (i, j), i < j, positive for j."""
@@ -69,25 +95,40 @@ class DecisionFunction:
     vectors: Matrix | None = None
     libsvm_ties: bool = False
     """Whether a tied vote goes to the last class, and not to the most confident one."""
+    warps: list[Warp] | None = None
     scales: Floats | None = None
-    """Multiply the features before the kernel sees them. `vectors` are already scaled."""
+    """The kernel sees the features warped, and then scaled. `vectors` already are."""
+    slopes: Floats | None = None
+    """If the model has probabilities: each pair's log-odds for a unit of its decision value."""
     calibration: Calibration | None = None
 
     @property
+    def class_count(self) -> int:
+        """A regression has one function, as two classes have."""
+        return 2 if self.classes is None else len(self.classes)
+
+    @property
     def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(2 if self.classes is None else len(self.classes)), 2))
+        return list(combinations(range(self.class_count), 2))
 
     def pair_scores(self, X: Matrix) -> Floats:
         if self.kernel.linear:
             return X @ self.coef.T + self.intercepts
         if self.kernel.name == "precomputed":
             return X[:, self.support] @ self.coef.T + self.intercepts
+        X = warped(X, self.warps or [])
         X = X if self.scales is None else scale_columns(X, self.scales)
         return self.kernel.expand(X, self.vectors, self.coef.T) + self.intercepts
 
     def judge(self, X: Matrix) -> Judgement:
-        classes = 2 if self.classes is None else len(self.classes)
-        return vote(self.pair_scores(X), classes, self.libsvm_ties)
+        scores = self.pair_scores(X)
+        if self.slopes is not None:
+            return by_probability(scores, self.class_count, self.slopes)
+        said = vote(scores, self.class_count, self.libsvm_ties)
+        if self.calibration is None:
+            return said
+        slope, offsets = self.calibration
+        return said._replace(probabilities=softmax(slope * said.margins + offsets, axis=1))
 
     def label(self, said: Judgement) -> NDArray[Any]:
         return said.decisions if self.classes is None else self.classes[said.codes]

@@ -8,10 +8,11 @@ import numpy as np
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold, label_key
-from rampsvm.data.dataset import Dataset, check_numbers
-from rampsvm.data.dates import holds_dates, is_day_first, to_days
-from rampsvm.data.roles import has_id_name
+from rampsvm.data.dataset import MANY_LEVELS, Dataset, check_numbers, common_levels
+from rampsvm.data.dates import CALENDAR, calendar, holds_dates, is_day_first, to_days
+from rampsvm.data.roles import has_id_name, holds_codes
 from rampsvm.data.table import Column, Table, listing
+from rampsvm.learn.scaling import is_constant, robust_spread
 from rampsvm.learn.words import count_words, learn_words, looks_like_text
 from rampsvm.numerics.arrays import (
     Floats,
@@ -24,7 +25,8 @@ from rampsvm.numerics.arrays import (
 )
 
 _LEVELS = 1_000  # each is a dense column; more is likelier free text
-_FEW_LEVELS, _MANY_LEVELS = 12, 30  # long answers to a question; more than regions or months
+_FEW_LEVELS = 12  # as many as a question has long answers
+_ROWS_FOR_A_CALENDAR = 50  # with fewer, a month's flag would only name a few rows
 DATE_ORDERS = {"day first": True, "month first": False, "any": None}
 
 
@@ -42,10 +44,16 @@ class Feature:
     """If the number is a date's days since 1970: ``day first``, ``month first`` or ``any``."""
     words: dict[str, float] | None = None
     """For free text, each word's inverse document frequency."""
+    calendar: bool = False
+    """Whether a date's number is followed by flags for its month and its weekday."""
+    common_only: bool = False
+    """Whether `levels` are only the commonest of many, so that other values are to be expected."""
+    constant: bool = False
+    """Whether the number never varied in training. It is then encoded as 0."""
 
     @property
     def width(self) -> int:
-        return len(self.levels or self.words or "1")
+        return len(self.levels or self.words or [self.name]) + len(CALENDAR) * self.calendar
 
     @property
     def is_number(self) -> bool:
@@ -55,7 +63,11 @@ class Feature:
     def names(self) -> list[str]:
         if self.levels is not None:
             return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
-        return [f"{self.name}: {word}" for word in self.words or ()] or [self.name]
+        if self.words is not None:
+            return [f"{self.name}: {word}" for word in self.words]
+        if self.calendar:
+            return [self.name, *(f"{self.name}: {part}" for part in CALENDAR)]
+        return [self.name]
 
     def encode(
         self, table: Table, column: Column, notes: list[str], day_first: bool | None
@@ -76,7 +88,10 @@ class Feature:
                     f"{table.where(row, column)}: {column.values[row]!r} is not a number"
                 )
             values = column.values
-        return ((np.where(column.missing, self.fill, values) - self.centre) / self.scale)[:, None]
+        if self.constant:
+            return np.zeros((len(values), 1))
+        number = (np.where(column.missing, self.fill, values) - self.centre) / self.scale
+        return np.column_stack([number, calendar(values)]) if self.calendar else number[:, None]
 
     def _one_hot(self, levels: list[str], column: Column, notes: list[str]) -> Floats:
         """A cell matches by its spelling, so that 01 is not 1; failing that, by its value."""
@@ -90,7 +105,7 @@ class Feature:
                 for spelling, text in zip(distinct, column.texts()[first], strict=True)
             ]
         )
-        if unseen := distinct[found < 0].tolist():
+        if not self.common_only and (unseen := distinct[found < 0].tolist()):
             notes.append(
                 f"column {self.name!r}: {unseen[:3]} not seen in training, and match no category"
             )
@@ -113,33 +128,28 @@ def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
         day_first = is_day_first(table, column, dataset.day_first)
         dates = next(name for name, order in DATE_ORDERS.items() if order is day_first)
         column = Column(column.name, to_days(table, column, day_first))
-    if not categorical:
+    if not (categorical or holds_codes(column)):
         check_numbers(table, column, ". Mend it, or name the column in --categorical")
     if categorical or column.is_text:
-        found = {fold(text) for text in set(column.as_shown().texts())}
-        levels = sorted(
-            level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
-        )
-        remedy = "Name it in --text, --group or --ignore."
-        limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
-        return Feature(column.name, levels=levels)
+        return _learn_categories(column, keep_all=column in dataset.categorical)
     present = column.values[~column.missing]
     median, spread = float(np.median(present)), robust_spread(present) if scale else 1.0
-    return Feature(column.name, median * scale, spread, median, dates=dates)
+    if is_constant(present) and (scale or np.ptp(present) > 0):
+        return Feature(column.name, fill=median, dates=dates, constant=True)
+    has_calendar = dates is not None and len(present) >= _ROWS_FOR_A_CALENDAR
+    return Feature(column.name, median * scale, spread, median, dates=dates, calendar=has_calendar)
 
 
-def robust_spread(values: Floats) -> float:
-    """The standard deviation that the quartiles imply.
-
-    In a skewed or mostly constant column the quartiles nearly coincide, so half the deviation
-    without the outermost 1% at each end is a floor.
-    """
-    ordered = np.sort(values)
-    trimmed = min(1 + len(ordered) // 100, (len(ordered) - 1) // 4)
-    drawn_in = np.clip(ordered, ordered[trimmed], ordered[-1 - trimmed])
-    low, high = np.quantile(ordered, [0.25, 0.75])
-    spread = max((high - low) / 1.349, 0.5 * drawn_in.std() * (np.ptp(drawn_in) > 0))
-    return float(spread or ordered.std() * (np.ptp(ordered) > 0) or 1.0)
+def _learn_categories(column: Column, keep_all: bool) -> Feature:
+    found = {fold(text) for text in set(column.as_shown().texts())}
+    if len(found) > MANY_LEVELS and not keep_all:
+        return Feature(column.name, levels=common_levels(column) or [""], common_only=True)
+    levels = sorted(
+        level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
+    )
+    remedy = "Without --categorical, only its commonest values are used."
+    limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
+    return Feature(column.name, levels=levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,8 +209,10 @@ class Encoding:
     def centres_and_scales(self) -> tuple[Floats, Floats]:
         if self.scales is not None:
             return np.zeros_like(self.scales), self.scales
-        pairs = [(f.centre, f.scale) for f in self.features]
-        centres, scales = np.repeat(pairs, [f.width for f in self.features], axis=0).T
+        centres, scales = np.zeros(self.width), np.ones(self.width)
+        firsts = np.cumsum([0, *(feature.width for feature in self.features)])[:-1]
+        centres[firsts] = [feature.centre for feature in self.features]
+        scales[firsts] = [feature.scale for feature in self.features]
         return centres, scales
 
 
@@ -222,9 +234,15 @@ def learn_encoding(
     numbers = [column for feature, column in pairs if feature.is_number]
     dated = [column for feature, column in pairs if feature.dates]
     coded = {column: feature.width for feature, column in pairs if feature.levels is not None}
+    pooled = [column for feature, column in pairs if feature.common_only]
+    constant = [column for feature, column in pairs if feature.constant]
+    with_calendar = [column for feature, column in pairs if feature.calendar]
     filled = sum(int(column.missing.sum()) for column in numbers)
     steps = {
         f"counted the dates in {listing(dated)} as days": dated,
+        f"added the month and the weekday of {listing(with_calendar)}": with_calendar,
+        f"made no use of the constant column {listing(constant)}": constant,
+        f"kept only the commonest values of {listing(pooled)}": pooled,
         f"scaled {len(numbers)} numeric columns by their medians and quartiles": scale and numbers,
         f"one-hot encoded {len(coded)} columns as {sum(coded.values())} features: "
         f"{listing([*coded])}": coded,
@@ -238,12 +256,12 @@ def learn_encoding(
 def _hints(dataset: Dataset, coded: dict[Column, int]) -> Iterator[str]:
     """For columns that may have a better use than the one that they were put to."""
     for column in (*dataset.features, *dataset.ids):
-        name, count = column.name, coded.get(column, 0)
+        name, count = column.name, column.distinct() if column in coded else 0
         if column in (*dataset.texts, *dataset.categorical):
             continue
         if looks_like_text(column) and (count > _FEW_LEVELS or column in dataset.ids):
             yield f"column {name!r} looks like free text; --text uses its words"
-        elif column in dataset.features and (has_id_name(name) or count > _MANY_LEVELS):
+        elif column in dataset.features and has_id_name(name):
             yield (
                 f"column {name!r} is a feature with {column.distinct():,} values. If it names "
                 "people or things with several rows, give it to --group or --ignore"

@@ -16,14 +16,11 @@ from rampsvm.data.reader import blaming
 from rampsvm.learn.decision import Calibration, DecisionFunction
 from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
 from rampsvm.learn.predictor import Predictor, Schema
+from rampsvm.learn.scaling import Warp
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
 
-MODEL_FORMAT = 3
-"""The newest. A model is written in the oldest format that can hold it."""
+MODEL_FORMAT = 4
 _KIND = "rampsvm model"
-_OPTIONAL = ("dates", "words")
-_SINCE = dict.fromkeys(("dates", "libsvm_ties", "sparse_columns"), 2)
-_SINCE |= dict.fromkeys(("words", "kernel_scales", "calibration", "laplacian"), 3)
 
 
 def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
@@ -38,35 +35,29 @@ def in_file_units(predictor: Predictor) -> tuple[Floats, Floats] | None:
 
 def save(predictor: Predictor, path: str) -> None:
     function, encoding = predictor.function, predictor.encoding
-    features = [
-        {key: value for key, value in asdict(feature).items() if value or key not in _OPTIONAL}
-        for feature in encoding.features
-    ]
-    newer: dict[str, Any] = {"libsvm_ties": True} if function.libsvm_ties else {}
-    if encoding.used is not None:
-        newer["sparse_columns"] = {"size": encoding.size, "indices": encoding.used}
-    if function.scales is not None:
-        newer["kernel_scales"] = function.scales
-    if function.calibration:
-        newer["calibration"] = function.calibration._asdict()
-    used = {*newer, function.kernel.name, *(key for feature in features for key in feature)}
+    sparse_columns = {"size": encoding.size, "indices": encoding.used}
     content = {
         "kind": _KIND,
-        "format": max(_SINCE.get(name, 1) for name in used),
+        "format": MODEL_FORMAT,
         "written_by": f"rampsvm {VERSION}",
         "about": predictor.about,
         "schema": asdict(predictor.schema),
-        "features": features,
+        "features": [asdict(feature) for feature in encoding.features],
         "sparse_scales": encoding.scales,
+        "sparse_columns": None if encoding.used is None else sparse_columns,
         "classes": function.classes,
         "kernel": asdict(function.kernel),
+        "kernel_warps": [warp._asdict() for warp in function.warps or []],
+        "kernel_scales": function.scales,
         "intercepts": function.intercepts,
         "coef": function.coef,
         "vectors": _pack(function.vectors),
-        **newer,
+        "slopes": function.slopes,
+        "libsvm_ties": function.libsvm_ties,
+        "sketch": predictor.sketch,
     }
     if (raw := in_file_units(predictor)) is not None and len(raw[1]) == 1:
-        w = raw[0][0] if encoding.used is None else newer["sparse_columns"] | {"values": raw[0][0]}
+        w = raw[0][0] if encoding.used is None else sparse_columns | {"values": raw[0][0]}
         content |= {"w": w, "b": raw[1][0]}
     lines = (f"{json.dumps(key)}: {json.dumps(plain(value))}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
@@ -137,7 +128,18 @@ def _unpack(content: dict[str, Any]) -> Predictor:
             _numbers(given["offsets"], len(content["classes"])),
         )
         function = replace(function, calibration=Calibration(float(slope), offsets))
-    return Predictor(schema, encoding, function, content["about"])
+    if (slopes := content.get("slopes")) is not None:
+        function = replace(function, slopes=_numbers(slopes, pairs))
+    warps = [_unpack_warp(each, encoding.width) for each in content.get("kernel_warps", [])]
+    sketch = np.array(content["sketch"], np.int64) if content.get("sketch") else None
+    return Predictor(schema, encoding, replace(function, warps=warps), content["about"], sketch)
+
+
+def _unpack_warp(packed: dict[str, Any], width: int) -> Warp:
+    knots = _numbers(packed["knots"], -1)
+    if packed["column"] not in range(width) or len(knots) < 2 or np.diff(knots).min() <= 0:
+        raise ValueError("a warp is out of order")
+    return Warp(int(packed["column"]), knots, _numbers(packed["values"], len(knots)))
 
 
 def _unpack_vectors(packed: Any, width: int) -> Matrix:

@@ -2,28 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from rampsvm.api.dispatch import check_request
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import AUTO, EFFORT, EPSILON, GAMMA, LOSSES, C
+from rampsvm.core.options import AUTO, BIAS, EFFORT, GAMMA, LOSS, LOSSES, C, variants_among
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn import selection
+from rampsvm.learn.auto.choice import check_takes
 from rampsvm.learn.encoding import Encoding, learn_encoding
-from rampsvm.learn.held_out import FOLDS, make_folds
-from rampsvm.learn.predictor import Predictor, Schema
+from rampsvm.learn.folds import check_groups
+from rampsvm.learn.predictor import Predictor, Schema, sketch_of
 from rampsvm.learn.report import report
 from rampsvm.learn.training import Task, Training
 from rampsvm.learn.tuning import Search, Tuned, tune
 from rampsvm.learn.workers import ALONE, Workers
-from rampsvm.numerics.arrays import Matrix
+from rampsvm.numerics.arrays import Matrix, used_columns
+
+_WIDE = 500  # sparse columns, from which a linear model is as good as any, and far quicker
+_COPIES_BY_CHANCE = 0.02  # of the rows
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to fit. C is chosen if `options` lacks it, and then gamma too if it is ``"scale"``."""
+    """How to fit. What `options` lack of the kernel and C is chosen, and with C a gamma too."""
 
     options: Mapping[str, Any]
     settings: Settings
@@ -34,6 +40,10 @@ class Recipe:
     scoring: str | None = None
     probability: bool = False
     report: bool = False
+    trusted_classes: Any = None
+
+    def with_options(self, **options: Any) -> "Recipe":
+        return replace(self, options={**self.options, **options})
 
 
 class Fitted(NamedTuple):
@@ -45,13 +55,31 @@ class Fitted(NamedTuple):
     report: list[str]
 
 
+def check_options(options: Mapping[str, Any], settings: Settings) -> None:
+    """Refuse, before any file is read, what no table could make valid."""
+    plain = {name: value for name, value in options.items() if (name, str(value)) != ("cap", AUTO)}
+    if options.get("kernel") == AUTO:
+        check_takes({"loss": LOSS, **options})
+        plain["kernel"] = "rbf"
+    check_request(plain, settings)
+
+
+def default_kernel(dataset: Dataset, options: Mapping[str, Any]) -> str:
+    """``auto``, unless the options state a model, or the data is wide and sparse."""
+    is_stated = "C" in options or variants_among(options) or options.get("bias", BIAS) != BIAS
+    is_convex = not LOSSES[options.get("loss", LOSS)].capped
+    sparse = dataset.table.sparse
+    is_wide = sparse is not None and len(used_columns(sparse)) > _WIDE and not dataset.is_dense
+    return "linear" if is_stated or is_convex or is_wide or dataset.texts else AUTO
+
+
 def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[str]]:
+    """The one way from a table to features, for the commands and for Python."""
     if recipe.options.get("kernel") == "precomputed":
         raise InputError(
             "a precomputed kernel cannot be preprocessed or saved; use solve or RampSVC"
         )
-    is_dense = dataset.table.sparse is None and not dataset.texts
-    scales_itself = is_dense and recipe.options.get("kernel") == AUTO
+    scales_itself = dataset.is_dense and recipe.options.get("kernel") == AUTO
     X, encoding, done = prepare(dataset, recipe.scale and not scales_itself)
     options = with_constraints_resolved(
         recipe.options, encoding.width, lambda: encoding.names(dataset.index_base)
@@ -59,30 +87,37 @@ def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[st
     if limits := options.get("constraints"):
         options["constraints"] = limits.after_scaling(*encoding.centres_and_scales())
     given = dataset.labels, dataset.weights, dataset.trusted, options, dataset.groups
-    return Task.of(X, *given), encoding, done
+    return Task.of(X, *given, recipe.trusted_classes), encoding, done
 
 
 def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> Fitted:
+    if "kernel" not in recipe.options:
+        recipe = recipe.with_options(kernel=default_kernel(dataset, recipe.options))
     task, encoding, done = make_task(dataset, recipe)
     if LOSSES[task.options["loss"]]().constrained:
         task = task.but(C=task.options.get("C", C))  # which it has no use for
     tune_gamma = "gamma" in task.options and recipe.options.get("gamma", GAMMA) == GAMMA
     search = Search(
-        partial(make_folds, task, FOLDS, recipe.settings.seed),
         gammas=selection.default_gammas(task) if tune_gamma else None,
         scoring=recipe.scoring,
-        validate=recipe.report and task.classes is not None,
         probability=recipe.probability,
+        balance=False if recipe.libsvm_ties else None,  # that format has only votes
     )
+    if recipe.report or "C" not in task.options:
+        check_groups(task)
+        task = task.with_copies_grouped()
     tuned = tune(task, search, recipe.settings, recipe.effort, workers)
-    done, training, function = done + _choices(tuned), tuned.training, tuned.training.function
+    training, function = tuned.training, tuned.training.function
+    done += _steps(task, tuned)
     if recipe.libsvm_ties and len(function.pairs) > 1:
         function = replace(function, libsvm_ties=True)
         done.append("a tied vote goes to the last of its classes, as LIBSVM's format has it")
-    results, schema = [result for result in training.results if result], Schema.of(dataset)
-    lines = (
-        report(task, tuned, encoding.names(dataset.index_base), workers) if search.validate else []
-    )
+    done.append(_outcome(training, task.options["loss"]))
+    lines = []
+    if recipe.report:
+        names = encoding.names(dataset.index_base)
+        lines = report(task, search, tuned, names, recipe.settings, workers)
+    results = [result for result in training.results if result]
     about = {
         "options": results[0].problem,
         "rows": len(task.y),
@@ -93,18 +128,43 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
         "steps": done,
         "report": lines,
     }
-    return Fitted(Predictor(schema, encoding, function, about), task, training, done, lines)
+    predictor = Predictor(Schema.of(dataset), encoding, function, about, sketch_of(task.X))
+    return Fitted(predictor, task, training, done, lines)
 
 
-def _choices(tuned: Tuned) -> list[str]:
-    done = list(tuned.choice.notes) if tuned.choice else []
-    if tuned.task.classes is None and LOSSES[tuned.task.options["loss"]].capped:
-        cap, epsilon = tuned.task.options["cap"], tuned.task.options.get("epsilon", EPSILON)
-        done.append(f"a residual is free up to {epsilon:g}, and given up from {epsilon + cap:g}")
-    if tuned.selection and tuned.selection.scores.size > 1:
+def describe_copies(task: Task) -> list[str]:
+    """Unless they are so few that chance may have made them."""
+    count = 0 if task.copies is None else len(task.y) - len(np.unique(task.copies))
+    if count <= _COPIES_BY_CHANCE * len(task.y):
+        return []
+    return [f"{count:,} rows are copies or near-copies of others, and are held out with them"]
+
+
+def _outcome(training: Training, loss: str) -> str:
+    is_proved = all(result.status == "optimal" for result in training.results if result)
+    proof = "proved optimal" if is_proved else "not proved optimal"
+    if not LOSSES[loss].capped:
+        return f"fitted the {loss} loss ({proof})"
+    return f"fitted the {loss} loss, and gave up {len(training.outliers):,} rows ({proof})"
+
+
+def _steps(task: Task, tuned: Tuned) -> list[str]:
+    """What was chosen, in words."""
+    done, options = describe_copies(task), tuned.task.options
+    if tuned.choice:
+        done += tuned.choice.notes
+    if tuned.is_balanced:
+        done.append("gave the classes equal weight in the fit, and predicts the likeliest one")
+    if task.classes is None and LOSSES[options["loss"]].capped:
+        free, capped = options["epsilon"], options["epsilon"] + options["cap"]
+        done.append(f"a residual is free up to {free:.3g}, and given up from {capped:.3g}")
+    if task.classes is not None and len(task.classes) > 2 and options.get("constraints"):
+        order = " < ".join(map(str, task.classes.tolist()))
+        done.append(f"signs and constraints follow the classes' order, {order}")
+    if tuned.selection and tuned.selection.held_out and tuned.selection.scores.size > 1:
         best = tuned.selection.best.items()
         values = " and ".join(f"{name} = {value:.3g}" for name, value in best)
-        done.append(f"chose {values} by {FOLDS}-fold cross-validation")
+        done.append(f"chose {values} by cross-validation")
     return done
 
 

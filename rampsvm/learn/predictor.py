@@ -12,9 +12,12 @@ from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import Column, ReadOptions, Table, listing
+from rampsvm.learn.copies import row_hashes
 from rampsvm.learn.decision import DecisionFunction
 from rampsvm.learn.encoding import Encoding
 from rampsvm.numerics.arrays import Ints, Matrix
+
+_SKETCH = 128  # rows, of which a tenth of the training data almost surely holds one
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,11 @@ class Schema:
         )
 
 
+def sketch_of(X: Matrix, size: int | None = _SKETCH) -> Ints:
+    """A few hashes, short enough that they give no row away."""
+    return np.unique(row_hashes(X) & (2**40 - 1))[:size]
+
+
 class Prediction(NamedTuple):
     labels: np.ndarray
     decisions: np.ndarray
@@ -99,6 +107,14 @@ class Predictor:
     function: DecisionFunction
     about: dict[str, Any] = field(default_factory=dict)
     """How it was trained, for people to read."""
+    sketch: Ints | None = None
+    """The smallest hashes of the training rows, by which to know those rows again."""
+
+    def share_seen(self, X: Matrix) -> float | None:
+        """About what share of the training rows are among these. None if that is not known."""
+        return (
+            None if self.sketch is None else float(np.isin(self.sketch, sketch_of(X, None)).mean())
+        )
 
     def read(self, path: str, reading: ReadOptions) -> Dataset:
         """A labelled file, whose label and ids are those of training unless `reading` says so."""
@@ -112,7 +128,7 @@ class Predictor:
                     )
                 ids = reading.ids or tuple(numbers[j] for j in self.schema.ids if j in numbers)
                 reading = replace(reading, label=label, ids=ids)
-            return assign_roles(table, reading, self.function.classes is None, skip_unlabelled=True)
+            return assign_roles(table, reading, self.function.classes is None, learning=True)
 
     def codes(self, dataset: Dataset) -> Ints:
         """Each row's label, as an index into the model's classes."""
@@ -127,14 +143,14 @@ class Predictor:
 
     def predict(self, table: Table, day_first: bool | None = None) -> Prediction:
         X, found, notes = self.encode(table, day_first)
-        said, calibration = self.function.judge(X), self.function.calibration
+        said = self.function.judge(X)
         return Prediction(
             self.function.label(said),
             said.decisions,
             found.get(self.schema.label),
             [found[j] for j in self.schema.ids if j in found],
             [*table.notes, *notes],
-            calibration.probabilities(said.margins) if calibration else None,
+            said.probabilities,
         )
 
     def encode(

@@ -1,54 +1,110 @@
-"""What a user needs to trust a classifier: held-out scores beside baselines, and its features."""
+"""What a user needs to trust a model: held-out scores beside baselines, and its features.
+
+Each fold repeats the fit without its rows. Under ``auto`` that includes the choice of the kernel,
+the features' weights and the rows to set aside, all of which would otherwise flatter the scores.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from rampsvm.core.options import AUTO, variants_among
+from rampsvm.core.settings import Settings
 from rampsvm.data.printing import as_text
-from rampsvm.learn.decision import DecisionFunction
-from rampsvm.learn.held_out import HeldOut
-from rampsvm.learn.selection import ordinary_svms
-from rampsvm.learn.training import Task
-from rampsvm.learn.tuning import Tuned
+from rampsvm.learn.decision import DecisionFunction, Judgement
+from rampsvm.learn.folds import Fold, full_size_folds
+from rampsvm.learn.scaling import warped
+from rampsvm.learn.training import Task, train
+from rampsvm.learn.tuning import Search, Tuned, tune
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
 
-_HINGE_COSTS = 10.0 ** np.arange(-1.5, 1.1, 0.5)  # times the model's C
 _WIDEST = 12  # classes in a confusion matrix that a terminal can show
 _LISTED = 8
 
 
-def report(task: Task, tuned: Tuned, names: list[str], workers: Workers) -> list[str]:
+class _Answers(NamedTuple):
+    """On one fold's held-out rows."""
+
+    ours: Judgement
+    hinge: Judgement | None
+
+
+def report(
+    task: Task, search: Search, tuned: Tuned, names: list[str], settings: Settings, workers: Workers
+) -> list[str]:
     """In lines. `task` has the rows as they were given, and `names` are the features'."""
-    lines = [] if tuned.held_out is None else [*_scores(task, tuned, tuned.held_out, workers)]
-    return lines + _largest(tuned.training.function, task.X, names)
+    largest = _largest(tuned.training.function, task.X, names)
+    if not (folds := full_size_folds(task, settings.seed + 1)):  # not those that chose C
+        return largest
+    refit = partial(_refit, task, search, tuned, replace(settings, solver="heuristic"))
+    answers = list(workers.map("scoring on held-out rows", refit, folds))
+    rows = np.concatenate([held for _, held in folds])
+    title = f"held out, on {len(rows):,} rows, against the labels as given:"
+    if task.classes is None:
+        return [title, *_errors(task, rows, answers), *largest]
+    return [title, *_scores(task, rows, answers), *largest]
 
 
-def _scores(task: Task, tuned: Tuned, held_out: HeldOut, workers: Workers) -> Iterator[str]:
-    assert task.classes is not None
-    rows, loss = held_out.rows, task.options["loss"]
+def _refit(task: Task, search: Search, tuned: Tuned, settings: Settings, fold: Fold) -> _Answers:
+    fit, held = fold
+    part, X = task.take(fit), task.X[held]
+    if task.options["kernel"] != AUTO and tuned.selection:
+        # A choice among a few values hardly flatters, and would take forty fits to repeat.
+        part = part.but(**tuned.selection.best)
+        search = search._replace(balance=tuned.is_balanced)
+    again = tune(part, search, settings, effort=0)
+    ours = again.training.function.judge(X)
+    options = again.task.options
+    if task.classes is None or options["loss"] == "hinge" or variants_among(options):
+        return _Answers(ours, None)
+    plain = train(again.task.weighted(part.weights).but(loss="hinge"), settings)
+    return _Answers(ours, (again.choice.lift(plain) if again.choice else plain).function.judge(X))
+
+
+def _errors(task: Task, rows: Ints, answers: list[_Answers]) -> list[str]:
     y, weights = task.y[rows], task.sample_weights[rows]
-    ours = _confusion(task, held_out.said.codes, rows)
-    matrices = {f"this model ({loss} loss)": ours}
-    if loss != "hinge":
-        plain = tuned.task.weighted(task.weights)
-        found = ordinary_svms(plain, tuned.task.options["C"] * _HINGE_COSTS, tuned.folds, workers)
-        tried = [_confusion(task, each.said.codes, each.rows) for each in found]
-        matrices["hinge SVM, same kernel"] = max(tried, key=np.trace)
-    majority = np.full(len(y), np.bincount(y, weights).argmax())
-    matrices["majority class"] = _confusion(task, majority, rows)
-    yield f"held out, on {len(y):,} rows in {len(tuned.folds)} folds, against the labels as given:"
-    table = [{"": name, **_accuracies(matrix)} for name, matrix in matrices.items()]
-    yield from _indented(as_text(table, left=[""]))
-    yield from _mistakes(ours, list(map(str, task.classes.tolist())))
+    predictions = {
+        f"this model ({task.options['loss']} loss)": np.hstack([a.ours.decisions for a in answers]),
+        "the median": np.median(y),
+    }
+    table = [
+        {
+            "": name,
+            "mean absolute error": float(np.average(np.abs(y - predicted), weights=weights)),
+            "median absolute error": float(np.median(np.abs(y - predicted))),
+        }
+        for name, predicted in predictions.items()
+    ]
+    return _indented(as_text(table, left=[""]))
 
 
-def _confusion(task: Task, predicted: Ints, rows: Ints) -> Floats:
+def _scores(task: Task, rows: Ints, answers: list[_Answers]) -> Iterator[str]:
     assert task.classes is not None
-    matrix = np.zeros((len(task.classes),) * 2)
-    np.add.at(matrix, (task.y[rows], predicted), task.sample_weights[rows])
-    return matrix
+    y, weights, classes = task.y[rows], task.sample_weights[rows], np.arange(task.class_count)
+    models = {f"this model ({task.options['loss']} loss)": [each.ours for each in answers]}
+    if hinges := [each.hinge for each in answers if each.hinge]:
+        models["hinge SVM, same kernel and C"] = hinges
+    commonest = np.eye(len(classes))[np.full(len(y), np.bincount(y, weights).argmax())]
+    models["majority class"] = [Judgement(commonest, commonest)]
+    table, matrices = [], []
+    for name, folds in models.items():
+        predicted = np.concatenate([said.codes for said in folds])
+        matrices.append(confusion_matrix(y, predicted, labels=classes, sample_weight=weights))
+        table.append({"": name, **_accuracies(matrices[-1]), "AUC": _auc(y, weights, folds)})
+    yield from _indented(as_text(table, left=[""]))
+    accuracy, independent = (
+        matrices[0].trace() / weights.sum(),
+        task.independent_weights[rows].sum(),
+    )
+    error = 2 * np.sqrt(max(accuracy * (1 - accuracy), 1 / independent) / independent)
+    yield f"  by chance, the accuracy may be off by {100 * error:.1f} points"
+    yield from _mistakes(matrices[0], list(map(str, task.classes.tolist())))
 
 
 def _accuracies(matrix: Floats) -> dict[str, str]:
@@ -56,6 +112,20 @@ def _accuracies(matrix: Floats) -> dict[str, str]:
     recalls = matrix.diagonal()[totals > 0] / totals[totals > 0]
     accuracy = matrix.trace() / totals.sum()
     return {"accuracy": f"{accuracy:.1%}", "balanced accuracy": f"{recalls.mean():.1%}"}
+
+
+def _auc(y: Ints, weights: Floats, folds: list[Judgement]) -> str:
+    """The mean over classes and folds. Two folds' scores cannot be ranked against each other."""
+    areas, first = [], 0
+    for said in folds:
+        scores = said.margins if said.probabilities is None else said.probabilities
+        rows = slice(first, first + len(scores))
+        first = rows.stop
+        present = np.unique(y[rows])
+        for label in present if len(present) > 1 else []:
+            is_member = y[rows] == label
+            areas.append(roc_auc_score(is_member, scores[:, label], sample_weight=weights[rows]))
+    return f"{np.mean(areas):.1%}" if areas else "-"
 
 
 def _mistakes(matrix: Floats, classes: list[str]) -> Iterator[str]:
@@ -78,18 +148,19 @@ def _mistakes(matrix: Floats, classes: list[str]) -> Iterator[str]:
 
 def _largest(function: DecisionFunction, X: Matrix, names: list[str]) -> list[str]:
     """For one standard deviation of each feature, so that their units do not matter."""
-    assert function.classes is not None
+    X = warped(X, function.warps or [])
     spreads = np.sqrt(mean_variance_axis(X, 0)[1]) if is_sparse(X) else X.std(axis=0)
     title = "largest coefficients, for one standard deviation"
     if function.kernel.linear and len(function.coef) == 1:
-        title += f"; positive for {function.classes.tolist()[1]!r}"
+        if function.classes is not None:
+            title += f"; positive for {function.classes.tolist()[1]!r}"
         values = function.coef[0] * spreads
     elif function.kernel.linear:
         title += "; the root mean square over the pairs of classes"
         values = np.sqrt(np.mean(function.coef**2, axis=0)) * spreads
     elif function.scales is not None:
         title, values = "largest shares of the weight in the kernel", function.scales * spreads
-        values = values / values.sum()
+        values = values / (values.sum() or 1.0)
     else:
         return []
     order = np.argsort(-np.abs(values), kind="stable")[:_LISTED]

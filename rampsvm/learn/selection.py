@@ -1,24 +1,26 @@
 """Chooses C and gamma by cross-validation."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Result
 from rampsvm.core.settings import Settings
-from rampsvm.learn.decision import vote
-from rampsvm.learn.held_out import Folds, HeldOut
+from rampsvm.learn.folds import Fold, Folds, usable
+from rampsvm.learn.held_out import FoldScores, HeldOut, Moments
+from rampsvm.learn.targets import target_scale
 from rampsvm.learn.training import Task, train
 from rampsvm.learn.workers import Workers
-from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.numerics.arrays import Floats
 
 _EFFORT = 0.02  # ranking needs no proof, and there are 40 fits or more
-_PAIRS_OF_STEPS = 100  # for each row; LIBSVM creeps at a large C, where it will not win anyway
+_STEPS_A_ROW = 100  # LIBSVM creeps at a large C, where it will not win anyway
 
 
 class Selection(NamedTuple):
@@ -35,7 +37,7 @@ def default_costs(task: Task) -> Floats:
     """Eight values of C. A loss that grows as the residual does has C in the targets' units."""
     grid = 10.0 ** np.arange(-2, 2, 0.5)
     if task.classes is None and LOSSES[task.options["loss"]]().exponent == 1:
-        return grid * (float(np.abs(task.y - np.median(task.y)).mean()) or 1.0)
+        return grid * target_scale(task)
     return grid
 
 
@@ -43,44 +45,52 @@ def default_gammas(task: Task) -> Floats:
     return task.options["gamma"] * 4.0 ** np.arange(-1, 2)
 
 
-def select(
-    task: Task,
-    Cs: Floats,
-    gammas: Floats | None,
-    folds: Folds,
-    settings: Settings,
-    workers: Workers,
-    scoring: Any = None,
-) -> Selection:
-    """Each fold is solved along rising C, from the last model, by the heuristic alone."""
-    Cs, settings = np.sort(Cs), replace(settings, solver="heuristic", gap=max(settings.gap, 1e-3))
-    choices = [{}] if gammas is None else [{"gamma": float(gamma)} for gamma in gammas]
-    work = [(task.but(**choice), fold) for choice, fold in product(choices, folds)]
-    paths = iter([*workers.map("cross-validating", partial(_path, Cs, settings), work)])
-    found = [_joined([next(paths) for _ in folds]) for _ in choices]
-    scores = np.array([[each.score(task, scoring) for each in line] for line in found])
-    if not folds:
-        scores, (g, c) = np.zeros((len(choices), len(Cs))), (len(choices) // 2, len(Cs) // 2)
-    else:
-        g, c = best_cell(scores)
-    best = {"C": float(Cs[c]), **choices[g]}
-    return Selection(best, Cs, gammas, scores, found[g][c] if folds else None)
+@dataclass(frozen=True)
+class CrossValidation:
+    given: Task
+    """The held-out rows are judged with its weights, and not with those of the fits."""
+    settings: Settings
+    workers: Workers
+    flips: Floats | None = None
+    """See `HeldOut`."""
+    by_hinge: bool = False
+    """Whether the hinge SVM may stand in, since the wrong labels have been weighed down."""
 
+    def select(
+        self,
+        task: Task,
+        Cs: Floats,
+        gammas: Floats | None,
+        folds: Folds,
+        score: Callable[[HeldOut], float],
+    ) -> Selection:
+        Cs = np.sort(Cs)
+        choices = [{}] if gammas is None else [{"gamma": float(gamma)} for gamma in gammas]
+        found = self.hold_out([task.but(**choice) for choice in choices], Cs, folds)
+        if found:
+            scores = np.array([[score(each) for each in line] for line in found])
+            g, c = best_cell(scores)
+        else:
+            scores, g, c = np.zeros((len(choices), len(Cs))), len(choices) // 2, len(Cs) // 2
+        best = {"C": float(Cs[c]), **choices[g]}
+        return Selection(best, Cs, gammas, scores, found[g][c] if found else None)
 
-def _path(Cs: Floats, settings: Settings, work: tuple[Task, tuple[Ints, Ints]]) -> list[HeldOut]:
-    task, (fit, held) = work
-    part, X = task.take(fit), task.features(held, fit)
-    # The fold's rows weigh as much as all rows, so that a C means what it will in the end.
-    part = replace(part, weights=part.weights * task.weights.sum() / part.weights.sum())
-    found, starts = [], list[Result | None]()
-    for C in Cs:
-        function, starts, _, _ = train(part.but(C=C), settings, _EFFORT, starts)
-        found.append(HeldOut(held, function.judge(X)))
-    return found
-
-
-def _joined(paths: Sequence[Sequence[HeldOut]]) -> list[HeldOut]:
-    return [HeldOut.joined(folds) for folds in zip(*paths, strict=True)]
+    def hold_out(self, tasks: Sequence[Task], Cs: Floats, folds: Folds) -> list[list[HeldOut]]:
+        """For each task and each C. Empty if no fold can be used."""
+        folds = usable(tasks[0], folds)
+        if not folds:
+            return []
+        gap = max(self.settings.gap, 1e-3)
+        settings = replace(self.settings, solver="heuristic", gap=gap)
+        solve = partial(_hinge_path, Cs) if self.by_hinge else partial(_path, Cs, settings)
+        work = list(product(tasks, folds))
+        with warnings.catch_warnings(action="ignore"):  # LIBSVM's, when it is cut short
+            paths = list(self.workers.map("cross-validating", solve, work, threads=self.by_hinge))
+        by_task = (paths[k : k + len(folds)] for k in range(0, len(paths), len(folds)))
+        return [
+            [HeldOut(self.given, at_one_C, self.flips) for at_one_C in zip(*each, strict=True)]
+            for each in by_task
+        ]
 
 
 def best_cell(scores: Floats) -> tuple[int, int]:
@@ -91,30 +101,43 @@ def best_cell(scores: Floats) -> tuple[int, int]:
     return int(g), int(c)
 
 
-def ordinary_svms(task: Task, Cs: Floats, folds: Folds, workers: Workers) -> list[HeldOut]:
+def _training_part(task: Task, fold: Fold) -> Task:
+    """The fold's rows weigh as much as all rows, so that a C means what it will in the end."""
+    part = task.take(fold[0])
+    return part.weighted(part.weights * task.weights.sum() / part.weights.sum())
+
+
+def _path(Cs: Floats, settings: Settings, work: tuple[Task, Fold]) -> list[FoldScores]:
+    """One fold along rising C, each time from the last model."""
+    task, (fit, held) = work
+    part, X = _training_part(task, (fit, held)), task.features(held, fit)
+    own_rows = part.X[part.weights > 0]
+    found, starts = [], list[Result | None]()
+    for C in Cs:
+        function, starts, _, _ = train(part.but(C=C), settings, _EFFORT, starts)
+        moments = Moments.of(function.pair_scores(own_rows))
+        found.append(FoldScores(held, function.pair_scores(X), moments))
+    return found
+
+
+def _hinge_path(Cs: Floats, work: tuple[Task, Fold]) -> list[FoldScores]:
     """The hinge SVM at each C, by LIBSVM: it needs no bound, and does all pairs in one call."""
-    stage = "cross-validating the hinge SVM"
-    return _joined(list(workers.map(stage, partial(_hinge_path, task, Cs), folds, threads=True)))
-
-
-def _hinge_path(task: Task, Cs: Floats, fold: tuple[Ints, Ints]) -> list[HeldOut]:
     from sklearn.svm import SVC
 
-    assert task.classes is not None
-    fit, held = fold[0][task.weights[fold[0]] > 0], fold[1]
-    gram, across = task.gram(fit, fit), task.gram(held, fit)
-    pairs, present = task.pairs, set(task.y[fit].tolist())
-    trained = [i in present and j in present for i, j in pairs]
-    scores = np.tile([1.0 if j in present else -1.0 for _, j in pairs], (len(held), 1))
+    task, (fit, held) = work
+    fit = fit[task.weights[fit] > 0]
+    part, gram = _training_part(task, (fit, held)), task.gram(np.r_[fit, held], fit)
+    present = set(part.y.tolist())
+    is_trained = [i in present and j in present for i, j in task.pairs]
+    constants = [1.0 if j in present else -1.0 for _, j in task.pairs]
     found = []
     for C in Cs:
         svm = SVC(C=C, kernel="precomputed", decision_function_shape="ovo", tol=1e-2)
-        svm.set_params(max_iter=_PAIRS_OF_STEPS * len(fit)).fit(
-            gram, task.y[fit], task.weights[fit]
-        )
-        own = svm.decision_function(
-            across
-        )  # of several pairs, each is positive for its first class
-        scores[:, trained] = own[:, None] if own.ndim == 1 else -own
-        found.append(HeldOut(held, vote(scores.copy(), len(task.classes))))
+        svm.set_params(max_iter=_STEPS_A_ROW * len(fit))
+        svm.fit(gram[: len(fit)], part.y, part.weights)
+        values = svm.decision_function(gram)
+        scores = np.tile(constants, (len(gram), 1))
+        # Of several pairs, each is positive for its first class.
+        scores[:, is_trained] = values[:, None] if values.ndim == 1 else -values
+        found.append(FoldScores(held, scores[len(fit) :], Moments.of(scores[: len(fit)])))
     return found

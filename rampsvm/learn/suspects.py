@@ -3,20 +3,15 @@
 import warnings
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
-from rampsvm.core.errors import InputError, check_choice, check_number
-from rampsvm.core.options import LOSS, LOSSES
+from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.settings import Settings
-from rampsvm.data.dataset import Dataset, useful_features
-from rampsvm.data.frames import from_memory
-from rampsvm.data.roles import is_id
-from rampsvm.data.table import Column, Table
+from rampsvm.data.frames import dataset_in_memory, from_memory
 from rampsvm.learn import verdicts
-from rampsvm.learn.pipeline import Recipe, fit_dataset
+from rampsvm.learn.pipeline import Recipe
 from rampsvm.learn.saved import SavedModel
 from rampsvm.learn.workers import Workers
 
@@ -35,12 +30,13 @@ def audit(
     groups: Any = None,
     model: SavedModel | None = None,
     n_jobs: int | None = None,
+    trusted_classes: Any = None,
     **options: Any,
 ) -> pd.DataFrame:
     """List the rows whose labels are most likely wrong, the most suspect first.
 
-    Each row is judged by models that did not see it, with a kernel of their own choice. With ``C``
-    or a variant it lists the rows that the ramp-loss classifier gives up. With
+    Each row is judged by models that did not see it, with a kernel of their own choice. With ``C``,
+    a variant, or another loss, cap or bias, it lists the rows that this model gives up. With
     ``loss="ramp-regression"`` it lists the wrong values of a numeric y, with a ``residual`` in
     place of the ``margin``.
 
@@ -49,7 +45,7 @@ def audit(
 
     Parameters
     ----------
-    X : array, sparse matrix or DataFrame
+    X : array, sparse matrix, or a pandas, polars or Arrow table
     y : array of labels
         Rows without a label are left out, with a warning.
     trusted : mask, row numbers or pandas Index, optional
@@ -63,12 +59,12 @@ def audit(
         As `RampSVC`'s ``effort`` and ``random_state``.
     all_rows : bool, default False
         List every row, with a boolean column ``suspect``.
-    groups, n_jobs
+    groups, n_jobs, trusted_classes
         As for `RampSVCCV`.
     model : optional
-        From `load_model`. It judges the rows, and nothing is fitted.
+        From `load_model`. It judges the rows, unless they are those that it was trained on.
     **options
-        Keywords of `Problem`. Without ``C``, only the kernel's and ``class_weight`` matter.
+        Keywords of `Problem`.
 
     Returns
     -------
@@ -82,42 +78,21 @@ def audit(
        row predicted
     0    4         b
     """
-    check_choice("loss", options.get("loss", LOSS), LOSSES.that(capped=True))
     check_number("effort", effort, at_least=0)
     if model is not None and not isinstance(model, SavedModel):
         raise InputError("model must come from load_model")
-    table = from_memory(X, model._predictor.schema.index_base if model else 0)
-    dataset = _dataset(table, y, sample_weight, inputs.row_numbers("trusted", trusted, X), groups)
-    recipe = Recipe(options, Settings(time_limit=None, seed=seed), effort, scale)
-    if model is not None:
-        found = verdicts.by_model(dataset, model._predictor)
-    elif verdicts.needs_a_fit(options):
-        found = verdicts.by_outliers(fit_dataset(dataset, recipe, Workers(n_jobs)))
-    else:
-        found = verdicts.by_evidence(dataset, recipe, Workers(n_jobs))
-    for remark in (*dataset.notes, *found.warnings):
+    predictor = model._predictor if model else None
+    settings = Settings(time_limit=None, seed=seed)
+    if options.get("C", 1) is None:
+        del options["C"]
+    verdicts.check_audit(options, settings, has_model=model is not None)
+    table = from_memory(X, predictor.schema.index_base if predictor else 0)
+    trusted = inputs.row_numbers("trusted", trusted, X)
+    dataset = dataset_in_memory(table, y, sample_weight, trusted, groups)
+    recipe = Recipe(options, settings, effort, scale, trusted_classes=trusted_classes)
+    found = verdicts.judge(dataset, recipe, predictor, Workers(n_jobs))
+    for remark in (*dataset.table.notes, *dataset.notes, *found.warnings):
         warnings.warn(remark, UserWarning, stacklevel=2)
     suspects = found.ranked(threshold, all_rows)
     suspects["row"] = dataset.table.lines[suspects["row"]]
     return suspects.set_axis(X.index[suspects["row"]]) if isinstance(X, pd.DataFrame) else suspects
-
-
-def _dataset(table: Table, y: Any, weights: Any, trusted: Any, groups: Any) -> Dataset:
-    """Of the rows that have a label. The table's lines are the caller's row numbers."""
-    n, labels = len(table.lines), np.asarray(y)
-    inputs.check_length("y", labels, n)
-    kept = ~np.array([pd.isna(label) or label == "" for label in labels.tolist()])
-    if not kept.any():
-        raise InputError("y has no labels")
-    table = table.only(kept)
-    candidates = [j for j in range(len(table.columns)) if not is_id(table, j)]
-    return Dataset(
-        table,
-        useful_features(table, candidates if table.sparse is None else [])[0],
-        Column("label", np.zeros(len(table.lines))),
-        labels[kept],
-        inputs.as_weights(weights, n)[kept],
-        inputs.as_mask("trusted", trusted, n)[kept],
-        notes=[f"left out {n - kept.sum():,} rows without a label"] * (not kept.all()),
-        groups=None if groups is None else inputs.encode_labels(groups, n, "groups")[1][kept],
-    )

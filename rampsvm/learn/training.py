@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations, zip_longest
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rampsvm.api import dispatch
 from rampsvm.core import inputs
+from rampsvm.core.constraints import Constraints
 from rampsvm.core.errors import InputError
 from rampsvm.core.kernels import Kernel
 from rampsvm.core.limits import check_limit, densify
@@ -19,12 +20,15 @@ from rampsvm.core.options import GAMMA, KERNEL, LOSS, LOSSES, WITH_GAMMA
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
 from rampsvm.core.settings import Settings
+from rampsvm.learn.copies import find_copies, linked_groups
 from rampsvm.learn.decision import DecisionFunction
+from rampsvm.learn.noise import Labels
 from rampsvm.learn.workers import ALONE, Workers
-from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
+from rampsvm.numerics.arrays import Bools, Floats, Ints, Matrix, is_sparse
 from rampsvm.solvers.effort import PER_EFFORT
 
 _CLASSES = 200  # which makes 19,900 pairs to solve
+_FEW = 5  # groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,10 @@ class Task(inputs.Samples):
     options: Mapping[str, Any]
     groups: Ints | None = None
     """Rows of one group are held out together."""
+    copies: Ints | None = None
+    """Once they have been looked for: a number for each row, which its copies share."""
+    trusted_classes: Bools | None = None
+    """For each class, whether every row with its label is right."""
 
     @staticmethod
     def of(
@@ -43,6 +51,7 @@ class Task(inputs.Samples):
         trusted: Any,
         options: Mapping[str, Any],
         groups: Any = None,
+        trusted_classes: Any = None,
     ) -> "Task":
         options = {"loss": LOSS, "kernel": KERNEL, "gamma": GAMMA, **options}
         by_class, regression = options.pop("class_weight", None), LOSSES[options["loss"]].regression
@@ -52,11 +61,82 @@ class Task(inputs.Samples):
         if given.classes is not None:
             remedy = "For numeric targets use a regression loss."
             check_limit(len(given.classes), _CLASSES, "classes", remedy)
+            _check_order(given.classes, options.get("constraints"))
         del options["gamma"]
         gamma = {"gamma": given.gamma} if options["kernel"] in WITH_GAMMA else {}
         if groups is not None:
             groups = inputs.encode_labels(groups, len(given.y), "groups")[1]
-        return Task(**vars(given), options=options | gamma, groups=groups)
+        return Task(**vars(given), options=options | gamma, groups=groups).trusting(trusted_classes)
+
+    def trusting(self, labels: Any) -> "Task":
+        """With the rows of these classes trusted. A single label needs no list."""
+        named = [] if labels is None else list(labels) if np.ndim(labels) else [labels]
+        if not named:
+            return self
+        if self.classes is None:
+            raise InputError("a regression has no classes to trust")
+        is_trusted = np.zeros(len(self.classes), dtype=bool)
+        for label in named:
+            is_trusted[inputs.find_class(label, self.classes, "trusted_classes")] = True
+        return replace(self, trusted=self.trusted | is_trusted[self.y], trusted_classes=is_trusted)
+
+    def with_copies_grouped(self) -> "Task":
+        n = len(self.y)
+        copies = None if self.options["kernel"] == "precomputed" else find_copies(self.X)
+        if copies is None:
+            return replace(self, copies=np.arange(n))
+        groups = copies
+        if self.groups is not None:
+            links = np.column_stack([copies, n + self.groups])
+            groups = linked_groups(links, 2 * n)[copies]
+        if self.groups is not None and len(np.unique(groups)) < min(_FEW, self.groups.max() + 1):
+            groups = self.groups  # stray copies may not chain the user's few groups into one
+        return replace(self, copies=copies, groups=groups)
+
+    @property
+    def class_count(self) -> int:
+        """A regression has one function, as two classes have."""
+        return 2 if self.classes is None else len(self.classes)
+
+    @property
+    def has_free_intercept(self) -> bool:
+        """Whether the options leave b to be moved after the fit."""
+        limits = self.options.get("constraints")
+        return self.options.get("bias") != "none" and not (limits and limits.A[:, -1].any())
+
+    @cached_property
+    def independent_weights(self) -> Floats:
+        """How many independent rows each one counts as.
+
+        Copies share the weight of one row. A class's total is its effective number of rows, by
+        Kish's formula, so no weight on a whole class changes what its labels are evidence for.
+        """
+        copies = np.arange(len(self.y)) if self.copies is None else self.copies
+        weights = self.sample_weights * (self.weights > 0)
+        sizes = np.maximum(np.bincount(copies, weights > 0), 1)[copies]
+        weights = weights / weights.max() / sizes
+        classes = np.zeros(len(self.y), dtype=int) if self.classes is None else self.y
+        totals, squares = np.bincount(classes, weights), np.bincount(classes, weights**2 * sizes)
+        return weights * (totals / np.maximum(squares, 1e-300))[classes]
+
+    @property
+    def labels(self) -> Labels:
+        nobody = np.zeros(self.class_count, dtype=bool)
+        trusted = nobody if self.trusted_classes is None else self.trusted_classes
+        return Labels(self.y, self.independent_weights, trusted)
+
+    @property
+    def class_factors(self) -> Floats:
+        """Each class's weight, for one independent row."""
+        totals = np.bincount(self.y, self.weights, self.class_count)
+        counts = np.bincount(self.y, self.independent_weights, self.class_count)
+        return totals / np.maximum(counts, 1e-300)
+
+    def balanced(self) -> "Task":
+        """With the same total weight for every class."""
+        assert self.classes is not None
+        factors = inputs.class_weights("balanced", self.classes, self.y, self.weights)
+        return self.weighted(self.weights * factors[self.y])
 
     @property
     def kernel(self) -> Kernel:
@@ -83,7 +163,7 @@ class Task(inputs.Samples):
     def take(self, rows: Ints) -> "Task":
         if np.array_equal(rows, np.arange(len(self.y))):
             return self
-        names = ("y", "weights", "sample_weights", "trusted", "groups")
+        names = ("y", "weights", "sample_weights", "trusted", "groups", "copies")
         parts = {name: each[rows] for name in names if (each := getattr(self, name)) is not None}
         return replace(self, X=self.features(rows, rows), **parts)
 
@@ -95,7 +175,7 @@ class Task(inputs.Samples):
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(2 if self.classes is None else len(self.classes)), 2))
+        return list(combinations(range(self.class_count), 2))
 
     def part(self, i: int, j: int) -> tuple[Ints, Problem | float]:
         """A pair's rows and problem; or its constant decision, if a class has no weight."""
@@ -115,6 +195,21 @@ class Task(inputs.Samples):
         )
         problem.classes = names
         return problem
+
+
+def _check_order(classes: NDArray[Any], constraints: Constraints | None) -> None:
+    """Each pair's decision is positive for its later class, so a constraint follows their order.
+
+    Numbers have one. A constraint with opposite ends needs none: it also holds for −w and −b.
+    """
+    if len(classes) <= 2 or constraints is None or np.array_equal(constraints.lb, -constraints.ub):
+        return
+    if any(isinstance(inputs.label_key(label), str) for label in classes.tolist()):
+        raise InputError(
+            "with more than two classes, a sign or constraint says how a feature moves a row "
+            f"towards the later class, and the labels {classes[:6].tolist()} have no order. "
+            "Number the classes in their order, such as 1 for low and 3 for high"
+        )
 
 
 class Training(NamedTuple):

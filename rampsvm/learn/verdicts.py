@@ -8,17 +8,30 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from rampsvm.core.options import AUTO, GAMMA, LOSS, LOSSES, variants_among
+from rampsvm.core.errors import InputError
+from rampsvm.core.options import AUTO, BIAS, CAP, GAMMA, KERNEL, LOSS, LOSSES, variants_among
+from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
-from rampsvm.learn.auto.candidates import Candidate
-from rampsvm.learn.auto.evidence import SUSPECT, weigh_evidence
+from rampsvm.learn.auto.candidates import Candidate, View
+from rampsvm.learn.auto.evidence import ASSUMED_NOISE, SUSPECT, weigh_evidence
+from rampsvm.learn.folds import check_groups
 from rampsvm.learn.noise import fit_noise
-from rampsvm.learn.pipeline import Fitted, Recipe, make_task
+from rampsvm.learn.pipeline import (
+    Fitted,
+    Recipe,
+    check_options,
+    describe_copies,
+    fit_dataset,
+    make_task,
+)
 from rampsvm.learn.predictor import Predictor
 from rampsvm.learn.selection import default_gammas
 from rampsvm.learn.training import Task
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Bools, Floats
+
+_MOSTLY = 0.5  # of the training rows, which are then enough to judge each other
+_SEEN = "the model was trained on"
 
 
 class Verdicts(NamedTuple):
@@ -57,10 +70,37 @@ class Verdicts(NamedTuple):
         return pd.DataFrame({"row": rows, **{name: each[rows] for name, each in columns.items()}})
 
 
+def judge(
+    dataset: Dataset, recipe: Recipe, predictor: Predictor | None, workers: Workers
+) -> Verdicts:
+    """What both the command and the function `audit` do with a table."""
+    if predictor:
+        return by_model(dataset, predictor, recipe, workers)
+    if needs_a_fit(recipe.options):
+        recipe = recipe.with_options(kernel=recipe.options.get("kernel", KERNEL))
+        return by_outliers(fit_dataset(dataset, recipe, workers))
+    return by_evidence(dataset, recipe, workers)
+
+
+def check_audit(options: Mapping[str, Any], settings: Settings, has_model: bool) -> None:
+    """Refuse options that are unknown, or that the audit would have no use for."""
+    capped = LOSSES.that(capped=True)
+    if options.get("loss", LOSS) not in capped:
+        raise InputError(f"audit needs a loss that can give rows up: {', '.join(capped)}")
+    check_options(options, settings)
+    if has_model and (needs_a_fit(options) or {"kernel", "class_weight"} & _given(options)):
+        raise InputError("with a model nothing is fitted, so a fit's options have no use")
+
+
 def needs_a_fit(options: Mapping[str, Any]) -> bool:
     """Whether these options state a model, whose outliers are then the suspects."""
-    is_stated = options.get("C") is not None or bool(variants_among(options))
-    return is_stated or LOSSES[options.get("loss", LOSS)].regression
+    usual = {"loss": LOSS, "cap": CAP, "bias": BIAS}
+    is_unusual = any(options.get(name, value) != value for name, value in usual.items())
+    return is_unusual or "C" in options or bool(variants_among(options))
+
+
+def _given(options: Mapping[str, Any]) -> set[str]:
+    return {name for name, value in options.items() if value is not None}
 
 
 def by_outliers(fitted: Fitted) -> Verdicts:
@@ -74,21 +114,28 @@ def by_outliers(fitted: Fitted) -> Verdicts:
     if task.classes is None:
         sizes = np.abs(task.y - said.decisions)
         scores = sizes / (sizes + options["epsilon"] + options["cap"])
-        return Verdicts(task, scores, -sizes, said.decisions, suspect, [], training.warnings)
+        return Verdicts(
+            task, scores, -sizes, said.decisions, suspect, fitted.done, training.warnings
+        )
     margins = said.margins_of(task.y)
     scores = expit(2 * (LOSSES[options["loss"]](options["cap"]).kink - margins))
-    return Verdicts(task, scores, margins, said.codes, suspect, [], training.warnings)
+    return Verdicts(task, scores, margins, said.codes, suspect, fitted.done, training.warnings)
 
 
 def by_evidence(dataset: Dataset, recipe: Recipe, workers: Workers) -> Verdicts:
     """By models that did not see the row."""
-    task, _, done = make_task(dataset, replace(recipe, options={"kernel": AUTO, **recipe.options}))
+    recipe = recipe.with_options(kernel=recipe.options.get("kernel", AUTO))
+    task, _, done = make_task(dataset, recipe)
+    check_groups(task)
+    task = task.with_copies_grouped()
     given = _candidates(task, recipe.options.get("gamma", GAMMA) == GAMMA)
     evidence = weigh_evidence(task, recipe.settings.seed, workers, given)
-    done.append(
-        f"judged each row by models without it; the best has the {evidence.best.kernel.name} kernel"
-    )
-    return _from_truth(task, evidence.truth, evidence.margins, [*done, *evidence.notes])
+    truth = evidence.truth
+    if recipe.options.get("class_weight") is not None:
+        truth = truth * (task.class_factors + 1e-300)
+        truth /= truth.sum(axis=1, keepdims=True)
+    done += [*describe_copies(task), "judged each row by models that did not see it"]
+    return _from_truth(task, truth, evidence.margins, [*done, *evidence.notes])
 
 
 def _candidates(task: Task, choose_gamma: bool) -> list[Candidate]:
@@ -97,23 +144,36 @@ def _candidates(task: Task, choose_gamma: bool) -> list[Candidate]:
     if task.options["kernel"] == AUTO:
         return []
     if task.kernel.linear:
-        return [Candidate.shaped("linear", 1, task.X, ones)]
+        return [Candidate.linear(task.X, ones)]
     gammas = (
         default_gammas(task) if choose_gamma and "gamma" in task.options else [task.kernel.gamma]
     )
-    return [Candidate(replace(task.kernel, gamma=float(gamma)), ones) for gamma in gammas]
+    return [Candidate(replace(task.kernel, gamma=float(gamma)), View([], ones)) for gamma in gammas]
 
 
-def by_model(dataset: Dataset, predictor: Predictor) -> Verdicts:
-    """By a saved model, and the noise that its verdicts imply for these labels."""
+def by_model(dataset: Dataset, predictor: Predictor, recipe: Recipe, workers: Workers) -> Verdicts:
+    """By a saved model, and the noise that its verdicts imply for these labels.
+
+    A model has learnt its training rows' labels, right or wrong, so it cannot judge those.
+    """
     y, classes = predictor.codes(dataset), predictor.function.classes
     X, _, notes = predictor.encode(dataset.table, dataset.day_first)
+    seen = predictor.share_seen(X)
+    if seen is not None and seen >= _MOSTLY:
+        found = by_evidence(dataset, recipe, workers)
+        return found._replace(warnings=[f"{_SEEN} these rows, so others judged them in its place"])
     weights = np.ones(len(y)) if dataset.weights is None else dataset.weights
     trusted = np.zeros(len(y), bool) if dataset.trusted is None else dataset.trusted
+    task = Task(X, y, classes, weights, weights, trusted, 1.0, {}).trusting(recipe.trusted_classes)
     said = predictor.function.judge(X)
-    truth = fit_noise([said.margins], y, weights).truth([said.margins], y)
-    task = Task(X, y, classes, weights, weights, trusted, 1.0, {})
-    return _from_truth(task, truth, said.margins_of(y), notes)
+    scores = said.margins if said.probabilities is None else np.log(said.probabilities)
+    truth = fit_noise([scores], task.labels).truth(ASSUMED_NOISE)
+    found = _from_truth(task, truth, said.margins_of(y), notes)
+    if seen == 0:
+        return found
+    cause = "this model may have been trained on" if seen is None else _SEEN
+    advice = f"{cause} some of these rows, and then takes their labels for right"
+    return found._replace(warnings=[f"{advice}. Audit training rows without a model"])
 
 
 def _from_truth(task: Task, truth: Floats, margins: Floats, notes: list[str]) -> Verdicts:

@@ -43,7 +43,7 @@ def people(run):
 
 
 def test_fit_says_what_it_did_and_predict_scores(run, people):
-    said = run("fit", people, "-o", "m.json").stderr
+    said = run("fit", people, "-o", "m.json", "--kernel", "linear").stderr
     for words in ("dropped id column 'id'", "scaled 1", "one-hot encoded 1", "filled 1", "chose C"):
         assert words in said
     outcome = run("predict", "m.json", people)
@@ -133,7 +133,7 @@ def test_a_damaged_or_newer_model_is_refused(run):
     text = Path("m.json").read_text()
     cases = {
         "cut off": text[:-3],
-        "model format 4": text.replace('"format": 1', '"format": 4'),
+        "model format 5": text.replace('"format": 4', '"format": 5'),
         "damaged": json.dumps({**json.loads(text), "coef": [[1, 2]]}),
         "not a model file": "[]",
     }

@@ -6,14 +6,16 @@ from samples import blobs
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from rampsvm.core.kernels import Kernel
+from rampsvm.learn import calibration
 from rampsvm.learn.auto.candidates import LowRank
 from rampsvm.learn.auto.islands import find_islands
-from rampsvm.learn.auto.ridge import Ridge
-from rampsvm.learn.held_out import make_folds
-from rampsvm.learn.noise import _Likelihood, fit_noise
+from rampsvm.learn.auto.ridge import FeatureRidge, GramRidge
+from rampsvm.learn.copies import find_copies
+from rampsvm.learn.folds import make_folds
+from rampsvm.learn.noise import Labels, Posterior, fit_noise
 from rampsvm.learn.training import Task
 
 OPTIONS = {"loss": "ramp", "kernel": "linear"}
@@ -26,15 +28,16 @@ def test_held_out_outputs_are_those_of_refitting(form, groups):
     X, targets, weights = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), rng.uniform(1, 3, 30)
     gram = rbf_kernel(X) if form == "gram" else X @ X.T
     if form == "gram":
-        ridge = Ridge.of_gram(gram, weights, groups)
+        ridge = GramRidge(gram, weights, groups)
     else:
-        ridge = Ridge.of_features(np.column_stack([X, np.ones(30)]), weights, groups)
-    (found,) = ridge.held_out(targets, np.array([0.3]))
+        ridge = FeatureRidge(np.column_stack([X, np.ones(30)]), weights, groups)
+    found = ridge.held_out(targets, 0.3)
+    rounding = 1e-4 if form == "gram" else 1e-7  # the former is in single precision
     of_row = np.arange(30) if groups is None else groups
     for out in (of_row == group for group in set(of_row)):
         peer = KernelRidge(0.3, kernel="precomputed")
         peer.fit(gram[np.ix_(~out, ~out)] + 1, targets[~out], weights[~out])
-        assert found[out] == pytest.approx(peer.predict(gram[np.ix_(out, ~out)] + 1), abs=1e-7)
+        assert found[out] == pytest.approx(peer.predict(gram[np.ix_(out, ~out)] + 1), abs=rounding)
 
 
 def test_low_rank_features_give_the_kernel_at_their_landmarks():
@@ -43,11 +46,42 @@ def test_low_rank_features_give_the_kernel_at_their_landmarks():
     assert features @ features[:20].T == pytest.approx(rbf_kernel(X, X[:20], gamma=0.4), abs=1e-8)
 
 
-def test_the_noise_models_gradient_is_its_slope():
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 300, 7), (3, 9, 4)])
+def test_the_laplacian_kernel_is_scikit_learns(shape):
     rng = np.random.default_rng(0)
-    fit = _Likelihood(rng.normal(size=(2, 40, 3)), np.arange(40) % 3, rng.uniform(1, 2, 40), 2.0)
-    point = rng.uniform(0.2, 1, 2 + 1 + 3 + 9)
-    assert fit(point)[1] == pytest.approx(approx_fprime(point, lambda p: fit(p)[0]), abs=1e-4)
+    A, B = (rng.normal(size=(rows, shape[2])) for rows in shape[:2])
+    assert Kernel("laplacian", 0.3).matrix(A, B) == pytest.approx(laplacian_kernel(A, B, 0.3))
+
+
+@pytest.mark.parametrize("trusted", [[False] * 3, [False, True, False]])
+def test_the_posteriors_gradients_are_their_slopes(trusted):
+    rng = np.random.default_rng(0)
+    labels = Labels(np.arange(40) % 3, rng.uniform(1, 2, 40), np.array(trusted))
+    scores, flips = rng.normal(size=(2, 40, 3)), 0.1 + 0.7 * np.eye(3)
+    for fit in (
+        Posterior(scores, labels, is_uneven=False),
+        Posterior(scores, labels, is_uneven=True),
+        calibration.Posterior(scores[0], labels, flips, has_offsets=True),
+        calibration.Posterior(scores[0], labels, flips, has_offsets=False),
+    ):
+        point = rng.uniform(-0.5, 0.3, len(fit.start))
+        slopes = approx_fprime(point, lambda at, fit=fit: fit(at)[0])
+        assert fit(point)[1] == pytest.approx(slopes, abs=1e-4)
+
+
+@pytest.mark.parametrize("n, jitter", [(300, 0), (300, 0.03), (2500, 0.01)])
+def test_copies_and_near_copies_are_found(n, jitter):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 6)) * [1, 1, 1, 1e3, 1e3, 1e-3]
+    copies = find_copies(np.r_[X, X + jitter * X.std(axis=0) * rng.normal(size=X.shape)])
+    assert np.mean(copies[:n] == copies[n:]) > 0.95 and len(set(copies)) > 0.95 * n
+
+
+def test_rows_that_are_equal_by_chance_are_no_copies():
+    rng = np.random.default_rng(0)
+    assert find_copies(1.0 * rng.integers(4, size=(1000, 3))) is None
+    copies = find_copies(rng.normal(size=(1000, 5)))
+    assert copies is None or len(set(copies)) > 990
 
 
 def test_noise_that_runs_one_way_is_recovered():
@@ -55,7 +89,7 @@ def test_noise_that_runs_one_way_is_recovered():
     scores = rng.normal(size=(4000, 1)) * [-1, 1]
     true = (rng.random(4000) < softmax(4 * scores, axis=1)[:, 1]).astype(int)
     given = np.where(rng.random(4000) < 0.3, 1, true)
-    flips = fit_noise([scores], given, np.ones(4000)).flips
+    flips = fit_noise([scores], Labels(given, np.ones(4000), np.zeros(2, bool))).flips
     assert flips == pytest.approx(np.array([[0.7, 0.3], [0, 1]]), abs=0.04)
 
 

@@ -42,13 +42,14 @@ def test_autos_objective_is_the_ramp_loss_of_the_problem_that_it_names():
     model = auto().fit(X, y)
     vectors, beta = (X * model.feature_weights_)[model.support_], model.dual_coef_[0]
     gram = pairwise_kernels(vectors, metric=model.kernel_, gamma=model.gamma_)
-    losses = np.clip(1 - (2 * y - 1) * model.decision_function(X), 0, 2)
+    solved = model.decision_function(X) - model.intercept_ + model.result_.b
+    losses = np.clip(1 - (2 * y - 1) * solved, 0, 2)
     objective = beta @ gram @ beta / 2 + model.C_ * model.sample_weight_ @ losses
     assert model.result_.bound <= model.result_.objective == pytest.approx(objective)
 
 
 def test_many_rows_go_through_a_low_rank_kernel(monkeypatch):
-    monkeypatch.setattr(evidence, "_EXACT_ROWS", 150)
+    monkeypatch.setattr(evidence, "EXACT_ROWS", 150)
     monkeypatch.setattr(choice, "_EXACT_ROWS", 300)
     monkeypatch.setattr(choice, "_RANK", 40)
     model = auto().fit(*rings(600, wrong=90))
@@ -76,11 +77,11 @@ def test_tiny_and_constant_data_still_give_a_model(X, y):
     assert len(audit(X, y, all_rows=True)) == len(y)
 
 
-def test_copies_vouch_for_each_other_unless_they_are_a_group():
+def test_copies_are_held_out_together_as_a_group_is():
     X, y = (np.repeat(part, 4, axis=0) for part in rings(80, wrong=8))
     groups = np.arange(320) // 4
-    assert len(audit(X, y)) < 8
-    assert len(set(audit(X, y, groups=groups)["row"]) & set(range(32))) >= 28
+    for given in (None, groups):
+        assert len(set(audit(X, y, groups=given)["row"]) & set(range(32))) >= 28
     assert auto(cv=GroupKFold(3)).fit(X, y, groups=groups).score(*rings(500, 1)) > 0.93
 
 

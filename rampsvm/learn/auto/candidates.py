@@ -1,101 +1,92 @@
-"""The kernels that are tried, and the weights of the features under them."""
+"""The kernels that are tried, each with its view of the features."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from rampsvm.core.kernels import Kernel, eigenvalue_noise
-from rampsvm.numerics.arrays import Floats, Matrix, is_sparse, scale_columns, squared_norms
+from rampsvm.learn.scaling import Warp, distances, learn_warps, standard_scales, warped
+from rampsvm.numerics.arrays import Floats, Matrix, is_sparse, scale_columns
 
-SHAPES = (
-    ("linear", 1.0),
-    ("rbf", 0.5),
-    ("rbf", 2),
-    ("rbf", 8),
-    ("laplacian", 0.5),
-    ("laplacian", 2),
-)
-"""Each kernel with its exponent at the median distance between rows."""
+_PROBES = 200  # rows, for a median distance
+_MOST_FEATURES = 500  # beyond, their importances are too noisy, and Manhattan distances too slow
+_LEAST_VARIANCE = 0.05  # of a flag, so that a rare one is not stretched without limit
 
-_PROBES = 200  # rows, for a median distance or a mean gradient
-_MOST_FEATURES = 500  # beyond, their weights are too noisy, and Manhattan distances too slow
-_UNEVEN = 5  # times a low spread, from which the features may be in different units
-_BOLDNESS = 1 / 3  # the power of its relevance that weighs a feature; ½ fits the noise more
+
+class View(NamedTuple):
+    """The features as a kernel sees them: warped, and then scaled."""
+
+    warps: list[Warp]
+    scales: Floats
+
+    def of(self, X: Matrix) -> Matrix:
+        return scale_columns(warped(X, self.warps), self.scales)
 
 
 class Candidate(NamedTuple):
     kernel: Kernel
-    scales: Floats
-    sharpness: float = 1.0
+    view: View
+    sharpness: float | None = None
+    """The exponent of a radial kernel at the median distance, if that may be changed."""
 
     @staticmethod
-    def shaped(name: str, sharpness: float, X: Matrix, scales: Floats) -> "Candidate":
-        """A linear kernel gets rows of unit variance, so that one grid of ridges suits all."""
-        probes = scale_columns(X[:: 1 + X.shape[0] // _PROBES], scales)
-        if name == "linear":
-            size = np.sqrt(np.mean(distances(probes) ** 2) / 2)
-            return Candidate(Kernel(), scales / (size or 1.0))
-        apart = distances(probes, "manhattan") if name == "laplacian" else distances(probes) ** 2
-        typical = np.median(apart[apart > 1e-9 * apart.max()]) if apart.any() else 1.0
-        return Candidate(Kernel(name, float(sharpness / typical)), scales, sharpness)
+    def linear(X: Matrix, scales: Floats) -> "Candidate":
+        """Its rows have unit variance, so that one range of ridges suits all kernels."""
+        size = np.sqrt(np.mean(distances(scale_columns(_probes(X), scales)) ** 2) / 2)
+        return Candidate(Kernel(), View([], scales / (size or 1.0)))
 
-    def reshaped(self, X: Matrix, scales: Floats, sharper: float = 1.0) -> "Candidate":
-        return Candidate.shaped(self.kernel.name, self.sharpness * sharper, X, scales)
+    @staticmethod
+    def radial(name: str, sharpness: float, X: Matrix, view: View) -> "Candidate":
+        probes = view.of(_probes(X))
+        apart = pdist(probes, "cityblock") if name == "laplacian" else distances(probes) ** 2
+        typical = np.median(apart[apart > 1e-9 * apart.max()]) if apart.any() else 1.0
+        return Candidate(Kernel(name, float(sharpness / typical)), view, sharpness)
+
+    def sharpened(self, factor: float) -> "Candidate":
+        assert self.sharpness is not None
+        kernel = Kernel(self.kernel.name, self.kernel.gamma * factor)
+        return Candidate(kernel, self.view, self.sharpness * factor)
 
     def rows(self, X: Matrix) -> Matrix:
         """As the kernel of a model with a bias takes them."""
         is_centred = self.kernel.linear and not is_sparse(X)
-        return scale_columns(X - X.mean(axis=0) if is_centred else X, self.scales)
+        return self.view.of(X - X.mean(axis=0) if is_centred else X)
 
 
-def distances(X: Matrix, metric: str = "euclidean") -> Floats:
-    from sklearn.metrics import pairwise_distances
-
-    return pairwise_distances(X if is_sparse(X) else X - X.mean(axis=0), metric=metric)
+def _probes(X: Matrix) -> Matrix:
+    return X[:: 1 + X.shape[0] // _PROBES]
 
 
 def is_narrow(X: Matrix) -> bool:
     return not is_sparse(X) and X.shape[1] <= _MOST_FEATURES
 
 
-def views(X: Matrix) -> list[Floats]:
-    """Scales that leave the features as they are; and standardise them, if their units differ.
+def first_candidates(X: Matrix, importances: Floats | None) -> list[Candidate]:
+    """One of each family, the most dependable first. Narrow data has `importances`."""
+    linear = Candidate.linear(X, standard_scales(X))
+    if importances is None:
+        return [linear, Candidate.radial("rbf", 1.0, X, View([], standard_scales(X)))]
+    warps = learn_warps(X)
+    even = warped(X, warps)
+    plain = View(warps, standard_scales(even))
+    weighted = View(warps, _by_importance(even, importances) * (plain.scales > 0))
+    if not weighted.scales.any():
+        weighted = plain
+    return [
+        Candidate.radial("laplacian", 1.0, X, weighted),
+        linear,
+        Candidate.radial("rbf", 1.0, X, weighted),
+        Candidate.radial("rbf", 1.0, X, plain),
+    ]
 
-    Columns in like units, such as pixels or flags, keep their distances better unscaled.
-    """
-    if is_sparse(X):
-        return [np.ones(X.shape[1])]
+
+def _by_importance(X: Floats, importances: Floats) -> Floats:
+    """Scales that make each feature's variance proportional to its importance."""
+    variances = np.maximum(X.var(axis=0), 1e-300)
     is_flag = (np.equal(X, X.min(axis=0)) | np.equal(X, X.max(axis=0))).all(axis=0)
-    spreads = np.where(is_flag, np.ptp(X, axis=0), X.std(axis=0))
-    varied = spreads[spreads > 0]
-    differ = varied.size and varied.max() > _UNEVEN * np.quantile(varied, 0.3)
-    return [np.ones(X.shape[1]), 1 / np.where(spreads > 0, spreads, np.inf)][: 1 + bool(differ)]
-
-
-def first_candidates(X: Matrix) -> list[Candidate]:
-    shapes = [shape for shape in SHAPES if is_narrow(X) or shape[0] != "laplacian"]
-    return [Candidate.shaped(name, sharp, X, view) for view in views(X) for name, sharp in shapes]
-
-
-def relevant_scales(candidate: Candidate, X: Floats, coefficients: Floats) -> Floats:
-    """Stretches each feature by the fitted function's mean squared gradient along it.
-
-    After Radhakrishnan, Beaglehole, Pandit and Belkin (Science 383, 2024), but on the diagonal.
-    """
-    rows, kernel = candidate.rows(X), candidate.kernel
-    if kernel.linear:
-        relevance = squared_norms(rows.T @ coefficients)
-    else:
-        probes = rows[:: 1 + len(rows) // _PROBES]
-        gram, slope = (
-            kernel.matrix(probes, rows, rough=True),
-            np.sign if kernel.name == "laplacian" else np.positive,
-        )
-        columns = zip(probes.T, rows.T, strict=True)
-        gradients = ((gram * slope(a[:, None] - b)) @ coefficients for a, b in columns)
-        relevance = np.array([np.vdot(each, each) for each in gradients])
-    scales = candidate.scales * relevance**_BOLDNESS
-    return scales / scales.mean() if scales.any() else candidate.scales
+    variances = np.maximum(variances, is_flag * _LEAST_VARIANCE * np.ptp(X, axis=0) ** 2)
+    return np.sqrt(importances / (importances.sum() or 1.0)) / np.sqrt(variances)
 
 
 class LowRank(NamedTuple):

@@ -1,8 +1,9 @@
 """Clumps of rows that lie apart, and that the linear ramp model gives up.
 
 Under a flexible kernel such rows vouch for each other, whatever their label. So they are judged by
-a linear model of the other rows. One that it gives up is probably wrong if it is also far tighter
-than its class, as copies and stuck sensors are. Otherwise it may be a class's second mode.
+a linear model of the other rows, and by their nearest neighbours outside. A clump that both reject
+is probably wrong if it is also far tighter than its class, as copies and stuck sensors are.
+Otherwise it may be a class's second mode.
 """
 
 from dataclasses import replace
@@ -11,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.core.settings import Settings
-from rampsvm.learn.auto.candidates import Candidate, distances, views
+from rampsvm.learn.auto.candidates import Candidate
 from rampsvm.learn.decision import Judgement
+from rampsvm.learn.scaling import distances, standard_scales
 from rampsvm.learn.training import Task, train
 from rampsvm.numerics.arrays import Floats, Ints, scale_columns
 
@@ -21,6 +23,7 @@ _FEWEST, _LEAST_SHARE = 5, 0.02  # fewer rows cannot outvote the rest
 _MOST_SHARE = 0.3  # of all rows; beyond it, clumps are simply what the data is made of
 _PURE, _MOST_OF_CLASS = 0.8, 0.75
 _TIGHT = 3  # by chance, the logarithm of k rows' spacing varies by about 1 / √k
+_NEIGHBOURS = 20  # outside the clump, which must speak against its label too
 _C = 3.0  # for rows of unit variance
 _DOUBT_IF_TIGHT, _DOUBT = 0.95, 0.2
 
@@ -34,8 +37,11 @@ class Island(NamedTuple):
 
 def find_islands(task: Task, sample: Ints) -> list[Island]:
     """Looks among the rows of the sample, and then takes in all others that lie as near."""
-    scaled = (replace(task, X=scale_columns(task.X, view)) for view in views(task.X[sample])[::-1])
-    return next(filter(None, (_islands(each, sample) for each in scaled)), [])
+    scales = standard_scales(task.X[sample])
+    found = _islands(replace(task, X=scale_columns(task.X, scales)), sample)
+    if found or np.isin(scales, (0, 1)).all():
+        return found
+    return _islands(task, sample)  # a far clump widens the very spreads that it is scaled by
 
 
 def _islands(task: Task, sample: Ints) -> list[Island]:
@@ -47,13 +53,17 @@ def _islands(task: Task, sample: Ints) -> list[Island]:
     inside = np.isin(np.arange(len(sample)), [row for rows, _ in clumps for row in rows])
     if not 0 < inside.mean() <= _MOST_SHARE:
         return []
-    C = _C * Candidate.shaped("linear", 1, part.X, np.ones(part.X.shape[1])).scales[0] ** 2
-    options = {"loss": "ramp", "kernel": "linear", "C": C / part.sample_weights.mean()}
-    rest = replace(part, options=options, weights=part.sample_weights * ~inside)
+    C = _C * Candidate.linear(part.X, np.ones(part.X.shape[1])).view.scales[0] ** 2
+    options = {"loss": "ramp", "kernel": "linear", "C": C}
+    # Unbalanced, the model could give up a rare class, and every clump of it.
+    rest = replace(part, options=options, weights=part.labels.weights * ~inside).balanced()
     function, found = train(rest, Settings("heuristic", None, 1e-3), effort=0).function, []
     for rows, reach in clumps:
-        if np.median(function.judge(part.X[rows]).margins_of(part.y[rows])) < -1:
-            label = np.bincount(part.y[rows]).argmax()
+        label = np.bincount(part.y[rows]).argmax()
+        margins = function.judge(part.X[rows]).margins_of(part.y[rows])
+        nearest = np.argsort(apart[np.ix_(rows, ~inside)].mean(axis=0))[:_NEIGHBOURS]
+        support = np.mean(part.y[~inside][nearest] == label)
+        if np.median(margins) < -1 and support < np.mean(part.y == label):
             kin = np.flatnonzero((part.y == label) & ~inside)
             usual = _spacing(apart, kin, k := len(rows))
             is_tight = _spacing(apart, rows, k) < usual * np.exp(-_TIGHT / k**0.5)

@@ -1,77 +1,85 @@
 """Kernel least squares, whose held-out outputs need no refitting.
 
-Scale each row by the root of its weight, and let U have orthogonal columns of squared lengths e,
-with ``UUᵀ`` the Gram matrix. The fit to targets Y is ``HY``, with ``H = U diag(1 / (e + λ)) Uᵀ``.
-Had a group g of rows been left out, its residuals would be ``(I − H_gg)⁻¹`` times what they are. So
-one decomposition serves every row, ridge λ and target (Rifkin and Lippert, MIT-CSAIL-TR-2007-025).
+The fit to targets Y is ``HY`` for a *hat matrix* H. Had a group g of rows been left out, its
+residuals would be ``(I − H_gg)⁻¹`` times what they are (Rifkin and Lippert, MIT-CSAIL-TR-2007-025).
+So one factorisation gives every row's output from a model that did not see its group.
 """
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
+from scipy.linalg.lapack import spotrf, strtri
 
 from rampsvm.numerics.arrays import Floats, Ints
 
 _BLOCK_ROWS = 4_096
 
 
-class Ridge:
-    def __init__(self, U: Floats, squares: Floats, roots: Floats, groups: Ints | None) -> None:
-        self.U, self.squares, self.roots, self.groups = U, squares, roots[:, None], groups
+class Ridge(Protocol):
+    def held_out(self, targets: Floats, ridge: float) -> Floats:
+        """Every row's output from the fit without it, or without its group."""
 
-    @staticmethod
-    def of_gram(gram: Floats, weights: Floats, groups: Ints | None) -> "Ridge":
-        """The 1 that is added to the kernel stands for the bias."""
-        roots = np.sqrt(weights)
-        squares, U = np.linalg.eigh((gram + 1) * np.outer(roots, roots))
-        kept = squares > 1e-9
-        return Ridge(U[:, kept] * np.sqrt(squares[kept]), squares[kept], roots, groups)
 
-    @staticmethod
-    def of_features(features: Floats, weights: Floats, groups: Ints | None) -> "Ridge":
-        """Overwrites the features, which must include a constant."""
-        features *= (roots := np.sqrt(weights))[:, None]
+class GramRidge:
+    """For a Gram matrix K and weights W. With ``G = (K + λW⁻¹)⁻¹``, I − H is a multiple of G.
+
+    Single precision is twice as fast, and enough to compare kernels.
+    """
+
+    def __init__(self, gram: Floats, weights: Floats, groups: Ints | None) -> None:
+        self.gram = gram.astype(np.float32) + 1  # the 1 stands for the bias
+        self.weights, self.groups = weights, groups
+
+    def held_out(self, targets: Floats, ridge: float) -> Floats:
+        matrix = self.gram.copy()
+        matrix[np.diag_indices(len(matrix))] += ridge / self.weights
+        factor, has_failed = spotrf(matrix.T, lower=True, overwrite_a=True)
+        if has_failed:  # the kernel is indefinite, or the ridge is lost in its rounding
+            return np.zeros_like(targets)
+        root = strtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
+        residuals = (root @ (root.T @ targets.astype(np.float32))).astype(float)
+        for rows in _groups_by_size(self.groups, len(targets)):
+            block = root[rows]
+            residuals[rows] = np.linalg.solve(block @ block.mT, residuals[rows])
+        return targets - residuals
+
+
+class FeatureRidge:
+    """For explicit features, which include a constant. One decomposition serves every ridge.
+
+    Scale each row by the root of its weight, and rotate the features until they are orthogonal
+    columns U of squared lengths e. Then ``H = VVᵀ`` with ``V = U diag(e + λ)^−½``.
+    """
+
+    def __init__(self, features: Floats, weights: Floats, groups: Ints | None) -> None:
+        """Overwrites the features."""
+        self.roots, self.groups = np.sqrt(weights)[:, None], groups
+        features *= self.roots
         squares, axes = np.linalg.eigh(features.T @ features)
-        for block in _blocks(features):
+        for first in range(0, len(features), _BLOCK_ROWS):
+            block = features[first : first + _BLOCK_ROWS]
             block[:] = block @ axes
-        return Ridge(features, np.maximum(squares, 0), roots, groups)
+        self.U, self.squares = features, np.maximum(squares, 0)
 
-    def coefficients(self, targets: Floats, ridge: float) -> Floats:
-        """Of the rows, in the fitted function's kernel expansion."""
-        fitted = self.U @ (self.U.T @ (targets * self.roots) / (self.squares + ridge)[:, None])
-        return (targets * self.roots - fitted) * self.roots / ridge
-
-    def freedom(self, ridge: float) -> float:
-        """The fit's degrees of freedom, which are the trace of H."""
-        return float(np.sum(self.squares / (self.squares + ridge)))
-
-    def held_out(self, targets: Floats, ridges: Floats) -> Iterator[Floats]:
-        """For each ridge, every row's output from the fit without it, or without its group."""
-        scaled, shrinking = targets * self.roots, 1 / (self.squares[:, None] + ridges)
-        leverages = np.vstack([block**2 @ shrinking for block in _blocks(self.U)])
-        projected = self.U.T @ scaled
-        for shrink, leverage in zip(shrinking.T, leverages.T, strict=True):
-            residuals = scaled - self.U @ (shrink[:, None] * projected)
-            if self.groups is None:
-                residuals /= (1 - leverage)[:, None]
-            else:
-                self._leave_groups_out(residuals, np.sqrt(shrink))
-            yield targets - residuals / self.roots
-
-    def _leave_groups_out(self, residuals: Floats, shrink: Floats) -> None:
-        """With ``H_gg = VVᵀ``. A group of more rows than V has columns uses Woodbury's identity."""
-        assert self.groups is not None
-        order, sizes = np.argsort(self.groups, kind="stable"), np.bincount(self.groups)
-        for size in np.unique(sizes[sizes > 0]):
-            alike = order[sizes[self.groups[order]] == size].reshape(-1, size)
-            for rows in np.array_split(alike, -(-alike.size // max(_BLOCK_ROWS, size))):
-                V, given = self.U[rows] * shrink, residuals[rows]
-                if size <= len(shrink):
-                    residuals[rows] = np.linalg.solve(np.eye(size) - V @ V.mT, given)
-                else:
-                    inner = np.eye(len(shrink)) - V.mT @ V
-                    residuals[rows] = given + V @ np.linalg.solve(inner, V.mT @ given)
+    def held_out(self, targets: Floats, ridge: float) -> Floats:
+        scaled, shrink = targets * self.roots, 1 / (self.squares + ridge)
+        residuals = scaled - self.U @ (shrink[:, None] * (self.U.T @ scaled))
+        for rows in _groups_by_size(self.groups, len(targets)):
+            V, given, size = self.U[rows] * np.sqrt(shrink), residuals[rows], rows.shape[1]
+            if size <= len(shrink):
+                residuals[rows] = np.linalg.solve(np.eye(size) - V @ V.mT, given)
+            else:  # by Woodbury's identity
+                inner = np.eye(len(shrink)) - V.mT @ V
+                residuals[rows] = given + V @ np.linalg.solve(inner, V.mT @ given)
+        return targets - residuals / self.roots
 
 
-def _blocks(matrix: Floats) -> Iterator[Floats]:
-    return (matrix[first : first + _BLOCK_ROWS] for first in range(0, len(matrix), _BLOCK_ROWS))
+def _groups_by_size(groups: Ints | None, n: int) -> Iterator[Ints]:
+    """Batches of groups of one size, as matrices with a group's rows in each line."""
+    groups = np.arange(n) if groups is None else groups
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    for size in np.unique(sizes[sizes > 0]):
+        alike = order[sizes[groups[order]] == size].reshape(-1, size)
+        batches = -(-alike.size // max(_BLOCK_ROWS, size))
+        yield from np.array_split(alike, batches)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,6 @@ from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.learn.decision import Judgement
-from rampsvm.learn.held_out import FOLDS, make_folds
 from rampsvm.learn.training import Task
 from rampsvm.learn.tuning import Search, Tuned, tune
 from rampsvm.learn.workers import ALONE, Workers
@@ -39,10 +37,17 @@ class Estimator(BaseEstimator):
     norm = defaults.NORM
     constraints = sign = max_outliers = max_features = None
 
+    def _options(self) -> dict[str, Any]:
+        """The keywords of its problems."""
+        check_choice("loss", self.loss, self._losses)
+        parameters = self.get_params().items()
+        given = {k: v for k, v in parameters if k not in _NOT_OPTIONS and v is not None}
+        return {**given, "loss": self.loss}
+
     def _task(
         self, X: Any, y: Any, sample_weight: Any, trusted: Any = None, groups: Any = None
     ) -> Task:
-        check_choice("loss", self.loss, self._losses)
+        options = self._options()
         regression = LOSSES[self.loss].regression
         trusted = inputs.row_numbers("trusted", trusted, X)
         X, y = validate_data(
@@ -50,12 +55,9 @@ class Estimator(BaseEstimator):
         )
         if not regression:
             check_classification_targets(y)
-        given = {
-            k: v for k, v in self.get_params().items() if k not in _NOT_OPTIONS and v is not None
-        }
         names = getattr(self, "feature_names_in_", None)
-        given = with_constraints_resolved({**given, "loss": self.loss}, X.shape[1], lambda: names)
-        return Task.of(X, y, sample_weight, trusted, given, groups)
+        options = with_constraints_resolved(options, X.shape[1], lambda: names)
+        return Task.of(X, y, sample_weight, trusted, options, groups)
 
     def _settings(self) -> Settings:
         given = self.get_params()
@@ -67,8 +69,7 @@ class Estimator(BaseEstimator):
     def _fit(self, task: Task) -> Self:
         if self.kernel == defaults.AUTO:
             raise InputError('only RampSVCCV chooses a kernel; use it for kernel="auto"')
-        settings = self._settings()
-        self._train(task, Search(partial(make_folds, task, FOLDS, settings.seed)), settings)
+        self._train(task, Search(), self._settings())
         return self
 
     def _train(

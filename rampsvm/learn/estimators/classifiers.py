@@ -1,5 +1,6 @@
 """The classifiers."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -8,32 +9,40 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
 from rampsvm.core.errors import InputError, check_count
+from rampsvm.core.limits import densify
 from rampsvm.core.options import LOSSES
+from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_frame
 from rampsvm.learn import selection
+from rampsvm.learn.decision import Judgement
+from rampsvm.learn.encoding import Encoding
 from rampsvm.learn.estimators.base import Estimator, store
-from rampsvm.learn.held_out import Folds, check_scoring, make_folds, usable
+from rampsvm.learn.folds import Folds, make_folds, usable
+from rampsvm.learn.held_out import check_scoring
+from rampsvm.learn.pipeline import Recipe, make_task
+from rampsvm.learn.predictor import Predictor, Schema
 from rampsvm.learn.training import Task
 from rampsvm.learn.tuning import Search
 from rampsvm.learn.workers import ALONE, Workers, tell
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Floats, Ints
 
 
 class _Classifier(ClassifierMixin, Estimator):
     def decision_function(self, X: Any) -> Floats:
-        """Positive for ``classes_[1]``. With more classes, one column of votes for each."""
+        """Positive for ``classes_[1]``. With more classes, one score for each."""
         return self._judge(X).decisions
 
     @available_if(lambda self: self.probability)
     def predict_proba(self, X: Any) -> Floats:
         """The chance of each class being the true one. Needs ``probability=True``."""
-        margins = self._judge(X).margins
-        if self._machine.calibration is None:
+        if (probabilities := self._judge(X).probabilities) is None:
             raise NotFittedError("predict_proba needs a fit with probability=True")
-        return self._machine.calibration.probabilities(margins)
+        return probabilities
 
 
 class RampSVC(_Classifier):
@@ -51,9 +60,11 @@ class RampSVC(_Classifier):
         As for `solve`, but with no time limit by default.
     random_state : int, RandomState or None, default 0
     probability : bool, default False
-        Calibrate `predict_proba` by cross-validation, allowing for wrong labels.
+        Calibrate `predict_proba` by cross-validation, allowing for wrong labels. `predict` then
+        gives the likeliest class, and `intercept_` moves to where a pair's odds are even.
     norm, constraints, sign, max_outliers, max_features
-        As for `Problem`. With more than two classes they hold for each pair.
+        As for `Problem`. With more than two classes they hold for each pair, and signs and
+        constraints need labels that are numbers, whose order they follow.
 
     Attributes
     ----------
@@ -113,6 +124,9 @@ class RampSVCCV(_Classifier):
     With ``kernel="auto"`` it also chooses the kernel and a weight for each feature, and weighs each
     row by the held-out evidence for its label. `effort` is then for all pairs of classes together.
 
+    Under ``auto``, or if the classes are uneven and neither `Cs` nor `class_weight` is given, the
+    classes weigh the same in the fit. `predict` then gives the likeliest class.
+
     Parameters
     ----------
     Cs : sequence of float, optional
@@ -124,7 +138,7 @@ class RampSVCCV(_Classifier):
         A number means stratified folds, of at most 3,000 sampled rows.
     scoring : str or callable, optional
         As in scikit-learn, on all folds' predictions together. By default a smoothed accuracy,
-        which labels flipped at random do not mislead.
+        which labels flipped at random do not mislead; under ``auto``, the likelihood.
     n_jobs : int, optional
         How many kernels, folds or pairs of classes to fit at once; −1 for all processors.
     verbose : bool, default False
@@ -138,6 +152,10 @@ class RampSVCCV(_Classifier):
         The choice; `gamma_` is None if the kernel has no gamma.
     feature_weights_, sample_weight_ : array
         What multiplies each feature, and each row's weight, in the problem that was solved.
+    feature_warps_ : list of (column, knots, values)
+        Under ``auto``, a skewed feature x becomes ``np.interp(x, knots, values)`` before that.
+    feature_names_ : list of str
+        For a table: its features after preparation, which are the columns of `coef_`.
     Cs_, gammas_, scores_
         The grid, and the score of each gamma (rows) and C (columns).
     """
@@ -149,6 +167,7 @@ class RampSVCCV(_Classifier):
     scoring: Any = None
     n_jobs: int | None = None
     verbose = False
+    _preparation: tuple[Schema, Encoding] | None = None
 
     def __init__(
         self,
@@ -183,32 +202,87 @@ class RampSVCCV(_Classifier):
         store(self, locals())
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        trusted: Any = None,
+        groups: Any = None,
+        trusted_classes: Any = None,
     ) -> Self:
-        """`trusted` is as for `RampSVC`. Rows with one value in `groups` are held out together."""
-        task, settings = self._task(X, y, sample_weight, trusted, groups), self._settings()
+        """Choose, and then fit on all rows.
+
+        A pandas, polars or Arrow table is prepared as by ``rampsvm fit``: it may have text, dates,
+        ids and missing cells. `trusted` is as for `RampSVC`. Rows with one value in `groups` are
+        held out together, as copies always are. Rows with a label in `trusted_classes` are right.
+        """
+        settings, rows = self._settings(), None
         check_scoring(self.scoring)
+        self._preparation = None
+        if is_frame(X) and isinstance(self.kernel, str) and self.kernel != "precomputed":
+            task, rows = self._task_of_table(X, y, sample_weight, trusted, groups)
+        else:
+            task = self._task(X, y, sample_weight, trusted, groups)
         Cs = None if self.Cs is None else inputs.as_grid("Cs", self.Cs)
-        search = Search(
-            partial(self._folds, task, settings.seed), Cs, self._gammas(task), self.scoring
-        )
+        folds = partial(self._folds, settings.seed)
+        search = Search(Cs, self._gammas(task), folds, self.scoring)
         workers = Workers(self.n_jobs, tell if self.verbose else ALONE.progress)
-        tuned = self._train(task, search, settings, workers)
+        tuned = self._train(task.trusting(trusted_classes), search, settings, workers)
         assert tuned.selection is not None
         best, self.Cs_, self.gammas_, self.scores_, _ = tuned.selection
         kernel, choice = self._machine.kernel, tuned.choice
         self.C_, self.kernel_ = best["C"], kernel.kind
         self.gamma_ = kernel.gamma if kernel.name in defaults.WITH_GAMMA else None
-        self.feature_weights_ = choice.scales if choice else np.ones(task.X.shape[1])
+        self.feature_weights_ = choice.view.scales if choice else np.ones(task.X.shape[1])
+        self.feature_warps_ = choice.view.warps if choice else []
         self.sample_weight_ = tuned.task.weights
+        if rows is not None:
+            self._restate_for_table(rows, len(y))
         return self
 
-    def _folds(self, task: Task, seed: int) -> Folds:
+    def _task_of_table(
+        self, X: Any, y: Any, sample_weight: Any, trusted: Any, groups: Any
+    ) -> tuple[Task, Ints]:
+        """And the caller's number of each of its rows."""
+        frame = as_pandas(X)
+        trusted = inputs.row_numbers("trusted", trusted, frame)
+        dataset = dataset_in_memory(from_memory(frame), y, sample_weight, trusted, groups)
+        task, encoding, _ = make_task(dataset, Recipe(self._options(), self._settings()))
+        check_classification_targets(task.classes)
+        validate_data(self, frame, skip_check_array=True)
+        self._preparation = Schema.of(dataset), encoding
+        self.feature_names_ = encoding.names(0)
+        return task, dataset.table.lines
+
+    def _restate_for_table(self, rows: Ints, n: int) -> None:
+        """In the caller's row numbers and, for a linear model, in the table's units."""
+        assert self._preparation is not None
+        self.outliers_, self.support_ = rows[self.outliers_], rows[self.support_]
+        self.sample_weight_ = np.bincount(rows, self.sample_weight_, n).astype(float)
+        if self._machine.kernel.linear:
+            centres, _ = self._preparation[1].centres_and_scales()
+            self.intercept_ = self.intercept_ - self.coef_ @ centres
+
+    @property
+    def coef_(self) -> Floats:
+        """w, one row for each pair of classes. Only with the linear kernel."""
+        coef = super().coef_
+        return coef / self._preparation[1].centres_and_scales()[1] if self._preparation else coef
+
+    def _judge(self, X: Any) -> Judgement:
+        if self._preparation is None:
+            return super()._judge(X)
+        predictor = Predictor(*self._preparation, self._machine)
+        return self._machine.judge(predictor.encode(from_memory(densify(X)))[0])
+
+    def _folds(self, seed: int, task: Task) -> Folds:
         if isinstance(self.cv, int):
             check_count("cv", self.cv, 2)
             return make_folds(task, self.cv, seed)
         splitter = check_cv(self.cv, task.y, classifier=True)
-        return usable(task, list(splitter.split(task.X, task.y, task.groups)))
+        with warnings.catch_warnings():  # the groups may be our own, of copies
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            return usable(task, list(splitter.split(task.X, task.y, task.groups)))
 
     def _gammas(self, task: Task) -> Floats | None:
         if self.kernel == defaults.AUTO and self.gammas is not None:

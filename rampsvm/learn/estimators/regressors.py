@@ -8,6 +8,7 @@ from rampsvm.core import options as defaults
 from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Result
 from rampsvm.learn.estimators.base import Estimator, store
+from rampsvm.learn.targets import target_scale
 
 
 class RampSVR(RegressorMixin, Estimator):
@@ -17,12 +18,14 @@ class RampSVR(RegressorMixin, Estimator):
 
     Parameters
     ----------
+    C : float, optional
+        By default the targets' median deviation, which suits standardised features.
     cap : float or "auto", default "auto"
         In the targets' units. ``auto`` gives up the rows that are about three standard deviations
         off, as robust pilot fits measure those.
     epsilon : float, optional
-        By default it is chosen along with the cap, or is 0.1 if the cap is given.
-    C, kernel, gamma, degree, coef0, bias, repair_kernel
+        By default it is chosen along with the cap, or is a tenth of the targets' scale.
+    kernel, gamma, degree, coef0, bias, repair_kernel
         As for `Problem`.
     norm, constraints, sign, max_outliers, max_features
         Likewise.
@@ -31,7 +34,7 @@ class RampSVR(RegressorMixin, Estimator):
 
     Attributes
     ----------
-    cap_, epsilon_ : float
+    C_, cap_, epsilon_ : float
     outliers_, result_, coef_, dual_coef_, intercept_, support_
         As for `RampSVC` with two classes.
 
@@ -47,7 +50,7 @@ class RampSVR(RegressorMixin, Estimator):
 
     def __init__(
         self,
-        C: float = defaults.C,
+        C: float | None = None,
         *,
         epsilon: float | None = None,
         cap: float | str = defaults.AUTO,
@@ -74,9 +77,10 @@ class RampSVR(RegressorMixin, Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
         """`trusted` is a mask or the numbers of rows that may not be given up."""
-        self._fit(self._task(X, y, sample_weight, trusted))
+        task = self._task(X, y, sample_weight, trusted)
+        self._fit(task.but(C=task.options.get("C", target_scale(task))))
         solved = cast(Result, self.result_).problem
-        self.cap_, self.epsilon_ = solved["cap"], solved["epsilon"]
+        self.C_, self.cap_, self.epsilon_ = solved["C"], solved["cap"], solved["epsilon"]
         return self
 
 

@@ -22,6 +22,7 @@ _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
 _PARALLEL_WORK = 5e6  # in a shorter walk, the threads would mostly wait for Python
+_LONGEST_MOVE = 1e8  # rows times the rank squared: a second, in which nothing can stop it
 _RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
@@ -88,7 +89,8 @@ class PrimalHeuristic:
 
     def walk(self, moves: int, work: float) -> None:
         """Run the insertion search for so many moves, or so much work, on each thread."""
-        if not self.control.settings.uses("insertion"):
+        rows, rank = self.local.reduced.X.shape
+        if not self.control.settings.uses("insertion") or rows * rank**2 > _LONGEST_MOVE:
             return
         threads = self.control.settings.threads if work > _PARALLEL_WORK else 1
         while len(self._walkers) < threads:

@@ -11,6 +11,7 @@ from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers.convex.engines import choose_engine
 from rampsvm.solvers.convex.fit import Fit
 from rampsvm.solvers.convex.native import warm_start
+from rampsvm.solvers.effort import PIVOT, PRICING
 from rampsvm.solvers.heuristics.cccp import best_scale, descend
 from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose
 from rampsvm.solvers.heuristics.first import find_first_model
@@ -26,6 +27,7 @@ _NO_WALK = (0, 0.0)
 _SWAPS_PER_MOVE = 0.05  # of features, each of which is a fit
 _USUAL_SHARE, _MOST_REBATE = 0.01, 0.01  # the first is of ‖w‖₁ in the objective
 _NARROW = 100  # the rank up to which insertion is affordable
+_PIVOTS_A_ROW = 4  # for each support vector
 _ROUNDS = 9  # each is a convex fit of large data, and the first few gain most
 _PROGRESS = 1e-3  # a round that gains less is not worth another fit
 
@@ -58,6 +60,8 @@ def find_start(
             _descend_from_hinge(control)
         elif problem.norm == "l1" or not had_model:
             _lower_the_ceiling(control)
+    if reducible and resumable and not narrow and _cost_of_a_node(control) > control.work_limit:
+        control.work, resumable = control.work_limit, False
     if not (narrow or (reducible and (resumable or problem.variants))) or control.should_stop():
         return None
     with control.phase("presolve"):
@@ -70,6 +74,15 @@ def find_start(
         elif problem.variants:
             heuristic.descend_from_hinge()
     return heuristic
+
+
+def _cost_of_a_node(control: Control) -> float:
+    """Roughly, the work of one convex solve in a search, which cannot be cut short."""
+    problem, model = control.problem, control.model
+    assert model is not None
+    rank = min(problem.n, problem.d) if problem.kernel.linear else problem.n
+    pivots = _PIVOTS_A_ROW * (rank if model.coef is None else np.count_nonzero(model.coef))
+    return pivots * (PRICING.per_cell * problem.n + PIVOT.per_cell * min(pivots, rank)) * rank
 
 
 def choose_features(control: Control) -> FeatureChoice:

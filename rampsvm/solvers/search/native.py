@@ -48,7 +48,7 @@ def _solve(control: Control, searching: bool) -> bool:
     moves, work = BRIEF if searching else THOROUGH
     heuristic = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
     if heuristic is None:
-        if control.model is None:
+        if control.model is None or control.work >= control.work_limit > 0:
             return is_reducible(control.problem)
         if searching and control.problem.definite and not control.should_stop():
             control.message = (

@@ -1,0 +1,153 @@
+"""Tries kernels by least squares, and ranks them by their held-out squared error.
+
+For classes, the targets are 0 and 1. The squared error is then the Brier score, which is proper:
+unlike accuracy, it rewards a model for ranking a rare class.
+
+Each family of kernels moves its ridge and its sharpness while that gains. That takes a sample of
+the rows if there are many. The best families are then fitted to all rows, in a low-rank form.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from rampsvm.learn.auto.candidates import Candidate, LowRank
+from rampsvm.learn.auto.ridge import FeatureRidge, GramRidge, Ridge
+from rampsvm.learn.workers import Workers
+from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
+
+EXACT_ROWS = 1_500  # are factorised in a twentieth of a second
+_FEATURE_CELLS, _RANKS = 4e7, (200, 1_000)  # 320 MB
+_FIRST_RIDGE, _RIDGE_STEP, _RIDGES = 1.0, 3.0, (0.01, 30.0)
+_SHARPNESS_STEP, _SHARPNESSES = 3.0, (0.3, 30.0)
+_KEPT_FOR_ALL_ROWS = 3
+_LEAST_WEIGHT = 1e-6  # a row of less still gets an output, and has no say
+_DOUBT = 2.0
+"""Standard errors by which a sharper kernel, or a less dependable family, must be better."""
+
+
+class Data(NamedTuple):
+    X: Matrix
+    targets: Floats
+    """One column a class, or a single one."""
+    weights: Floats
+    groups: Ints | None
+
+    def take(self, rows: Ints) -> "Data":
+        groups = None if self.groups is None else self.groups[rows]
+        return Data(self.X[rows], self.targets[rows], self.weights[rows], groups)
+
+    @property
+    def mean(self) -> Floats:
+        return np.average(self.targets, axis=0, weights=self.weights)
+
+
+class Trial(NamedTuple):
+    candidate: Candidate
+    ridge: float
+    outputs: Floats
+    """Each row's, from a model that did not see it."""
+    errors: Floats
+    """Each row's weighted squared error."""
+
+    def beats(self, other: "Trial", doubt: float = 0.0) -> bool:
+        gains = other.errors - self.errors
+        return bool(gains.mean() > doubt * gains.std() / np.sqrt(len(gains)))
+
+
+def try_kernels(
+    data: Data, candidates: Sequence[Candidate], sample: Ints, workers: Workers
+) -> list[Trial]:
+    """The best trial of each candidate's family, the winner first."""
+    part = data.take(sample)
+    on_sample = partial(_search, partial(_fit_exactly, part))
+    trials = _ranked([*workers.map("trying kernels", on_sample, candidates, threads=True)], part)
+    if len(sample) == len(data.targets):
+        return trials
+    rank = min(int(np.clip(_FEATURE_CELLS / len(data.targets), *_RANKS)), len(sample))
+    landmarks = sample[np.linspace(0, len(sample) - 1, rank).astype(int)]
+    best = [trial.candidate for trial in trials[:_KEPT_FOR_ALL_ROWS]]
+    if best[0].sharpness is not None:  # more rows can afford a sharper kernel
+        best[-1] = best[0].sharpened(_SHARPNESS_STEP)
+    on_all = partial(_fit_in_low_rank, data, landmarks)
+    return _ranked([*workers.map("judging all rows", on_all, best, threads=True)], data)
+
+
+def _ranked(trials: list[Trial], data: Data) -> list[Trial]:
+    """The winner is the linear trial if none is better. Else the first that none clearly beats."""
+    if data.targets.shape[1] > 1:
+        trials = [trial._replace(errors=_calibrated_errors(trial, data)) for trial in trials]
+    by_error = sorted(trials, key=lambda trial: trial.errors.sum())
+    winner = by_error[0]
+    if not winner.candidate.kernel.linear:
+        winner = next(trial for trial in trials if not by_error[0].beats(trial, _DOUBT))
+    return [winner, *(trial for trial in by_error if trial is not winner)]
+
+
+def _calibrated_errors(trial: Trial, data: Data) -> Floats:
+    """After the best rising map of each class's outputs.
+
+    A linear function can rank the rows perfectly, and still be far from their probabilities.
+    """
+    errors = np.zeros(len(data.weights))
+    for outputs, targets in zip(trial.outputs.T, data.targets.T, strict=True):
+        order = np.argsort(outputs)
+        fitted = isotonic_regression(targets[order], weights=data.weights[order] + _LEAST_WEIGHT).x
+        errors[order] += (fitted - targets[order]) ** 2
+    return data.weights * errors
+
+
+def _search(fit: Callable[[Candidate, float], Trial], candidate: Candidate) -> Trial:
+    """The candidate at its best sharpness."""
+    best = fit(candidate, _FIRST_RIDGE)
+    if candidate.sharpness is None:
+        return best
+    for step, doubt in ((_SHARPNESS_STEP, _DOUBT), (1 / _SHARPNESS_STEP, 0.0)):
+        while _SHARPNESSES[0] <= (best.candidate.sharpness or 0) * step <= _SHARPNESSES[1]:
+            trial = fit(best.candidate.sharpened(step), best.ridge)
+            if not trial.beats(best, doubt):
+                break
+            best = trial
+        if best.candidate is not candidate:
+            break
+    return best
+
+
+def _fit_exactly(data: Data, candidate: Candidate, first_ridge: float) -> Trial:
+    rows, weights = candidate.rows(data.X), np.maximum(data.weights, _LEAST_WEIGHT)
+    fit: Ridge
+    if candidate.kernel.linear and not is_sparse(rows) and rows.shape[1] < len(rows):
+        fit = FeatureRidge(np.column_stack([rows, np.ones(len(rows))]), weights, data.groups)
+    else:
+        fit = GramRidge(candidate.kernel.matrix(rows, rows, rough=True), weights, data.groups)
+    return _at_best_ridge(data, candidate, fit, first_ridge)
+
+
+def _fit_in_low_rank(data: Data, landmarks: Ints, candidate: Candidate) -> Trial:
+    rows, weights = candidate.rows(data.X), np.maximum(data.weights, _LEAST_WEIGHT)
+    features = LowRank.on(candidate.kernel, rows[landmarks]).features(rows, with_constant=True)
+    fit = FeatureRidge(features, weights, data.groups)
+    return _at_best_ridge(data, candidate, fit, _FIRST_RIDGE)
+
+
+def _at_best_ridge(data: Data, candidate: Candidate, fit: Ridge, first_ridge: float) -> Trial:
+    mean = data.mean
+
+    def at(ridge: float) -> Trial:
+        outputs = fit.held_out(data.targets - mean, ridge) + mean
+        errors = data.weights * ((outputs - data.targets) ** 2).sum(axis=1)
+        return Trial(candidate, ridge, outputs, errors)
+
+    best = at(first_ridge)
+    for step in (_RIDGE_STEP, 1 / _RIDGE_STEP):
+        while _RIDGES[0] <= best.ridge * step <= _RIDGES[1]:
+            trial = at(best.ridge * step)
+            if not trial.beats(best):
+                break
+            best = trial
+        if best.ridge != first_ridge:
+            break
+    return best

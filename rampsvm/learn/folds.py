@@ -1,0 +1,74 @@
+"""Samples of the rows, and folds that split no group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rampsvm.core.errors import InputError
+from rampsvm.learn.training import Task
+from rampsvm.numerics.arrays import Ints
+
+Fold = tuple[Ints, Ints]
+"""The rows to fit on, and those that are held out."""
+Folds = Sequence[Fold]
+
+FOLDS = 5  # as in scikit-learn
+ROWS = 3_000  # enough to rank eight values of C
+_HELD_OUT_ROWS = 2_000  # enough for a score, or a calibration
+
+
+def sample_rows(task: Task, size: int, seed: int) -> Ints:
+    """About so many rows of positive weight, by class, and in random order within each."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(task.weights > 0))
+    rows = rows[np.argsort(task.y[rows], kind="stable")]
+    return rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).round().astype(int)]
+
+
+def make_folds(task: Task, count: int, seed: int, size: int = ROWS) -> Folds:
+    """Stratified folds that split no group, of a sample of the rows if there are many."""
+    rows = sample_rows(task, size, seed)
+    fold = np.arange(len(rows)) % count
+    if task.groups is not None:
+        _, first, group, sizes = np.unique(
+            task.groups[rows], return_index=True, return_inverse=True, return_counts=True
+        )
+        # Dealt by class, and within a class from the largest down, which keeps the folds alike.
+        classes = np.zeros(len(first)) if task.classes is None else task.y[rows[first]]
+        order = np.lexsort((first, -sizes, classes))
+        fold = np.argsort(order)[group] % count
+    return usable(task, [(np.sort(rows[fold != k]), rows[fold == k]) for k in range(count)])
+
+
+def full_size_folds(task: Task, seed: int) -> Folds:
+    """Folds of all the rows, so that their models are like the final one. Only enough of them."""
+    folds = make_folds(task, FOLDS, seed, size=len(task.y))
+    held_so_far = np.cumsum([len(held) for _, held in folds])
+    return folds[: 1 + int(np.searchsorted(held_so_far, _HELD_OUT_ROWS))]
+
+
+def usable(task: Task, folds: Folds) -> Folds:
+    """Those with rows to judge, and enough classes to train on."""
+    needed = 1 if task.classes is None else 2
+    return [
+        (fit, held)
+        for fit, held in folds
+        if task.weights[held].any() and len(np.unique(task.y[fit][task.weights[fit] > 0])) >= needed
+    ]
+
+
+def check_groups(task: Task) -> None:
+    """Refuse the user's groups if a model without one of them could never be judged on it."""
+    if task.groups is None:
+        return
+    counted = task.weights > 0
+    groups = task.groups[counted]
+    if len(np.unique(groups)) < 2:
+        raise InputError("all rows are in one group, so none can be held out")
+    if task.classes is None:
+        return
+    classes_of_pairs = np.unique(np.column_stack([task.y[counted], groups]), axis=0)[:, 0]
+    if np.bincount(classes_of_pairs).max() < 2 or not make_folds(task, FOLDS, 0):
+        raise InputError(
+            "too few groups to hold any out: the other groups would lack its classes. "
+            "Use smaller groups, or none"
+        )
