@@ -24,23 +24,33 @@ _EXPECTED_NEAR = 0.01  # rows by chance within a near-copy's distance
 _NEIGHBOURS = 16  # k, which must exceed the number of near-copies of one row
 _FARTHEST = 0.5  # t / r, however many dimensions there are
 _GAP = 2.5  # times the distance to the last near-copy, to the next row
+_AGREEMENT = 0.92
+_SYSTEMATIC = 0.4  # of the rows; so many have no close neighbour by nature
 _FEWEST_DISTINCT = 20  # rows; fewer are a list of the possible cases, and not a sample
 _BLOCK_ROWS = 2_000  # are compared with each other at once
 
 
-def find_copies(X: Matrix) -> Ints | None:
+def find_copies(X: Matrix, labels: Ints | None = None) -> Ints | None:
     """A number for each row, which its copies share. None if no row has a copy."""
     _, first, distinct = np.unique(row_hashes(X), return_index=True, return_inverse=True)
     if len(first) < _FEWEST_DISTINCT:
         return None
     n = X.shape[0]
     is_copy = ~_may_be_equal_by_chance(X, len(first))
-    links = [np.column_stack([np.arange(n), first[distinct]])[is_copy]]
+    links = np.column_stack([np.arange(n), first[distinct]])[is_copy]
     scaled = scale_columns(X[first], standard_scales(X))
-    for block in _blocks(scaled, np.arange(len(first)), np.random.default_rng(0)):
-        links.append(first[block[_near_pairs(distances(scaled[block]))]])
-    copies = linked_groups(np.vstack(links), n)
+    blocks = _blocks(scaled, np.arange(len(first)), np.random.default_rng(0))
+    near = first[np.vstack([block[_near_pairs(distances(scaled[block]))] for block in blocks])]
+    if len(near) and (labels is None or _look_copied(near, labels)):
+        links = np.vstack([links, near])
+    copies = linked_groups(links, n)
     return copies if copies.max() < n - 1 else None
+
+
+def _look_copied(pairs: Ints, labels: Ints) -> bool:
+    """A copy carries its row's label. A few near pairs that often disagree are just neighbours."""
+    agreement = np.mean(labels[pairs[:, 0]] == labels[pairs[:, 1]])
+    return bool(agreement >= _AGREEMENT or len(np.unique(pairs)) >= _SYSTEMATIC * len(labels))
 
 
 def linked_groups(links: Ints, n: int) -> Ints:
@@ -94,4 +104,4 @@ def _near_pairs(apart: Floats) -> Ints:
     inner, outer = nearest[:, 1:k], nearest[:, 2 : k + 1]
     ends_copies = (inner < share * radius[:, None]) & (outer > _GAP * inner)
     reach = np.max(inner, axis=1, where=ends_copies, initial=0.0)
-    return np.argwhere(apart <= np.minimum.outer(reach, reach))
+    return np.argwhere(np.triu(apart <= np.minimum.outer(reach, reach), 1))

@@ -26,9 +26,8 @@ _ON_SLOPE_DIFFERENCES, _ON_TOTAL_SLOPE, _ON_OFFSETS, _ON_OWN_ODDS = 1.0, 0.004, 
 _PRICE_OF_UNEVEN_FLIPS = 3.0  # in log-likelihood, so that noise runs one way only if that shows
 _PRICE_OF_A_COIN_FLIP = 10.0  # if a wrong label is as likely as the right one
 _STEEPNESS = 4  # that price falls with this power of their ratio
-_USUAL_ODDS = -2.0  # the log-odds of a flip, where the data says nothing
-_ON_USUAL_ODDS = 0.3
-_ON_EXPECTED_ODDS = 1.0  # to trust one class says that the others do hide wrong labels
+_USUAL_ODDS = (-2.0, 0.3)  # the mean and the precision of a flip's log-odds
+_EXPECTED_ODDS = (-1.0, 1.0)  # to trust one class says that the others do hide wrong labels
 _COMMON_ODDS, _OWN_ODDS = (-6.0, 0.5), (-8.0, 8.0)
 _MOST_WEIGHT = 1_500
 """The rows count as so many at most. With more, any misfit of the softmax would pass for noise."""
@@ -137,10 +136,10 @@ class Posterior:
         self.is_flip = ~self.is_right & ~labels.trusted_classes
         self.has_own_odds = self.is_flip & is_uneven
         is_expected = labels.trusted_classes.any()
-        self.on_usual_odds = _ON_EXPECTED_ODDS if is_expected else _ON_USUAL_ODDS
+        self.usual_odds, self.on_usual_odds = _EXPECTED_ODDS if is_expected else _USUAL_ODDS
         slopes = np.full(self.models, 2 / self.models)
         own_count = int(self.has_own_odds.sum())
-        self.start = np.r_[slopes, np.zeros(self.classes), _USUAL_ODDS, np.zeros(own_count)]
+        self.start = np.r_[slopes, np.zeros(self.classes), self.usual_odds, np.zeros(own_count)]
         self.limits = [(0.0, np.inf)] * self.models + [(-np.inf, np.inf)] * self.classes
         self.limits += [_COMMON_ODDS] + [_OWN_ODDS] * own_count
 
@@ -171,7 +170,7 @@ class Posterior:
         by_odds = (flips * counts.sum(axis=1, keepdims=True) - counts) * self.is_flip
 
         differences, total = at.slopes - at.slopes.mean(), at.slopes.sum()
-        unusual = at.common_odds - _USUAL_ODDS
+        unusual = at.common_odds - self.usual_odds
         barrier = _PRICE_OF_A_COIN_FLIP * self._odds(at) ** _STEEPNESS
         squares = (
             _ON_SLOPE_DIFFERENCES * differences @ differences

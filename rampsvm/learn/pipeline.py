@@ -158,8 +158,8 @@ def _steps(task: Task, tuned: Tuned) -> list[str]:
     if task.classes is None and LOSSES[options["loss"]].capped:
         free, capped = options["epsilon"], options["epsilon"] + options["cap"]
         done.append(f"a residual is free up to {free:.3g}, and given up from {capped:.3g}")
-    if task.classes is not None and len(task.classes) > 2 and options.get("constraints"):
-        order = " < ".join(map(str, task.classes.tolist()))
+    if task.classes is not None and task.class_order:
+        order = " < ".join(map(str, task.classes[task.class_order].tolist()))
         done.append(f"signs and constraints follow the classes' order, {order}")
     if tuned.selection and tuned.selection.held_out and tuned.selection.scores.size > 1:
         best = tuned.selection.best.items()

@@ -71,7 +71,8 @@ def _choose_cap(given: Task, settings: Settings) -> dict[str, float]:
         before, cap = cap, max(_PILOT * spread - epsilon, spread, least)
         if cap > _SETTLED * before:
             break
-    epsilon = task.options.get("epsilon", _TUBE * spread)
+    tube = _TUBE * min(spread, _median(sizes, task.weights))  # equal targets are worth meeting
+    epsilon = task.options.get("epsilon", tube)
     return {"cap": max(_FINAL * spread - epsilon, spread, least), "epsilon": epsilon}
 
 

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from rampsvm.api import dispatch
 from rampsvm.core import inputs
-from rampsvm.core.constraints import Constraints
 from rampsvm.core.errors import InputError
 from rampsvm.core.kernels import Kernel
 from rampsvm.core.limits import check_limit, densify
@@ -61,7 +60,6 @@ class Task(inputs.Samples):
         if given.classes is not None:
             remedy = "For numeric targets use a regression loss."
             check_limit(len(given.classes), _CLASSES, "classes", remedy)
-            _check_order(given.classes, options.get("constraints"))
         del options["gamma"]
         gamma = {"gamma": given.gamma} if options["kernel"] in WITH_GAMMA else {}
         if groups is not None:
@@ -82,7 +80,9 @@ class Task(inputs.Samples):
 
     def with_copies_grouped(self) -> "Task":
         n = len(self.y)
-        copies = None if self.options["kernel"] == "precomputed" else find_copies(self.X)
+        copies = None
+        if self.options["kernel"] != "precomputed":
+            copies = find_copies(self.X, None if self.classes is None else self.y)
         if copies is None:
             return replace(self, copies=np.arange(n))
         groups = copies
@@ -131,6 +131,31 @@ class Task(inputs.Samples):
         totals = np.bincount(self.y, self.weights, self.class_count)
         counts = np.bincount(self.y, self.independent_weights, self.class_count)
         return totals / np.maximum(counts, 1e-300)
+
+    @cached_property
+    def class_order(self) -> list[int] | None:
+        """With more than two classes, the order in which constraints hold: for each pair, on the
+        function that is positive for its later class. None if no constraint depends on it.
+
+        Numbers have an order. The alphabet's means nothing, so other labels get the one in which
+        the classes' means best agree with the constraints.
+        """
+        limits = self.options.get("constraints")
+        if self.class_count == 2 or limits is None or np.array_equal(limits.lb, -limits.ub):
+            return None
+        assert self.classes is not None
+        keys = [inputs.label_key(label) for label in self.classes.tolist()]
+        if not any(isinstance(key, str) for key in keys):
+            return np.argsort(keys).tolist()
+        normals = limits.one_sided()[0][:, :-1]
+        used = np.flatnonzero(normals.any(axis=0))
+        X = densify(self.X[:, used])
+        spreads = np.where(X.std(axis=0) > 0, X.std(axis=0), 1.0)
+        normals = normals[:, used] / spreads
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+        position = X / spreads @ normals.sum(axis=0)
+        means = np.bincount(self.y, position) / np.bincount(self.y).clip(1)
+        return np.argsort(means, kind="stable").tolist()
 
     def balanced(self) -> "Task":
         """With the same total weight for every class."""
@@ -186,7 +211,10 @@ class Task(inputs.Samples):
             return rows, -1.0
         if not self.weights[self.y == i].any():
             return rows, 1.0
-        part = self.take(rows)
+        part, order = self.take(rows), self.class_order
+        if order is not None and order.index(i) > order.index(j):
+            limits = self.options["constraints"]
+            part = part.but(constraints=replace(limits, A=-limits.A))
         return rows, part._problem(part.y, [self.classes.tolist()[k] for k in (i, j)])
 
     def _problem(self, y: NDArray[Any], names: list[Any] | None = None) -> Problem:
@@ -195,21 +223,6 @@ class Task(inputs.Samples):
         )
         problem.classes = names
         return problem
-
-
-def _check_order(classes: NDArray[Any], constraints: Constraints | None) -> None:
-    """Each pair's decision is positive for its later class, so a constraint follows their order.
-
-    Numbers have one. A constraint with opposite ends needs none: it also holds for −w and −b.
-    """
-    if len(classes) <= 2 or constraints is None or np.array_equal(constraints.lb, -constraints.ub):
-        return
-    if any(isinstance(inputs.label_key(label), str) for label in classes.tolist()):
-        raise InputError(
-            "with more than two classes, a sign or constraint says how a feature moves a row "
-            f"towards the later class, and the labels {classes[:6].tolist()} have no order. "
-            "Number the classes in their order, such as 1 for low and 3 for high"
-        )
 
 
 class Training(NamedTuple):

@@ -12,6 +12,7 @@ from rampsvm.learn.auto.candidates import Candidate, LowRank, View
 from rampsvm.learn.auto.evidence import weigh_evidence
 from rampsvm.learn.auto.residuals import FAR, hold_out_residuals
 from rampsvm.learn.folds import sample_rows
+from rampsvm.learn.targets import target_scale
 from rampsvm.learn.training import Task, Training
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
@@ -20,6 +21,7 @@ _COSTS = np.array([0.4, 1.5, 5])  # over the ridge, which plays the part of 1 / 
 _STEP_COSTS = np.array([3.0, 10, 30])  # at less, the step loss is cheapest with all rows given up
 _REGRESSION_COSTS = np.array([0.2, 0.6, 2])  # in median residuals
 _TUBE = 0.2  # median residuals
+_LEAST_CAP = 2  # times the targets' scale
 _LEAST_RIDGE = 0.03  # less is chosen for the targets' smoothness, which the labels lack
 _SET_ASIDE_BELOW = 0.6  # the probability of a right label
 _LEAST_KEPT = 0.25  # of each class's rows
@@ -109,14 +111,18 @@ def _for_classes(given: Task, seed: int, workers: Workers) -> Choice:
 
 
 def _for_regression(given: Task, seed: int, workers: Workers) -> Choice:
-    """A row is set aside if its held-out residual is beyond the cap."""
+    """A row is set aside if its held-out residual is far."""
     best, residuals, size = hold_out_residuals(given, seed, workers)
     epsilon, cap = given.options.get("epsilon", _TUBE * size), given.options.get("cap", AUTO)
-    cap = FAR * size if cap == AUTO else cap
-    is_kept = (np.abs(residuals) < max(epsilon + cap, FAR * size)) | given.trusted
+    far = FAR * size if cap == AUTO else max(epsilon + cap, FAR * size)
+    is_kept = (np.abs(residuals) < far) | given.trusted
+    if cap == AUTO:  # under a cap far below the targets' scale, a constant model would be cheapest
+        cap = max(far, _LEAST_CAP * target_scale(given))
     task = given.but(epsilon=epsilon, cap=cap)
     Cs = _REGRESSION_COSTS * size / best.ridge
-    return _choice(task, best.candidate, given.independent_weights * is_kept, Cs)
+    choice = _choice(task, best.candidate, given.independent_weights * is_kept, Cs)
+    note = f"set aside {len(choice.set_aside):,} rows with a held-out residual above {far:.3g}"
+    return choice._replace(notes=[*choice.notes, note])
 
 
 def _choice(given: Task, candidate: Candidate, weights: Floats, Cs: Floats) -> Choice:

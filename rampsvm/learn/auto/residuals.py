@@ -21,6 +21,7 @@ from rampsvm.numerics.arrays import Floats
 FAR = 10.0
 """Median residuals. Real tables have heavy tails, so a nearer row may well be right."""
 _HUBER = 2.0  # median residuals, beyond which a row's weight falls, as under Huber's loss
+_LEAST_SIZE = 0.02  # of the targets' scale; smaller residuals are the kernel's own, and no noise
 _ROUNDS = 2
 
 
@@ -33,7 +34,7 @@ class Residuals(NamedTuple):
 
 def hold_out_residuals(task: Task, seed: int, workers: Workers) -> Residuals:
     y, weights = task.y, task.independent_weights
-    least_size = 1e-6 * target_scale(task)
+    least_size = _LEAST_SIZE * target_scale(task)
 
     def without_far_rows(predicted: Floats) -> Data:
         size = max(typical_size(y - predicted, task), least_size)

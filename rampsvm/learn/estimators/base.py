@@ -85,6 +85,7 @@ class Estimator(BaseEstimator):
         self.intercept_, self.support_ = self._machine.intercepts, self._machine.support
         if task.classes is not None:
             self.classes_ = task.classes
+            self.class_order_ = task.class_order and task.classes[task.class_order]
         if LOSSES[self.loss].capped:
             self.outliers_ = outliers
         for remark in advice:

@@ -63,8 +63,8 @@ class RampSVC(_Classifier):
         Calibrate `predict_proba` by cross-validation, allowing for wrong labels. `predict` then
         gives the likeliest class, and `intercept_` moves to where a pair's odds are even.
     norm, constraints, sign, max_outliers, max_features
-        As for `Problem`. With more than two classes they hold for each pair, and signs and
-        constraints need labels that are numbers, whose order they follow.
+        As for `Problem`. With more than two classes they hold for each pair, on the function that
+        is positive for its later class in `class_order_`.
 
     Attributes
     ----------
@@ -72,6 +72,9 @@ class RampSVC(_Classifier):
         The training rows that were given up, in any pair of classes.
     result_ : Result, or a list of one for each pair of classes
         Its status is ``optimal`` if that was proved within the effort, and else ``heuristic``.
+    class_order_ : array or None
+        For signs and constraints among more than two classes. Numbers have their own order, and
+        other labels the one in which the classes' means best agree with the constraints.
     classes_, coef_, dual_coef_, intercept_, support_
         With more than two classes, a row of coefficients is positive for the later of its pair.
 
