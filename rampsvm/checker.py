@@ -11,6 +11,7 @@ to some other choice, which is as valid.
 """
 
 import gzip
+import hashlib
 import itertools
 import json
 import math
@@ -23,14 +24,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-FORMAT = 1
+FORMAT = 2
 LINE_BYTES, CELLS, L1_COLUMNS = 1 << 26, 2_000_000, 1_000
 KERNEL_ROWS, KERNEL_WORK, DEGREE = 1_000, 4_000_000, 64  # the work is rows² × degree
 BOX_CELLS, BOX_DEPTH, BOX_SIDES = 1 << 26, 10_000, 13
 SLIP = Fraction(2, 10**9)
-"""By how much the model may miss a margin or a constraint. The bound allows nothing."""
+"""By how much the model may miss a margin or the kink. The bound allows nothing."""
+ROUNDING = Fraction(1, 2**51)
+"""Of its terms, for each term, by how much the model may miss a constraint."""
 CLASSIFIERS = ("ramp", "step", "hinge", "squared-hinge", "hard-margin")
 REGRESSIONS = ("ramp-regression", "epsilon-insensitive", "laplacian", "gaussian", "huber")
+OF_LOSSES = {
+    "ramp": ["cap"],
+    "ramp-regression": ["cap", "epsilon"],
+    "epsilon-insensitive": ["epsilon"],
+    "huber": ["sigma"],
+}
+OF_KERNELS = {"linear": [], "rbf": ["gamma"], "laplacian": ["gamma"]}
+OF_KERNELS["poly"] = ["gamma", "degree", "coef0"]
 
 INF = math.inf
 Array = Any  # of Python's own integers
@@ -79,7 +90,7 @@ class Claim:
     """Line 1: the problem, the model and the bound."""
 
     def __init__(self, given: dict[str, Any]) -> None:
-        need(given["format"] == FORMAT, f"its format is not {FORMAT}, which this checker reads")
+        need(given["format"] in (1, FORMAT), f"this checker reads formats up to {FORMAT}")
         self.given, self.loss, self.bias = given, given["loss"], given["bias"]
         need(self.loss in CLASSIFIERS + REGRESSIONS, "the loss is unknown")
         need(given["power"] == 1 and given["budget"] is None, "the loss is not covered")
@@ -183,7 +194,7 @@ class Claim:
     def objective(self, slip: Fraction) -> Any:
         """At least what the model costs, and infinite if it is not allowed."""
         one, b = self.one, self.whole(self.given["b"])
-        unit = Fraction(self.cap, one) if self.loss == "ramp-regression" else 1
+        unit = self._unit()
         total, scores, error = self._linear(b, slip, unit) if self.is_linear else self._expansion(b)
         given_up, slip = 0, slip * unit
         for i in (i for i in range(self.n) if self.costs[i] > 0):
@@ -197,13 +208,31 @@ class Claim:
                 total += price if slope == INF else min(price, slope * short)
         return INF if given_up > self.max_outliers or (self.bias == "none" and b) else total
 
+    def _unit(self) -> Any:
+        """Of a decision value: 1, or in a ramp regression the targets' spread, up to the cap."""
+        if self.loss != "ramp-regression":
+            return 1
+        spread = Fraction(sum(abs(self.y - sorted(self.y)[self.n // 2])), self.n) or self.one
+        return min(spread, Fraction(self.cap)) / self.one
+
+    def _meets(self, a: Array, end: int, theta: Array, slip: Fraction, unit: Any) -> bool:
+        """Whether ``a·θ ≥ end``. With a slip, but for the rounding of θ."""
+        terms = sum(map(bool, theta)) + 2
+        room = terms * ROUNDING * (abs(a) @ abs(theta)) if slip else 0
+        if self.given["format"] == 1:  # whose models were allowed a slip in the scores too
+            largest = [*np.maximum(abs(self.X).max(axis=0), self.one), self.one]
+            units = [self.one**2 * unit / Fraction(size) for size in largest]
+            units[-1] *= self.bias != "none"
+            room = slip * (abs(a) @ (abs(theta) + np.array(units, dtype=object)))
+        return bool(a @ theta + room >= end * self.one)
+
     def _linear(self, b: int, slip: Fraction, unit: Any) -> tuple[Any, Array, int]:
         """The penalty; and the scores without b and their error, times ``one**2``."""
         one, w = self.one, self.whole(self.given["w"], self.d)
         theta: Array = np.array([*w, b], dtype=object)
-        weights, sizes = theta if self.bias == "penalized" else w, abs(theta) + one * unit
+        weights = theta if self.bias == "penalized" else w
         twice = 2 * one * sum(abs(weights)) if self.is_l1 else weights @ weights
-        holds = all(a @ theta + slip * (abs(a) @ sizes) >= end * one for a, end in self.constraints)
+        holds = all(self._meets(a, end, theta, slip, unit) for a, end in self.constraints)
         is_allowed = holds and np.count_nonzero(w) <= self.max_features
         return Fraction(twice, 2 * one**2) if is_allowed else INF, self.X @ w, 0
 
@@ -483,8 +512,9 @@ class Boxes:
         # In units of 2⁻⁵⁰ of the bound, rounded down, the sums nearly always fit in 64 bits.
         unit = (part.bound >> 50) + 1
         table = np.array(terms) // (unit * one**3)
-        prices = [min(part.rows[k].price, unit << 61) // unit for k in rows] + [1 << 61]
-        kind = np.int64 if abs(table).sum() < 1 << 61 else object
+        most = abs(table).sum()  # no term is above this, so it can stand for an infinite price
+        prices = [min(part.rows[k].price, most * unit) // unit for k in rows] + [most]
+        kind = np.int64 if most < 1 << 61 else object
         values = np.minimum(
             table.astype(kind) @ self.corners.astype(kind), np.array(prices, kind)[:, None]
         )
@@ -512,11 +542,35 @@ class Proved(NamedTuple):
     def __str__(self) -> str:
         claim = self.claim
         gap = 1 - claim["bound"] / claim["objective"] if claim["objective"] else 0
-        return (
-            f"{len(claim['X'])} × {len(claim['X'][0])}, {claim['loss']} loss, C = {claim['C']:g}: "
+        result = (
             f"no model costs less than {claim['bound']!r}, and the given one costs at most "
             f"{claim['objective']!r} (gap {gap:.2g})"
-        ) + f", if limits may slip by {float(SLIP):g} of their scale" * self.needs_slip
+        )
+        if self.needs_slip:
+            result += f", if limits may slip by {float(SLIP):g} of their scale"
+        return "\n  ".join([result, *describe(claim)])
+
+
+def describe(claim: dict[str, Any]) -> list[str]:
+    """Everything that the claim depends on, in lines."""
+    loss, kernel, weights = claim["loss"], claim["kernel"], claim["weights"]
+    names = ["C", *OF_LOSSES.get(loss, ()), "norm", "bias", "kernel", *OF_KERNELS[kernel]]
+    names += [name for name in ("max_outliers", "max_features") if name in claim]
+    digest, shape = hashlib.sha256(), (len(claim["X"]), len(claim["X"][0]))
+    for part in (shape, claim["y"], weights, claim["trusted"], claim["X"]):
+        digest.update(np.array(part, dtype="<f8").tobytes())
+    lines = [
+        f"problem: {loss} loss, " + ", ".join(f"{k} = {claim[k]!a}" for k in names),
+        f"data: {shape[0]} × {shape[1]}, weights from {min(weights)!r} to {max(weights)!r}, "
+        f"{len(claim['trusted'])} trusted rows, SHA-256 {digest.hexdigest()}",
+    ]
+    limits = claim.get("constraints") or {"A": [], "lower": [], "upper": []}
+    variables = [*(f"w[{j}]" for j in range(shape[1])), "b"]
+    for row, lower, upper in zip(limits["A"], limits["lower"], limits["upper"], strict=True):
+        terms = " + ".join(f"{a!r} {name}" for a, name in zip(row, variables, strict=True) if a)
+        ends = -INF if lower is None else lower, INF if upper is None else upper
+        lines.append(f"constraint: {ends[0]!r} <= {terms or 0} <= {ends[1]!r}")
+    return lines
 
 
 def check(path: Any) -> Proved:

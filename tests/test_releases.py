@@ -19,6 +19,11 @@ from rampsvm import diagnose, solve
 PIN = runpy.run_path(str(ROOT / "scripts/pin-release.py"))
 NEW_DEFAULTS = {
     "RampSVR": {"C": "None"},
+    "build_model": {"tighten": "False"},
+    "solve_model": {"solver": "'auto'"},
+    "export": {"--tighten": "False", "--no-tighten": "False"},
+    "predict": {"-o": "'-'", "--output": "'-'"},
+    "generate": {"-o": "'-'", "--output": "'-'"},
     "fit": {"--kernel": "'auto'"},
     "audit": {"--kernel": "'auto'"},
 }
@@ -91,7 +96,14 @@ def test_variants_wide_models_proofs_and_checkpoints_open(run):
 def test_a_result_folder_is_verified_reported_and_resumed(release, run):
     assert "of 8 of 8 records: 0 faults" in run("verify", "out").stdout
     assert run("report", "out").exit_code == 0
-    assert "(8 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
+    stored = Path("out/results.jsonl").read_text()
+    said = run("solve", "two.csv", "--solver", "native", "--disable", "ladder", "--out", "out")
+    assert "(1 from an earlier run)" in said.stderr
+    assert (
+        "earlier run" not in run("bench", "plan.toml", "--out", "out").stderr
+    )  # its times are old
+    assert Path("out/results.jsonl").read_text().startswith(stored)
+    assert "of 8 of 8 records: 0 faults" in run("verify", "out").stdout
 
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")  # under another scikit-learn

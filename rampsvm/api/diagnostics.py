@@ -8,7 +8,8 @@ import numpy as np
 
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Result, model_of, plain
+from rampsvm.core.records import plain
+from rampsvm.core.result import Result, model_of
 from rampsvm.numerics.arrays import Floats, Ints, is_sparse, squared_norms
 
 _BALL_STEPS = 100  # k steps give a ball within 1/√k of the smallest

@@ -21,7 +21,8 @@ from rampsvm.core.log import Log
 from rampsvm.core.model import Model
 from rampsvm.core.options import BACKENDS
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Result, model_of, unpack_vector
+from rampsvm.core.records import unpack_vector
+from rampsvm.core.result import Result, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
@@ -103,7 +104,7 @@ def solve(
         Print the solver's log on stderr.
     proof : folder, optional
         Write a file there that ``rampsvm check`` verifies exactly. The result's bound is then the
-        one that it proves, and the time limit covers writing it.
+        one that it proves, and the time limit covers writing it. The file holds the whole data set.
     checkpoint : folder, optional
         Save the search there as it goes. The same call goes on from there, with new limits.
     scheduler, share_tree

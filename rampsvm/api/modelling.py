@@ -23,7 +23,7 @@ from rampsvm.solvers.mip.capped import complete
 from rampsvm.solvers.mip.changes import Changes, Origin
 from rampsvm.solvers.mip.extended import restate_big_m, solve_restricted
 from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
-from rampsvm.solvers.mip.layout import lay_out
+from rampsvm.solvers.mip.layout import Layout, lay_out
 from rampsvm.solvers.mip.ranges import textbook
 from rampsvm.solvers.mip.recognition import as_variant
 from rampsvm.solvers.mip.route import solve_laid_out
@@ -37,7 +37,7 @@ def build_model(
     problem: Problem,
     formulation: str | None = None,
     *,
-    tighten: bool = True,
+    tighten: bool = False,
     big_m: float | None = None,
     time_limit: float | None = defaults.TIME_LIMIT,
     seed: int = defaults.SEED,
@@ -49,10 +49,13 @@ def build_model(
     ----------
     formulation : {"big-m", "indicator", "primal", "dual"}, optional
         By default ``big-m`` for the ramp and step losses, and ``primal`` for the others.
-    tighten, big_m, time_limit, seed
-        As for `solve`. A ramp or step model's variables hold the heuristic's solution, and its
-        big-Ms and its block ``implied`` are derived from that. They may be wrong once the model
-        is changed: `solve_model` and `export_model` derive them again, or refuse.
+    tighten : bool, default False
+        False gives the textbook model: no z is fixed, and the big-Ms follow from the objective of
+        the best constant model. True puts the heuristic's solution in the variables, and derives
+        smaller big-Ms and the block ``implied`` from it. Those may be wrong once the model is
+        changed: `solve_model` and `export_model` derive them again, or refuse.
+    big_m, time_limit, seed
+        As for `solve`.
     implied : bool, default True
         False gives a model with nothing that is derived from our objective, to change freely and
         hand to any solver. Its formulation is ``indicator``, unless you give a `big_m`.
@@ -74,9 +77,13 @@ def build_model(
     if problem.loss.capped and implied:
         with dispatch.controlled(problem, settings) as control:
             dispatch.offer_first_models(control, None)
-            find_start(control, THOROUGH)
-            if control.model is not None:
+            if tighten or control.model is None:
+                find_start(control, THOROUGH)
+            if control.model is not None and tighten:
                 complete(model, layout, control)
+            elif control.model is not None:
+                _state_textbook(model, layout, control.objective, big_m)
+                write_start(model, layout, control.model)
         if control.interrupted:
             raise KeyboardInterrupt
         if control.model is None:
@@ -89,9 +96,22 @@ def build_model(
     return model
 
 
+def _state_textbook(
+    model: PyomoModel, layout: Layout, objective: float, big_m: float | None
+) -> None:
+    """The big-Ms for the models that are no worse than this objective, and nothing else."""
+    ranges = textbook(layout, objective) if layout.formulation == "big-m" else None
+    state_ranges(model, layout, ranges, big_m)
+    model.implied.clear()
+
+
+def _best_constant(problem: Problem) -> float:
+    return min(map(problem.objective, problem.constant_models()))
+
+
 def solve_model(
     model: PyomoModel,
-    solver: str = defaults.BACKEND,
+    solver: str = defaults.SOLVER,
     *,
     time_limit: float | None = defaults.TIME_LIMIT,
     gap: float = defaults.GAP,
@@ -107,8 +127,8 @@ def solve_model(
 
     The solution is left in the model's variables. `solver` is ``"native"`` or a general solver.
     The native solver takes linear constraints on w and b, and ``Σz ≤ K``. ``"auto"`` hands it a
-    model whose additions are all of those kinds, and gives any other to SCIP. The other parameters
-    are as for `solve`.
+    ramp or step model whose additions are all of those kinds, and gives any other to SCIP. The
+    other parameters are as for `solve`.
     """
     check_choice("solver", solver, ("auto", "native", *defaults.BACKENDS.names))
     settings, origin = Settings.among(locals()), _origin(model)
@@ -139,6 +159,8 @@ def solve_model(
             if problem.loss.capped:
                 if not origin.implied:
                     state_ranges(model, layout, None, settings.big_m)
+                elif not built.tighten:
+                    _loosen(model, origin, changes, control.objective)
                 model.rampsvm = origin.after_stating_ranges(
                     model, changes.restricted or origin.restated
                 )
@@ -151,7 +173,8 @@ def _for_the_native_solver(
     model: PyomoModel, origin: Origin, changes: Changes, settings: Settings
 ) -> Problem | None:
     """The problem that the changed model states, if our own solver is to take it."""
-    is_ours = changes.restricted and origin.settings.big_m is None
+    is_capped = origin.layout.problem.loss.capped
+    is_ours = (changes.restricted or is_capped) and origin.settings.big_m is None
     if settings.solver != "native" and not (settings.solver == "auto" and is_ours):
         return None
     variant = as_variant(model, origin.layout.problem, changes)
@@ -175,7 +198,20 @@ def _leave_solution(
         is_big_m = layout.formulation == "big-m"
         ranges = textbook(layout, result.objective) if is_big_m else None
         state_ranges(model, layout, ranges, origin.settings.big_m)
+        if not origin.settings.tighten:
+            _loosen(model, replace(origin, layout=layout), None, result.objective)
         model.rampsvm = origin.after_stating_ranges(model, changes.restricted or origin.restated)
+
+
+def _loosen(model: PyomoModel, origin: Origin, changes: Changes | None, objective: float) -> None:
+    """After a solve, a textbook model is again one, with nothing that only suits our objective."""
+    layout = origin.layout
+    if changes is not None and changes.restricted:
+        model.implied.clear()  # its big-Ms have been derived for the additions
+        return
+    constant = _best_constant(layout.problem)
+    if (ceiling := constant if constant < math.inf else objective) < math.inf:
+        _state_textbook(model, layout, ceiling, origin.settings.big_m)
 
 
 def _solve(
@@ -216,7 +252,7 @@ def export_model(
     changes = origin.changes(model)
     if origin.implied and (changes.edits or changes.restricted or origin.restated):
         _restate(model, origin, changes)
-    return export.write(model, origin.layout, Path(path), kind, starts)
+    return export.write(model, origin.layout, path, kind, starts)
 
 
 def _restate(model: PyomoModel, origin: Origin, changes: Changes) -> None:

@@ -7,7 +7,8 @@ any two lower bounds, and above every bound at a smaller C.
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
+from contextlib import nullcontext
+from dataclasses import fields, replace
 from typing import Any
 
 from rampsvm.api.dispatch import check_problem, run
@@ -18,6 +19,7 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON
+from rampsvm.solvers.search.checkpoint import locked, place_of
 
 _SAFE = 1 - 16 * EPSILON  # for the chord, and for each C's products with the rows' weights
 
@@ -42,7 +44,7 @@ def solve_path(
     Cs : sequence of float
     progress, **settings
         As for `solve`, but without ``start``. The limits are for each C, and with ``cold`` no
-        solve helps another.
+        solve helps another. Each C has its own place inside a ``checkpoint`` folder.
 
     Examples
     --------
@@ -54,19 +56,30 @@ def solve_path(
     for name in settings:
         check_choice("each setting", name, [each.name for each in fields(Settings)])
     asked = inputs.as_grid("Cs", Cs).tolist()
-    rising, here = sorted(set(asked)), problem
+    rising, given = sorted(set(asked)), Settings(**settings)
     solved: dict[float, Result] = {}
-    for k in _ends_then_middles(len(rising)):
-        known, here = list(solved.values()), here.with_C(rising[k])
-        if any(result.status is Status.INTERRUPTED for result in known):
-            settings["time_limit"] = 0
-        models = [result for result in known if result.b is not None]
-        start = min(models, key=lambda result: here.objective(model_of(result)), default=None)
-        bound = implied_bound(known, here.C)
-        if settings.get("cold"):
-            start, bound = None, 0.0
-        solved[here.C] = run(here, Settings(**settings), start, progress, bound=bound)
+    with nullcontext() if given.checkpoint is None else locked(given.checkpoint, by_many=True):
+        for k in _ends_then_middles(len(rising)):
+            problem = problem.with_C(rising[k])
+            solved[problem.C] = _solve_after(list(solved.values()), problem, given, progress)
     return [solved[C] for C in asked]
+
+
+def _solve_after(
+    known: list[Result],
+    problem: Problem,
+    settings: Settings,
+    progress: Callable[[Progress], None] | None,
+) -> Result:
+    if any(result.status is Status.INTERRUPTED for result in known):
+        settings = replace(settings, time_limit=0)
+    if settings.checkpoint is not None:
+        settings = replace(settings, checkpoint=str(place_of(problem, settings, among_others=True)))
+    if settings.cold:
+        return run(problem, settings, None, progress)
+    models = [result for result in known if result.b is not None]
+    start = min(models, key=lambda result: problem.objective(model_of(result)), default=None)
+    return run(problem, settings, start, progress, bound=implied_bound(known, problem.C))
 
 
 def implied_bound(results: Sequence[Result], C: float) -> float:

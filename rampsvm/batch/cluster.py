@@ -1,13 +1,17 @@
 """Runs jobs on a Dask cluster. A file's bytes travel with its job, so no disk need be shared."""
 
 import secrets
+import tempfile
 import threading
 import time
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rampsvm.batch.jobs import Job, Record
 from rampsvm.batch.sandbox import Listen, run_sandboxed
 from rampsvm.core.errors import InputError
+from rampsvm.data.output import replacing
 from rampsvm.runtime import cluster
 
 _POLL_SECONDS = 0.5  # each poll is a message to the scheduler
@@ -15,6 +19,7 @@ _POLL_SECONDS = 0.5  # each poll is a message to the scheduler
 
 class Cluster:
     def __init__(self, address: str) -> None:
+        self.address, self._is_abandoned = address, False
         try:
             self.client = cluster.connect(address)
         except cluster.Unreachable as error:
@@ -25,27 +30,61 @@ class Cluster:
 
     @property
     def slots(self) -> int:
-        """0 if the scheduler is gone, which fails the jobs."""
+        """0 if the scheduler is gone."""
         return cluster.slots(self.client)
 
     def run(self, job: Job, data: bytes, listen: Listen) -> Record | None:
         """Dask itself sends the job elsewhere if its worker dies."""
         try:
             future = self.client.submit(_run_remotely, job, data, self._stop.name, pure=False)
-            finished = threading.Event()
-            future.add_done_callback(lambda _: finished.set())
-            while not finished.wait(_POLL_SECONDS):
-                if listen("waiting", None):
-                    self._stop.set()
-            return future.result()
+            if not self._wait(future, listen):
+                return None
+            record, proof = future.result()
         except Exception as error:
+            if cluster.is_lost(self.client):
+                raise InputError(
+                    f"lost the Dask scheduler at {self.address}. Finished records are kept, and "
+                    "with --out the same command goes on from them"
+                ) from None
             return job.failure(f"{job.path}: the cluster failed the job: {error!r}")
+        return _with_proof(job, record, proof) if proof else record
+
+    def _wait(self, future: Any, listen: Listen) -> bool:
+        """False if the answer is no longer wanted, or was asked to stop and cannot come."""
+        finished = threading.Event()
+        future.add_done_callback(lambda _: finished.set())
+        while not finished.wait(_POLL_SECONDS):
+            if self._is_abandoned:
+                return False
+            if cluster.is_lost(self.client):
+                raise ConnectionError
+            if listen("waiting", None):
+                self._stop.set()
+                if not self.slots:
+                    return False
+        return True
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
 
     def close(self) -> None:
         self.client.close()
 
 
-def _run_remotely(job: Job, data: bytes, stop_name: str) -> Record | None:
+def _with_proof(job: Job, record: Record, proof: bytes) -> Record:
+    folder = Path(str(job.settings.proof))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / Path(record["proof"]).name) as scratch:
+            scratch.write_bytes(proof)
+    except (OSError, InputError) as error:
+        warning = f"no proof was written, and the model is kept: {error}"
+        return record | {"proof": None, "warnings": [*record["warnings"], warning]}
+    return record
+
+
+def _run_remotely(job: Job, data: bytes, stop_name: str) -> tuple[Record | None, bytes | None]:
+    """The record, and the contents of any proof file."""
     import distributed
 
     stop, asked = distributed.Event(stop_name), time.monotonic()
@@ -57,4 +96,10 @@ def _run_remotely(job: Job, data: bytes, stop_name: str) -> Record | None:
         asked = time.monotonic()
         return bool(stop.is_set())
 
-    return None if stop.is_set() else run_sandboxed(job, data, listen)
+    if stop.is_set():
+        return None, None
+    with tempfile.TemporaryDirectory() as folder:
+        if job.settings.proof is not None:
+            job = replace(job, settings=replace(job.settings, proof=folder))
+        record = run_sandboxed(job, data, listen)
+        return record, Path(record["proof"]).read_bytes() if record and record["proof"] else None

@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import json
-import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -17,21 +16,24 @@ from rampsvm.core.control import Progress
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import BACKENDS, LOSS, LOSSES, C
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Result, Status, plain
+from rampsvm.core.records import plain
+from rampsvm.core.result import Result, Status
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import blaming, parse
 from rampsvm.data.table import ReadOptions
 from rampsvm.runtime.clock import timestamp
-from rampsvm.solvers.search import checkpoint
+from rampsvm.solvers.search.checkpoint import place_of
 
 Record = dict[str, Any]
 
 
 _NO_TRACES: dict[str, Any] = {"log": False, "proof": None, "checkpoint": None, "scheduler": None}
+PROBLEM_DEFAULTS = {
+    name: each.default for name, each in inspect.signature(Problem).parameters.items()
+}
 _DEFAULTS = plain(
-    {name: each.default for name, each in inspect.signature(Problem).parameters.items()}
-    | {**asdict(ReadOptions()), **asdict(Settings()), "diagnostics": False}
+    {**PROBLEM_DEFAULTS, **asdict(ReadOptions()), **asdict(Settings()), "diagnostics": False}
 )
 
 
@@ -44,8 +46,10 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     start: tuple[Any, float] | None = None
     diagnostics: bool = False
-    warm_up: bool = False
-    """Whether to solve a tiny problem first, so that no first-call cost is timed."""
+    is_timed: bool = False
+    """Whether it is a benchmark's. A tiny problem is then solved first, to warm up."""
+    among_others: bool = False
+    """Whether other jobs share its checkpoint folder."""
 
     def key(self) -> str:
         """A hash of all that is asked, but for the file.
@@ -54,6 +58,7 @@ class Job:
         """
         asked = {**asdict(self.reading), **asdict(self.settings), **self.options}
         asked |= {
+            "ignore": [name.strip() for each in self.reading.ignore for name in each.split(",")],
             "start": self.start,
             "diagnostics": self.diagnostics,
             "log": False,
@@ -67,15 +72,18 @@ class Job:
         return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:20]
 
     def placed(self, among_others: bool) -> "Job":
-        """With folders that mean the same in any process, and a checkpoint of its own."""
+        """With folders that mean the same in any process."""
         given = {name: getattr(self.settings, name) for name in ("proof", "checkpoint")}
         folders: dict[str, Any] = {k: Path(v).absolute() for k, v in given.items() if v is not None}
-        if among_others and "checkpoint" in folders:
-            shape = Settings(**{name: getattr(self.settings, name) for name in checkpoint.SETTINGS})
-            key = os.fsencode(Job(self.path, self.reading, self.options, shape).key() + self.path)
-            name = f"{Path(self.path).name[:60]}-{hashlib.sha256(key).hexdigest()[:12]}"
-            folders["checkpoint"] /= name
-        return replace(self, settings=replace(self.settings, **folders))
+        return replace(self, settings=replace(self.settings, **folders), among_others=among_others)
+
+    def named_as_given(self, record: Record) -> Record:
+        """The record of its `placed` form, without this machine's absolute folders."""
+        folders = {name: getattr(self.settings, name) for name in ("proof", "checkpoint")}
+        record = record | {"settings": record["settings"] | folders}
+        if record["proof"] is not None:
+            record["proof"] = str(Path(folders["proof"]) / Path(record["proof"]).name)
+        return record
 
     def failure(self, message: str) -> Record:
         result = Result(
@@ -127,13 +135,17 @@ def run_job(
     """`data` is the file's contents. `announce` is told how they were read, before the solve."""
     try:
         with blaming(job.path):
-            if job.warm_up:
+            if job.is_timed:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
             if dispatch.choose_solver(problem, job.settings) in BACKENDS.names:
                 dispatch.load_general_route()  # start-up, which should not follow the announcement
             announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
-            result = dispatch.run(problem, job.settings, job.start, progress)
+            settings = job.settings
+            if settings.checkpoint is not None:
+                place = place_of(problem, settings, job.among_others)
+                settings = replace(settings, checkpoint=str(place))
+            result = dispatch.run(problem, settings, job.start, progress)
             record = job.record(result, decided)
             if job.diagnostics and result.b is not None:
                 record["diagnostics"] = diagnose(problem, result).to_record()

@@ -28,12 +28,14 @@ def shifted_geometric_mean(values: pd.Series, shift: float) -> float:
 def scores(runs: pd.DataFrame) -> pd.DataFrame:
     """One row for each problem that a configuration ran: the mean over its seeds.
 
-    A run without a proof is charged its time limit, and one without a bound a gap of 100%.
+    A run that tried for a proof and has none is charged its time limit, and one without a bound a
+    gap of 100%. A heuristic is charged its own time.
     """
     ran = runs[runs["ran"]]
     gaps = ran["gap"].fillna(1.0 - ran["proved"])
+    is_finished = ran["proved"] | ((ran["solver"] == "heuristic") & (ran["status"] == "heuristic"))
     charged = ran.assign(
-        seconds=ran["seconds"].where(ran["proved"], ran[["seconds", "limit"]].max(axis=1)),
+        seconds=ran["seconds"].where(is_finished, ran[["seconds", "limit"]].max(axis=1)),
         gap=100 * gaps.where(gaps > GAP, 0.0),
     )
     return charged.groupby(["problem", "configuration"])[["proved", *MEANS]].mean().reset_index()

@@ -46,6 +46,9 @@ def read_plan(path: str, data: str | None = None) -> Plan:
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"is not valid TOML: {error}") from None
         check_format("plan", content.pop("format", PLAN_FORMAT), PLAN_FORMAT)
+        for plural, singular in _PLURALS.items():
+            if plural in content and singular in content:
+                raise InputError(f"has both {singular!r} and {plural!r}; keep one")
         content = {_PLURALS.get(key, key): value for key, value in content.items()}
         files = _find(_as_list(content.pop("instances", [])), Path(data or Path(path).parent))
         if unknown := sorted(set(content) - _SETTINGS - _OPTIONS - _READING):
@@ -59,7 +62,7 @@ def read_plan(path: str, data: str | None = None) -> Plan:
                 skipped[0] if skipped else "a list is empty, so there is nothing to run"
             )
     return Plan(
-        [replace(Job(file, *variant), warm_up=True) for file in files for variant in variants],
+        [replace(Job(file, *variant), is_timed=True) for file in files for variant in variants],
         skipped,
         text,
     )

@@ -13,20 +13,26 @@ from rampsvm.batch.comparison import side_by_side
 from rampsvm.batch.runs import best_known, contradictions
 from rampsvm.batch.trace import as_trace
 from rampsvm.data import latex, sheets
-from rampsvm.data.output import replacing, write_text
+from rampsvm.data.ownership import write_own
 from rampsvm.data.solu import Known, solu_text
+from rampsvm.data.source import REPORT_TABLES
 from rampsvm.plots import curves
 
-_SHEETS = ("summary", "comparison", "setups", "left-out", "runs")
-CSV_FILES = tuple(f"{name}.csv" for name in _SHEETS)
+CSV_FILES = tuple(f"{name}.csv" for name in REPORT_TABLES)
 
 
 def write_report(
     runs: pd.DataFrame, known: Mapping[str, Known], folder: Path, by: Sequence[str]
 ) -> list[str]:
     """Write the pages, the tables and the figures. Returns the contradictions."""
-    made = (tables.summary(runs), side_by_side(runs, by), tables.setups(runs))
-    named = dict(zip(_SHEETS, (*made, tables.left_out(runs), tables.listing(runs)), strict=True))
+    made = (
+        tables.summary(runs),
+        side_by_side(runs, by),
+        tables.setups(runs),
+        tables.left_out(runs),
+        tables.listing(runs),
+    )
+    named = dict(zip(REPORT_TABLES, made, strict=True))
     charts = {
         "profile": curves.step_chart(
             metrics.performance_profile(runs),
@@ -57,11 +63,9 @@ def write_report(
         trim_blocks=True,
     )
     texts["report.tex"] = paper.from_string(_template("report.tex")).render(**facts) + "\n"
-    for name, text in texts.items():
-        write_text(folder / name, text)
-    for name, chart in charts.items():
-        with replacing(folder / f"{name}.pdf") as scratch:
-            curves.save_pdf(chart, scratch)
+    contents = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    contents |= {f"{name}.pdf": curves.as_pdf(chart) for name, chart in charts.items()}
+    write_own(folder, contents)
     return list(facts["contradictions"])
 
 

@@ -9,7 +9,7 @@ import itertools
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from rampsvm.core.control import Progress, catching_interrupts
 from rampsvm.core.errors import InputError
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
+from rampsvm.solvers.search.checkpoint import locked
 
 _POLL_SECONDS = 0.5  # how soon a worker that joins a cluster gets a job
 
@@ -61,6 +62,7 @@ class Batch:
         self._paths = {job.path for job in jobs}
         self._piped = functools.cache(source.load)
         self._reading = threading.Lock()
+        self._turns: dict[tuple[str, str], threading.Lock] = {}
         self._store: Store | None = None
         self._execute: Callable[[Job, bytes, Listen], Record | None] = run_sandboxed
 
@@ -72,6 +74,8 @@ class Batch:
             if placement.out is not None:
                 self._store = Store(placement.out)
                 stack.callback(self._store.close)
+            for folder in {job.settings.checkpoint for job in self.jobs} - {None}:
+                stack.enter_context(locked(str(folder), by_many=True))
             if placement.scheduler is not None:
                 from rampsvm.batch.cluster import Cluster
 
@@ -92,6 +96,8 @@ class Batch:
                     lambda: max(2 * cluster.slots, placement.workers, 1) if cluster else workers,
                 )
             stack.callback(setattr, self, "_abandoned", True)  # which lets the threads end
+            if cluster:
+                stack.callback(cluster.abandon)
             yield from filter(None, outcomes)
 
     def _in_threads(
@@ -123,17 +129,22 @@ class Batch:
             record = job.failure(str(error))
         else:
             keys["file_hash"] = hashlib.sha256(data).hexdigest()
-            if self._store and (
-                done := self._store.claim(keys["file_hash"], keys["job"], job.path, self._paths)
-            ):
+            if self._store and (done := self._store.claim(keys["file_hash"], job, self._paths)):
                 return Finished(number, done | {"instance": job.path}, True)
-            record = self._execute(job.placed(len(self.jobs) > 1), data, listen)
+            with self._turn(job, keys["file_hash"]):
+                record = self._execute(job.placed(len(self.jobs) > 1), data, listen)
         if record is None or self._abandoned:
             return None
-        record |= keys
+        record = job.named_as_given(record) | keys
         if self._store:
             self._store.append(record)
         return Finished(number, record, False)
+
+    def _turn(self, job: Job, file_hash: str) -> AbstractContextManager[Any]:
+        """Equal files share a checkpoint, so their jobs take turns."""
+        if job.settings.checkpoint is None:
+            return nullcontext()
+        return self._turns.setdefault((file_hash, job.key()), threading.Lock())
 
     def _load(self, path: str) -> bytes:
         with blaming(path):

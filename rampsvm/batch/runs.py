@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rampsvm.batch.jobs import Record
-from rampsvm.core.options import BACKENDS, LOSS, C
-from rampsvm.core.result import plain
+from rampsvm.batch.jobs import PROBLEM_DEFAULTS, Record
+from rampsvm.core.options import BACKENDS, LOSS, WITH_GAMMA, C
+from rampsvm.core.records import plain
 from rampsvm.core.settings import Settings
 from rampsvm.data.solu import Known
 
@@ -76,16 +76,36 @@ def _short_names(paths: pd.Series) -> pd.Series:
 
 def _complete_errors(rows: list[dict[str, Any]]) -> None:
     """An error record lacks what only solving settles. Take that from the runs like it."""
-    solved = [row for row in rows if row["status"] != "error"]
-    by_file = {row["instance"]: row for row in solved}
-    by_job = {row["job"]: row for row in solved if row["job"]}
+    by_file: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    by_job = {}
     for row in rows:
-        if row["status"] == "error":
-            twin = by_job.get(row["job"], row)
-            row |= {
-                key: by_file.get(row["instance"], {}).get(key) for key in ("data_hash", "n", "d")
-            }
-            row |= {key: twin[key] for key in ("options", "settings")}
+        if row["status"] != "error":
+            by_file[row["instance"]].append(row)
+            by_job[row["job"]] = row
+    for row in rows:
+        if row["status"] != "error":
+            continue
+        same_job = by_job.get(row["job"]) if row["job"] else None
+        on_this_file = by_file[row["instance"]]
+        twins = (other for other in on_this_file if _may_be_of(row["options"], other["options"]))
+        twin = next(twins, same_job or row)
+        row["options"] = twin["options"]
+        row["settings"] = (same_job or row)["settings"]
+        if on_this_file:
+            source = twin if twin["instance"] == row["instance"] and twin["n"] else on_this_file[0]
+            row |= {key: source[key] for key in ("data_hash", "n", "d")}
+
+
+def _may_be_of(asked: Mapping[str, Any], solved: Mapping[str, Any]) -> bool:
+    """Whether keywords as they were given, with gamma and signs unresolved, state that problem."""
+    asked = {**PROBLEM_DEFAULTS, **asked}
+    has_constraints = bool(asked["constraints"] or asked["sign"])
+    unresolved = {"constraints"}
+    if isinstance(asked["gamma"], str) or asked["kernel"] not in WITH_GAMMA:
+        unresolved.add("gamma")
+    names = {*solved, "max_outliers", "max_features"} - unresolved
+    is_alike = all(asked.get(name) == solved.get(name) for name in names)
+    return is_alike and has_constraints == ("constraints" in solved)
 
 
 def _run(record: Record) -> dict[str, Any]:

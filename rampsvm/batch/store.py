@@ -10,11 +10,13 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from rampsvm.batch.jobs import Record
+from rampsvm.batch.jobs import Job, Record
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.result import RECORD_FORMAT, Status
+from rampsvm.core.version import VERSION
 from rampsvm.data.output import replacing
 from rampsvm.data.reader import blaming
+from rampsvm.data.source import is_stream
 
 RESULTS = "results.jsonl"
 _UNFINISHED = (Status.ERROR, Status.INTERRUPTED)
@@ -61,6 +63,34 @@ def _current(file: BinaryIO) -> list[int]:
     return sorted([*finished, *unfinished.values()])
 
 
+def _latest(file: BinaryIO) -> list[int]:
+    """The `_current` records, less those of a file's earlier contents or of an earlier rampsvm.
+
+    Those stay in the file.
+    """
+    kept: dict[tuple[str, str], list[int]] = {}
+    contents: dict[str, str] = {}
+    versions: dict[tuple[str, str], str | None] = {}
+    for offset in _current(file):
+        record = json.loads(_line_at(file, offset))
+        name, file_hash = os.path.normpath(str(record["instance"])), record.get("file_hash")
+        if not file_hash or is_stream(name):
+            kept["", str(offset)] = [offset]
+            continue
+        if contents.setdefault(name, file_hash) != file_hash:
+            kept = {job: offsets for job, offsets in kept.items() if job[0] != name}
+        job, contents[name] = (name, record.get("job", "")), file_hash
+        if versions.get(job) != _version(record):
+            kept.pop(job, None)
+        versions[job] = _version(record)
+        kept.setdefault(job, []).append(offset)
+    return sorted(offset for offsets in kept.values() for offset in offsets)
+
+
+def _version(record: Record) -> str | None:
+    return record.get("versions", {}).get("rampsvm")
+
+
 def _line_at(file: BinaryIO, offset: int) -> bytes:
     file.seek(offset)
     return file.readline().rstrip() + b"\n"
@@ -72,7 +102,7 @@ def read_results(path: str) -> Iterator[Record]:
     with blaming(str(target)):
         try:
             with open(target, "rb") as file:
-                if not (offsets := _current(file)):
+                if not (offsets := _latest(file)):
                     raise InputError("holds no records")
                 yield from (json.loads(_line_at(file, offset)) for offset in offsets)
         except OSError as error:
@@ -102,21 +132,25 @@ class Store:
         except InputError:
             self._lock.release()
             raise
-        for offset, record in _scan(self._reader):
+        for offset in _latest(self._reader):
+            record = json.loads(_line_at(self._reader, offset))
             if not _is_unfinished(record):
-                self._done[record.get("file_hash", ""), record.get("job", "")][
-                    record["instance"]
-                ] = offset
+                key = record.get("file_hash", ""), record.get("job", "")
+                self._done[key][record["instance"]] = offset
 
-    def claim(self, file_hash: str, job: str, path: str, paths: Collection[str]) -> Record | None:
+    def claim(self, file_hash: str, job: Job, paths: Collection[str]) -> Record | None:
         """The finished record of these contents and settings, if there is one.
 
         It may be under another name, if the file has moved: a name that is not among `paths`.
+        A job that is timed takes no record from another version of rampsvm.
         """
         with self._mutex:
-            names = self._done.get((file_hash, job), {})
-            name = path if path in names else next((n for n in names if n not in paths), None)
-            return None if name is None else json.loads(_line_at(self._reader, names.pop(name)))
+            names = self._done.get((file_hash, job.key()), {})
+            moved = (name for name in names if name not in paths)
+            if (name := job.path if job.path in names else next(moved, None)) is None:
+                return None
+            record: Record = json.loads(_line_at(self._reader, names.pop(name)))
+        return None if job.is_timed and _version(record) != VERSION else record
 
     def append(self, record: Record) -> None:
         """Put a record on the disk, whole or not at all."""

@@ -1,20 +1,25 @@
 """Rechecks a saved record against its data."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from rampsvm import checker
+from rampsvm.batch import places
 from rampsvm.batch.jobs import Job, Record, load_problem
 from rampsvm.core.errors import InputError
 from rampsvm.core.model import Model
-from rampsvm.core.options import VARIANTS
-from rampsvm.core.problem import Problem
-from rampsvm.core.result import relative_gap, unpack_vector
+from rampsvm.core.problem import Problem, hash_of_data
+from rampsvm.core.records import plain, unpack_vector
+from rampsvm.core.result import relative_gap
 from rampsvm.data import source
 from rampsvm.data.table import ReadOptions
-from rampsvm.solvers.proofs.writing import claim_of
+from rampsvm.solvers.proofs.writing import claim_of_data, claim_of_model
 
 _ROUNDING = 1e-7  # relative; room for another machine's order of summing
+_OPTIONAL = ("constraints", "max_outliers", "max_features")  # keys of a problem
+_DAMAGE = (ValueError, TypeError, LookupError)
 
 
 class Finding(NamedTuple):
@@ -23,69 +28,107 @@ class Finding(NamedTuple):
     """Why the model could not be checked, if so."""
 
 
-def check_proof(record: Record, results: str) -> tuple[dict[str, Any] | None, list[str]]:
-    """What the record's proof claims, if it has one that holds; and the faults.
-
-    A proof that is not where the record says is looked for in and beside the results.
-    """
+def check_proof(record: Record, results: str, data_folder: str | None = None) -> list[str]:
+    """The faults of the record's proof: it must hold, and be of this record's data and result."""
     if (named := record.get("proof")) is None:
-        return None, []
-    given, folder = Path(str(named)), Path(results)
-    places = [
-        given,
-        folder.parent / given,
-        folder / given.parent.name / given.name,
-        folder / given.name,
-    ]
-    if (path := next(filter(Path.is_file, places), None)) is None:
-        return None, [f"its proof {given} is not there"]
+        return []
+    if (path := next(places.candidates(str(named), results), None)) is None:
+        return [f"its proof {named} is not there"]
     try:
         claim = checker.check(path).claim
     except checker.Refusal as refusal:
-        return None, [f"its proof {path} is refused: {refusal}"]
-    stated = {**record["problem"], "bound": record["bound"], "b": record["b"]}
-    stated |= {name: stated.get(name) for name in VARIANTS}
-    if differing := [name for name, value in stated.items() if claim.get(name) != value]:
-        return None, [f"its proof is of another {differing[0]}"]
-    return claim, []
+        return [f"its proof {path} is refused: {refusal}"]
+    try:
+        stated = claim_of_model(record["problem"], _model(record), record["objective"])
+    except _DAMAGE:
+        return ["its model does not fit its proof"]
+    stated |= {"bound": record["bound"], "n": record["n"], "d": record["d"]}
+    stated |= {name: record["problem"].get(name) for name in _OPTIONAL}
+    if limits := stated["constraints"]:
+        stated["constraints"] = limits | {"A": plain(list(map(unpack_vector, limits["A"])))}
+    claim |= {"n": len(claim["X"]), "d": len(claim["X"][0])}
+    differing = [name for name, value in stated.items() if claim.get(name) != value]
+    if not _is_of_the_data(claim, record, results, data_folder):
+        differing.append("data set")
+    return [f"its proof is of another {differing[0]}"] if differing else []
+
+
+def _is_of_the_data(
+    claim: dict[str, Any], record: Record, results: str, data_folder: str | None
+) -> bool:
+    X, rest = np.array(claim["X"], dtype=float), (claim["y"], claim["weights"], claim["trusted"])
+    if record["data_hash"] in (hash_of_data(X, *rest), hash_of_data(csr_array(X), *rest)):
+        return True
+    # A sparse file may spell out some zeros, which its hash counts. Only the file tells which.
+    try:
+        problem = _problem(record, places.find_data(record, results, data_folder) or "")
+    except InputError:
+        return False
+    stated = claim_of_data(problem)
+    return problem.data_hash() == record["data_hash"] and all(claim[k] == stated[k] for k in stated)
 
 
 def proof_state(record: Record, results: str, check: bool) -> str:
     if record.get("proof") is None:
         return "none"
-    return "unchecked" if not check else "refused" if check_proof(record, results)[1] else "checked"
+    if not check:
+        return "unchecked"
+    return "refused" if check_proof(record, results) or _check_claims(record) else "checked"
 
 
-def check_record(
-    record: Record, data_folder: str | None = None, proved: dict[str, Any] | None = None
-) -> Finding:
-    """`data_folder` holds the instance if it has moved, and `proved` is from `check_proof`."""
+def has_been_edited(record: Record, results: str) -> bool:
+    """Whether the record's data file is there, and no longer holds the data that was solved."""
+    if not record.get("file_hash") or record["data_hash"] is None:
+        return False
+    path = places.find_data(record, results)
+    if path is None or places.is_unchanged(record, path):
+        return False
+    try:
+        return bool(_problem(record, path).data_hash() != record["data_hash"])
+    except InputError:
+        return True
+
+
+def check_record(record: Record, results: str, data_folder: str | None = None) -> Finding:
+    """`data_folder` holds the instance, if it has moved away from the results."""
     if record["b"] is None:
         claim = "it has no model" if record["status"] != "optimal" else None
         return Finding([] if claim else ["is called optimal, but has no model"], claim)
-    path = str(record["instance"])
-    if data_folder is not None:
-        path = str(Path(data_folder) / Path(path).name)
     wrong = _check_claims(record)
-    if not Path(path).is_file():
+    if (path := places.find_data(record, results, data_folder)) is None:
         return Finding(wrong, "its data file is not there (--data names the folder)")
-    reading: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in record["reading"].items()
-    }
-    options = {**record["problem"], "class_weight": reading.pop("class_weight")}
     try:
-        problem, _ = load_problem(Job(path, ReadOptions(**reading), options), source.load(path))
+        problem = _problem(record, path)
     except InputError as error:
         return Finding([*wrong, f"its data can no longer be read: {error}"])
     if problem.data_hash() != record["data_hash"]:
         return Finding([*wrong, "the data has changed: its hash differs"])
+    facts = {"n": problem.n, "d": problem.d, "classes": plain(problem.classes)}
+    wrong += [f"its {k} is {record[k]}, not {facts[k]}" for k in facts if record[k] != facts[k]]
     try:
-        return Finding(wrong + _check_model(record, problem, proved))
-    except (ValueError, TypeError, LookupError):
+        return Finding(wrong + _check_model(record, problem))
+    except _DAMAGE:
         return Finding([*wrong, "its model does not fit the data"])
 
 
+def _problem(record: Record, path: str) -> Problem:
+    reading: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in record["reading"].items()
+    }
+    options = {**record["problem"], "class_weight": reading.pop("class_weight")}
+    return load_problem(Job(path, ReadOptions(**reading), options), source.load(path))[0]
+
+
+def _model(record: Record) -> Model:
+    w = unpack_vector(record["w"])
+    return Model.from_parts(record["n"], w, record["b"], record["support"], record["dual_coef"])
+
+
 def _check_claims(record: Record) -> list[str]:
+    """What the record says twice must agree."""
+    for name in ("C", "loss"):
+        if record[name] != (solved := record["problem"].get(name)):
+            return [f"its {name} is {record[name]}, but its problem's is {solved}"]
     objective, bound = record["objective"], record["bound"]
     if objective is None or bound is None:
         return ["is called optimal without a bound"] if record["status"] == "optimal" else []
@@ -100,16 +143,12 @@ def _check_claims(record: Record) -> list[str]:
     return [fault for fault, found in faults.items() if found]
 
 
-def _check_model(record: Record, problem: Problem, proved: dict[str, Any] | None) -> list[str]:
-    w = unpack_vector(record["w"])
-    model = Model.from_parts(problem.n, w, record["b"], record["support"], record["dual_coef"])
+def _check_model(record: Record, problem: Problem) -> list[str]:
+    model = problem.mended(_model(record))
     scores, wrong = problem.scores(model), []
     least, objective, most = problem.value(model, scores)
     if not least - _ROUNDING * abs(least) <= record["objective"] <= most + _ROUNDING * abs(most):
         wrong.append(f"its model's objective is {objective!r}, not {record['objective']!r}")
     if differing := sorted(set(problem.outliers(scores).tolist()) ^ set(record["outliers"])):
         wrong.append(f"its outliers differ in the rows {differing[:8]}")
-    expected = claim_of(problem, model, record["objective"], record["bound"]) if proved else {}
-    if proved and (others := [name for name in expected if proved[name] != expected[name]]):
-        wrong.append(f"its proof is of another {others[0]}")
     return wrong

@@ -47,12 +47,15 @@ def audit(
     the wrong values in a numeric target.
     """
     from rampsvm.data.output import check_writable
-    from rampsvm.learn.corrections import suspect_columns
+    from rampsvm.learn.corrections import check_no_answers, suspect_columns
 
-    if output not in (None, "-"):
-        check_writable(str(output), options.inputs(path, given["model"], *given["corrections"]))
+    if output:
+        check_writable(output, options.inputs(path, given["model"], *given["corrections"]))
+        check_no_answers(output)
     dataset, verdicts = _judge(path, given)
     suspects = verdicts.ranked(threshold, all_rows)
+    if output:
+        check_no_answers(output)  # again, for those typed in the meantime
     _write(suspect_columns(dataset, suspects, None if output else _SHOWN_FEATURES), output)
     count = suspects["suspect"].sum() if all_rows else len(suspects)
     say(f"{count:,} of {len(dataset.labels):,} rows are suspect")
@@ -86,9 +89,7 @@ def _write(columns: list[tuple[str, list[Any]]], output: str | None) -> None:
 
     header, cells = zip(*columns, strict=True)
     rows = list(zip(*cells, strict=True))
-    if output == "-":
-        click.echo(csv_text(header, rows), nl=False)
-    elif output and Path(output).suffix.lower() == ".xlsx":
+    if output and Path(output).suffix.lower() == ".xlsx":
         write_xlsx(output, header, rows)
     elif output:
         write_text(output, csv_text(header, rows))

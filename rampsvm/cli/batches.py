@@ -39,6 +39,8 @@ def run_batch(
     workers = local_workers(placement.workers, max(job.settings.threads for job in jobs))
     if workers < placement.workers and placement.scheduler is None:
         say(f"running {workers} jobs at once, which is all that the cores can take")
+    if any(job.settings.proof for job in jobs):
+        say("a proof holds the whole data set, so share it only as you would the data")
     for warning in warnings:
         say(f"Warning: {warning}")
     with _Display(len(jobs), show, warnings) as display:

@@ -20,7 +20,7 @@ def bench(
     """Run the experiment in a TOML plan. Its records go to results/PLAN, unless --out is given."""
     from rampsvm.batch.plan import read_plan
     from rampsvm.batch.runner import Placement
-    from rampsvm.data.output import write_text
+    from rampsvm.data.ownership import users_files, write_own
 
     plan = read_plan(path, data)
     out = out or str(Path("results") / Path(path).stem)
@@ -28,7 +28,11 @@ def bench(
         say(f"left out some combinations: {reason}")
     say(f"{len(plan.jobs)} runs")
     code = run_batch(plan.jobs, Placement(workers, out, scheduler), "count")
-    write_text(Path(out) / "plan.toml", plan.text)
+    copy = {"plan.toml": plan.text.encode()}
+    if users_files(Path(out), copy):
+        say(f"left {Path(out) / 'plan.toml'} as it is, so the records have no copy of their plan")
+    else:
+        write_own(Path(out), copy)
     if report and code != INTERRUPTED:
         code = max(code, report_on(out))
     else:

@@ -12,14 +12,16 @@ from rampsvm.core import options as choices
 
 @click.command()
 @click.argument("path", metavar="FILE")
-@click.option("-o", "--output", required=True, metavar="FILE", help="Ends in .lp, .mps or .nl.")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help=".lp, .mps or .nl; - prints LP."
+)
 @click.option("-C", "C", default=choices.C, help="Weight of the loss.")
 @options.problem_options
-@options.formulation_options
+@options.formulation_options(tighten=False)
 @click.option(
     "--implied/--no-implied",
     default=True,
-    help="Derive big-Ms, ranges and a start from our objective.",
+    help="Derive big-Ms from our objective.",
 )
 @click.option(
     "--time-limit",
@@ -37,6 +39,7 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
     from rampsvm.data import source
     from rampsvm.data.output import check_writable
     from rampsvm.data.reader import blaming
+    from rampsvm.solvers.mip.export import files_beside
 
     reading, settings = (
         options.take_reading(given),
@@ -45,9 +48,8 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
     with options.as_usage():
         check_request(given, settings)
         check_writable(output, options.inputs(path))
-        starts = [choices.BACKENDS[name].start_suffix for name in choices.BACKENDS.names]
-        for suffix in ("row", "col", *filter(None, starts)):
-            check_writable(Path(output).with_suffix(f".{suffix}"), options.inputs(path))
+        for beside in [] if output == "-" else files_beside(Path(output)):
+            check_writable(beside, options.inputs(path))
     with blaming(path):
         problem, dataset = load_problem(Job(path, reading, given), source.load(path))
         say(f"{path}: {dataset.describe(problem.classes)}")

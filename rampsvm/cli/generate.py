@@ -16,7 +16,7 @@ _SHARE = click.FloatRange(0, 1)
 @click.option("--flip", default=0.0, type=_SHARE, help="Share of labels flipped at random.")
 @click.option("--seed", default=0, type=click.IntRange(0), help="Seed.")
 @choice("--format", ("brooks", "csv", "libsvm"), "Else by extension, or brooks.", default=None)
-@click.option("-o", "--output", metavar="FILE", help="Where to write, if not to stdout.")
+@click.option("-o", "--output", metavar="FILE", default="-", help="Where to write; - is stdout.")
 def generate(
     rows: int,
     features: int,
@@ -25,7 +25,7 @@ def generate(
     flip: float,
     seed: int,
     format: str | None,
-    output: str | None,
+    output: str,
 ) -> None:
     """Write a seeded instance: two Gaussian classes, with outliers and flipped labels."""
     from rampsvm.core.errors import check_number
@@ -34,11 +34,7 @@ def generate(
 
     check_number("--outliers", outliers)
     check_number("--flip", flip)
-    if output:
-        check_writable(output)
+    check_writable(output)
     X, y = recipes.generate(rows, features, recipe, outliers, flip, seed)
-    text = recipes.instance_text(X, y, format or (output or "").rpartition(".")[2].lower())
-    if output:
-        write_text(output, text)
-    else:
-        click.echo(text, nl=False)
+    text = recipes.instance_text(X, y, format or output.rpartition(".")[2].lower())
+    write_text(output, text)

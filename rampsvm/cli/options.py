@@ -1,5 +1,6 @@
 """Options that several commands share, and their conversion to the library's types."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -63,7 +64,9 @@ def _delimiter(_context: Any, _parameter: Any, text: str | None) -> str | None:
 
 
 def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
-    return text if text in (None, "balanced") else _pairs(str(text).split(","), "--class-weight")
+    if text is None or text == "balanced":
+        return text
+    return _pairs(re.findall(r"([^=]*(?:=[^,]*)?)(?:,|$)", text)[:-1], "--class-weight")
 
 
 def _constraints(context: Any, _parameter: Any, path: str | None) -> Any:
@@ -86,12 +89,8 @@ def inputs(*paths: str | None) -> list[str]:
 
 
 def columns_option(name: str, help: str, *more: str, metavar: str = "COLUMNS") -> Decorator:
-    """Repeatable, and each time a list with commas."""
-
-    def split(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(item.strip() for text in texts for item in text.split(","))
-
-    return click.option(name, *more, metavar=metavar, multiple=True, callback=split, help=help)
+    """Repeatable, and each time a list with commas, which only the table can split."""
+    return click.option(name, *more, metavar=metavar, multiple=True, help=help)
 
 
 table_options = together(
@@ -177,13 +176,16 @@ problem_options = together(
     variant_options,
 )
 
-formulation_options = together(
-    choice("--formulation", choices.FORMULATIONS, "Pyomo model.", default=None),
-    click.option(
-        "--tighten/--no-tighten", default=True, help="Narrow its ranges and big-Ms first."
-    ),
-    click.option("--big-m", type=float, metavar="M", help="One M for all rows."),
-)
+
+def formulation_options(tighten: bool) -> Decorator:
+    return together(
+        choice("--formulation", choices.FORMULATIONS, "Pyomo model.", default=None),
+        click.option(
+            "--tighten/--no-tighten", default=tighten, help="Narrow its ranges and big-Ms first."
+        ),
+        click.option("--big-m", type=float, metavar="M", help="One M for all rows."),
+    )
+
 
 seed_option = click.option("--seed", default=choices.SEED, help="Seed of the random choices.")
 threads_option = click.option(
@@ -202,7 +204,7 @@ settings_options = together(
     choice("--search", choices.SEARCHES, "Native search."),
     choice("--disable", choices.ACCELERATIONS, "Switch off.", multiple=True, default=()),
     click.option("--cache-mb", default=choices.CACHE_MB, help="Memory for kernel columns."),
-    formulation_options,
+    formulation_options(tighten=True),
     click.option("--cold", is_flag=True, help="Give a general solver the textbook model alone."),
     click.option(
         "--option",

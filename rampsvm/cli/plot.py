@@ -30,7 +30,8 @@ def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **gi
     from rampsvm.data.output import check_writable, replacing
     from rampsvm.plots.style import styled
 
-    if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
+    image_format = "png" if output == "-" else Path(output).suffix.lower().removeprefix(".")
+    if image_format not in ("png", "svg", "pdf"):
         raise click.UsageError("the output must end in .png, .svg or .pdf")
     reading = options.take_reading(given)
     check_writable(output, filter(None, [path, model]))
@@ -41,7 +42,7 @@ def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **gi
     else:
         figure = _saved(path, reading, kind, model)
     with replacing(output) as scratch, styled():
-        figure.savefig(scratch)
+        figure.savefig(scratch, format=image_format)
     say(f"wrote {output}")
 
 

@@ -20,17 +20,17 @@ if TYPE_CHECKING:
     "--output",
     metavar="CSV",
     callback=options.csv_path,
-    help="Where to write, if not to stdout.",
+    default="-",
+    help="Where to write; - is stdout.",
 )
 @options.file_options
-def predict(model: str, path: str, output: str | None, **given: Any) -> None:
+def predict(model: str, path: str, output: str, **given: Any) -> None:
     """Apply a model to a file, and write CSV. If the file has labels, score against them."""
     from rampsvm.data.output import check_writable, csv_text, write_text
     from rampsvm.data.reader import blaming
     from rampsvm.learn.model_file import load
 
-    if output:
-        check_writable(output, [model, path])
+    check_writable(output, [model, path])
     predictor, reading = load(model), options.take_reading(given)
     with blaming(path):
         table = predictor.schema.parse(path, reading)
@@ -48,15 +48,11 @@ def predict(model: str, path: str, output: str | None, **given: Any) -> None:
             if values is not None:
                 columns += zip([f"{kind}_{label}" for label in classes], values.T, strict=True)
     rows = zip(*(values.tolist() for _, values in columns), strict=True)
-    text = csv_text([name for name, _ in columns], rows)
-    if output:
-        write_text(output, text)
-    else:
-        click.echo(text, nl=False)
+    write_text(output, csv_text([name for name, _ in columns], rows))
     say("; ".join([f"{path}: {len(table.lines):,} rows", *found.notes, *predictor.score(found)]))
 
 
 def _without(table: "Table", ignored: tuple[str, ...]) -> "Table":
     """Columns that are matched by position are counted without those to ignore."""
-    left_out = {table.find(name, "--ignore") for name in ignored}
+    left_out = table.find_all(ignored, "--ignore")
     return replace(table, columns=[c for j, c in enumerate(table.columns) if j not in left_out])

@@ -1,6 +1,7 @@
 """``rampsvm report``."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from rampsvm.cli.display import print_table, say
 from rampsvm.cli.options import table_options
+from rampsvm.core.errors import InputError
 
 
 @click.command()
@@ -57,15 +59,23 @@ def report_on(
     from rampsvm.batch.runs import to_runs
     from rampsvm.batch.store import read_results
     from rampsvm.batch.tables import coverage, left_out
-    from rampsvm.batch.verify import proof_state
+    from rampsvm.batch.verify import has_been_edited, proof_state
     from rampsvm.data.output import check_writable
     from rampsvm.data.solu import read_solu
     from rampsvm.data.table import ReadOptions
 
-    runs = to_runs(read_results(results))
+    if output == "-":
+        raise click.UsageError("a report is many files, so -o must name a folder")
+    is_current = [not has_been_edited(record, results) for record in read_results(results)]
+    if not any(is_current):
+        raise InputError("the data has been edited since every record; run the solves again")
+    if not all(is_current):
+        say(f"left out {is_current.count(False):,} records, whose data has been edited since")
+    runs = to_runs(compress(read_results(results), is_current))
     for path in others:
         runs = joined(runs, path, ReadOptions(header=True, **reading))
-    states = [proof_state(record, results, check) for record in read_results(results)]
+    records = compress(read_results(results), is_current)
+    states = [proof_state(record, results, check) for record in records]
     if set(states) != {"none"}:
         runs["proof"] = states + ["none"] * (len(runs) - len(states))
     folder = Path(output or (results if Path(results).is_dir() else Path(results).parent))

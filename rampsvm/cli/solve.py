@@ -63,7 +63,7 @@ def _read_start(path: str) -> tuple[Any, float]:
     import numpy as np
 
     from rampsvm.core.errors import InputError
-    from rampsvm.core.result import pack_vector, plain, unpack_vector
+    from rampsvm.core.records import pack_vector, plain, unpack_vector
     from rampsvm.data import source
     from rampsvm.data.reader import blaming
 

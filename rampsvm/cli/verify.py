@@ -25,11 +25,10 @@ def verify(results: str, solu: str | None, data: str | None) -> None:
     wrong, unchecked = contradictions(runs, known), Counter[str]()
     proved = 0
     for record in read_results(results):
-        claim, faults = check_proof(record, results)
-        finding = check_record(record, data, claim)
-        faults += finding.wrong
+        finding = check_record(record, results, data)
+        faults = check_proof(record, results, data) + finding.wrong
         wrong += [f"{record['instance']}, C = {record['C']:g}: {fault}" for fault in faults]
-        proved += claim is not None and not faults and not finding.unchecked
+        proved += record.get("proof") is not None and not faults and not finding.unchecked
         unchecked.update(filter(None, [finding.unchecked]))
     checked = len(runs) - unchecked.total()
     compared = sum(look_up(run, known) is not None for run in runs.itertuples())

@@ -1,5 +1,7 @@
 """Linear constraints on ``θ = (w, b)``, from any of the forms in which they are given."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,12 +11,15 @@ import numpy as np
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.inputs import fold
-from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.core.records import pack_vector, plain, unpack_vector
+from rampsvm.numerics.arrays import EPSILON, Bools, Floats, Ints
 
-SLIP = 1e-9
-"""Of the sizes of its terms, by which a model may miss a constraint."""
 ENDS = ("lower", "upper")
 
+_NEAR = 1e-5  # of a constraint's terms: beyond any solver's tolerance
+_ROUNDS = 8  # of mending; each may run into another constraint
+_CANCELLED = 1e-9  # of an entry: what a step that should make it 0 leaves of it
+_CELLS = 50_000_000  # in A, which is dense
 _SIGNS = {"+": (0, np.inf), "1": (0, np.inf), "-": (-np.inf, 0), "-1": (-np.inf, 0)}
 
 
@@ -34,8 +39,10 @@ class Constraints:
         """
         columns = _Columns(d, names)
         listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        signs = read_signs(sign)
+        limits.check_limit((len(listed) + len(signs)) * d, _CELLS, "constraints times features")
         parts = [_part(each, columns) for each in listed]
-        parts += [_signed(*item, columns) for item in read_signs(sign).items()]
+        parts += [_signed(*item, columns) for item in signs.items()]
         if not sum(len(part.A) for part in parts):
             return None
         whole = Constraints(
@@ -46,7 +53,8 @@ class Constraints:
 
     def _check(self) -> None:
         ends = np.where(self.lb == -np.inf, 0, self.lb), np.where(self.ub == np.inf, 0, self.ub)
-        is_tame = (np.abs(np.column_stack([self.A, *ends])) <= limits.MAGNITUDE).all(axis=1)
+        extremes = np.column_stack([self.A.min(axis=1), self.A.max(axis=1), *ends])
+        is_tame = (np.abs(extremes) <= limits.MAGNITUDE).all(axis=1)
         if not is_tame.all():
             raise InputError(f"constraint {is_tame.argmin() + 1} has a missing or infinite number")
         if (is_empty := self.lb > self.ub).any():
@@ -59,9 +67,11 @@ class Constraints:
         G, h = np.vstack([self.A, -self.A]), np.concatenate([self.lb, -self.ub])
         return G[np.isfinite(h)], h[np.isfinite(h)]
 
-    def hold(self, theta: Floats, units: Floats) -> bool:
-        """`units` are sizes that count as 1 for each entry, so that θ = 0 has some slip too."""
-        values, slip = self.A @ theta, SLIP * (np.abs(self.A) @ (np.abs(theta) + units))
+    def hold(self, theta: Floats) -> bool:
+        """Exactly, but for the rounding of θ and of each sum. An entry of 0 lends no slip."""
+        used = np.flatnonzero(theta)
+        A, entries = self.A[:, used], theta[used]
+        values, slip = A @ entries, (len(used) + 2) * EPSILON * (np.abs(A) @ np.abs(entries))
         return bool(((values >= self.lb - slip) & (values <= self.ub + slip)).all())
 
     def clip(self, theta: Floats) -> Floats:
@@ -71,6 +81,33 @@ class Constraints:
             j = np.flatnonzero(self.A[k])[0]
             theta[j] = np.clip(theta[j], *sorted([self.lb[k], self.ub[k]] / self.A[k, j])) + 0.0
         return theta
+
+    def mend(self, theta: Floats, units: Floats, is_free: Bools) -> Floats:
+        """Moves a θ that misses by a solver's tolerance onto the constraints that it misses.
+
+        `units` are the entries' usual sizes, and only the free entries move. Those that are 0 stay
+        so if they can. A θ that is far off, or cannot be mended, comes back as it is.
+        """
+        if self.hold(theta):
+            return theta
+        G, h = self.one_sided()
+        near = _NEAR * (np.abs(G) @ (np.abs(theta) + units))
+        if (G @ theta - h < -near).any():
+            return theta
+        for movable in (is_free & (theta != 0), is_free):
+            mended, is_met = self.clip(theta), np.zeros(len(h), dtype=bool)
+            for _ in range(_ROUNDS):
+                if self.hold(mended):
+                    return mended
+                is_met |= G @ mended <= h
+                mended = self.clip(_project(G[is_met], h[is_met], mended, units, movable))
+        return theta
+
+    def range_of_constants(self) -> tuple[float, float]:
+        """The least and the greatest b that they allow with w = 0."""
+        on_b = self.A[:, -1]
+        ends = np.sort(np.array([self.lb, self.ub])[:, on_b != 0] / on_b[on_b != 0], axis=0)
+        return float(ends[0].max(initial=-np.inf)), float(ends[1].min(initial=np.inf))
 
     def on_columns(self, columns: Ints) -> "Constraints":
         """For models whose other weights are 0."""
@@ -84,7 +121,20 @@ class Constraints:
     def to_record(self) -> dict[str, Any]:
         """An open end is None."""
         ends = ([x if np.isfinite(x) else None for x in end.tolist()] for end in (self.lb, self.ub))
-        return {"A": self.A.tolist(), **dict(zip(ENDS, ends, strict=True))}
+        return {
+            "A": plain([pack_vector(row) for row in self.A]),
+            **dict(zip(ENDS, ends, strict=True)),
+        }
+
+
+def _project(G: Floats, h: Floats, theta: Floats, units: Floats, movable: Bools) -> Floats:
+    """The nearest point with ``G θ = h``, where an entry that is not 0 is its own unit."""
+    sizes = np.where(theta != 0, np.abs(theta), units) * movable
+    scaled = G * sizes
+    lengths = np.linalg.norm(scaled, axis=1) + 1e-300
+    step = np.linalg.lstsq(scaled / lengths[:, None], (h - G @ theta) / lengths)[0]
+    moved = theta + sizes * step
+    return np.where(np.abs(moved) < _CANCELLED * np.abs(theta), 0.0, moved)
 
 
 def with_constraints_resolved(
@@ -101,7 +151,8 @@ def with_constraints_resolved(
 def read_signs(sign: Any) -> dict[Any, str]:
     """From a mapping, or from text such as ``age=+,debt=-``."""
     if isinstance(sign, str):
-        sign = dict(item.strip().rpartition("=")[::2] for item in sign.split(","))
+        items = re.findall(r"([^=]*(?:=[^,]*)?)(?:,|$)", sign)[:-1]  # a name may hold a comma
+        sign = dict(item.strip().rpartition("=")[::2] for item in items)
     if sign is None:
         return {}
     if not isinstance(sign, Mapping) or not all(str(s).strip() in _SIGNS for s in sign.values()):
@@ -114,9 +165,14 @@ class _Columns:
 
     def __init__(self, d: int, names: Sequence[Any] | None) -> None:
         self.d, self.names = d, [] if names is None else names
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for j, name in enumerate([] if isinstance(self.names, range) else self.names):
+            self._places[fold(str(name))].append(j)
 
     def matches(self, name: Any) -> list[int]:
-        found = [j for j, each in enumerate(self.names) if fold(str(each)) == fold(str(name))]
+        found = self._places.get(key := fold(str(name)), [])
+        if isinstance(self.names, range) and key.isdecimal() and int(key) in self.names:
+            found = [self.names.index(int(key))]
         is_place = isinstance(name, int | np.integer) and 0 <= name < self.d
         return found or [name] * bool(is_place)
 
@@ -137,12 +193,18 @@ def _part(given: Any, columns: _Columns) -> Constraints:
         return _matrix(limits.densify(given.A), given.lb, given.ub, columns.d)
     if not isinstance(given, Mapping):
         raise InputError("constraints must be a scipy.optimize.LinearConstraint, or a list of them")
+    is_matrix = bool(np.ndim(given.get("A", 0)))
+    if not given.keys() & ENDS or (is_matrix and given.keys() - {"A", *ENDS}):
+        raise InputError(
+            f"a constraint has the keys {list(given)[:6]}. It needs 'lower' or 'upper', and "
+            "either 'A' or the features' names; or pass a scipy.optimize.LinearConstraint"
+        )
     lower, upper = (
         np.where(np.equal(given.get(end), None), far, given.get(end))  # type: ignore[call-overload, arg-type]
         for end, far in zip(ENDS, (-np.inf, np.inf), strict=True)
     )
-    if np.ndim(given.get("A", 0)):
-        return _matrix(given["A"], lower, upper, columns.d)
+    if is_matrix:
+        return _matrix([unpack_vector(row) for row in given["A"]], lower, upper, columns.d)
     row = np.zeros((1, columns.d + 1))
     for name, factor in given.items():
         if name in ("b", *ENDS) and columns.matches(name):

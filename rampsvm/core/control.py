@@ -46,6 +46,15 @@ class Progress(_Figures):
         return Progress, tuple(self)  # another process needs only the figures
 
 
+class EarlierRuns(NamedTuple):
+    """What a solve had spent before it was resumed from a checkpoint."""
+
+    nodes: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    trace: Sequence[tuple[float, float, float]] = ()
+
+
 class Control:
     """The state of one solve.
 
@@ -66,7 +75,8 @@ class Control:
         self.scores: Floats = np.zeros(problem.n)
         self.objective = math.inf
         self.bound = 0.0
-        self.nodes = self.open_nodes = self.earlier_nodes = 0
+        self.nodes = self.open_nodes = 0
+        self.earlier = EarlierRuns()
         self.work = 0.0
         """Estimated nanoseconds of search, counted in operations and so the same in every run."""
         self.work_limit = work_limit
@@ -101,8 +111,21 @@ class Control:
         return CLOCK.now() - self._started
 
     @property
-    def cpu_seconds(self) -> float:
-        return CLOCK.cpu() - self._cpu_before
+    def total_seconds(self) -> float:
+        return self.earlier.seconds + self.seconds
+
+    @property
+    def total_cpu_seconds(self) -> float:
+        return self.earlier.cpu_seconds + CLOCK.cpu() - self._cpu_before
+
+    @property
+    def whole_trace(self) -> list[tuple[float, float, float]]:
+        """After that of the earlier runs, whose incumbent and bound this run began with."""
+        trace = [(seconds, objective, bound) for seconds, objective, bound in self.earlier.trace]
+        least = trace[-1][1] if trace else math.inf
+        for seconds, objective, bound in self.trace:
+            trace.append((self.earlier.seconds + seconds, min(objective, least), bound))
+        return trace
 
     @property
     def seconds_left(self) -> float:
@@ -115,7 +138,7 @@ class Control:
         return (
             ALL_NODES
             if limit is None
-            else min(max(limit + self.earlier_nodes - self.nodes, 0), ALL_NODES)
+            else min(max(limit + self.earlier.nodes - self.nodes, 0), ALL_NODES)
         )
 
     @property
@@ -170,6 +193,7 @@ class Control:
 
         `at_least` is for a user's own constraints, which can make a model dearer than its loss.
         """
+        model = self.problem.mended(model)
         scores = self.problem.scores(model)
         if not self._beats_incumbent(self.problem.objective(model, scores), tolerance):
             return False
@@ -188,12 +212,8 @@ class Control:
 
     def offer_constants(self) -> None:
         """So that there is an answer however early the solve is stopped, if one is allowed."""
-        problem = self.problem
-        for b in [
-            0.0,
-            *([float(np.median(problem.y))] if problem.loss.regression else [-1.0, 1.0]),
-        ]:
-            self.offer(problem.constant_model(b))
+        for model in self.problem.constant_models():
+            self.offer(model)
 
     def _beats_incumbent(self, value: float, tolerance: float) -> bool:
         return value - tolerance * abs(value) < self.objective

@@ -211,7 +211,8 @@ def fold(text: str) -> str:
 def label_key(label: Any) -> float | str:
     """What a label typed by a user is compared by."""
     try:
-        return float(label)
+        is_long = abs(float(label)) >= 2**53 and str(label).lstrip("+-").isdigit()
+        return int(label) if is_long else float(label)
     except (TypeError, ValueError):
         return fold(str(label))
 

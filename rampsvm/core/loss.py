@@ -1,5 +1,6 @@
 """What a loss declares. Each is a subclass in a file of its own, in ``losses/``."""
 
+import functools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -97,3 +98,26 @@ class CappedLoss(Loss):
     def terms(self, y: Floats, costs: Floats) -> Terms:
         """Those of the loss without its cap, from which the heuristics start."""
         return hinge_terms(y, costs)
+
+
+@functools.lru_cache(maxsize=64)
+def check_shape(loss: Loss) -> None:
+    """Refuse a loss whose values are not those that its bounds would be proved for."""
+    sizes = np.outer([loss.cap, loss.sigma, loss.epsilon, 1], [0.01, 0.3, 0.7, 1.3, 3, 30]).ravel()
+    scores = np.r_[sizes, -sizes, 1 + sizes, 1 - sizes]
+    y = np.full(len(scores), 0.0 if loss.regression else 1.0)
+    if isinstance(loss, CappedLoss):
+        shortfall = np.abs(scores) - loss.epsilon if loss.regression else 1 - scores
+        is_known = loss.slope == (np.inf if loss.jumps else 1.0)
+        rising = loss.height * (shortfall > 1 - MET) if loss.jumps else np.maximum(shortfall, 0)
+        expected, shape = np.minimum(rising, loss.height), "min(height, shortfall), or a step"
+    elif loss.jumps:
+        return
+    else:
+        terms, is_known, shape = loss.terms(y[:1], np.ones(1)), True, "what its terms state"
+        with np.errstate(over="ignore"):
+            expected = np.array([terms.loss(np.array([score])) for score in scores])
+    with np.errstate(over="ignore"):
+        values = loss.of_rows(y, scores)
+    if not (is_known and np.allclose(values, expected, rtol=1e-9, atol=1e-12)):
+        raise InputError(f"the solvers cannot take the {loss.name} loss: it must be {shape}")

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from rampsvm.core import inputs, limits
 from rampsvm.core import options as defaults
-from rampsvm.core.constraints import SLIP, Constraints
+from rampsvm.core.constraints import Constraints
 from rampsvm.core.errors import InputError, check_choice, check_count, check_number
 from rampsvm.core.gram import Gram
 from rampsvm.core.kernels import Kernel, KernelFunction
-from rampsvm.core.loss import MET, CappedLoss, Loss
+from rampsvm.core.loss import MET, CappedLoss, Loss, check_shape
 from rampsvm.core.model import Model, Valuation
 from rampsvm.core.options import BIASES, NORMS
 from rampsvm.core.terms import Terms
@@ -25,12 +25,15 @@ from rampsvm.numerics.arrays import (
     EPSILON,
     Floats,
     Ints,
+    Matrix,
     absolute_product,
     is_sparse,
     take_columns,
     terms_in_a_row,
 )
 
+SLIP = 1e-9
+"""Of `Problem.unit`, by which a row may lie beyond the kink and not count as an outlier."""
 _BUDGET_SLIP = 1e-8  # of each slack, and of the budget, is forgiven as solvers' tolerance
 
 
@@ -119,6 +122,7 @@ class Problem(Gram):
         check_choice("norm", norm, NORMS)
         check_choice("bias", bias, BIASES)
         self.loss: Loss = defaults.LOSSES[loss](cap, power, budget, epsilon, sigma)
+        check_shape(self.loss)
         self.C, self.norm, self.bias, self.repair_kernel = float(C), norm, bias, repair_kernel
         given = inputs.check_samples(
             X, y, sample_weight, trusted, class_weight, self.loss.regression, kernel, gamma
@@ -308,7 +312,7 @@ class Problem(Gram):
         if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
             return False
         if (w := model.w) is not None:
-            if self.constraints and not self.constraints.hold(np.append(w, model.b), self.units):
+            if self.constraints and not self.constraints.hold(np.append(w, model.b)):
                 return False
             if self.max_features is not None and np.count_nonzero(w) > self.max_features:
                 return False
@@ -332,6 +336,18 @@ class Problem(Gram):
         spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
         return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else math.inf
 
+    def mended(self, model: Model) -> Model:
+        """On the constraints, if it misses them only by a solver's tolerance."""
+        if self.constraints is None or model.w is None:
+            return model
+        theta = np.append(model.w, model.b)
+        if self.constraints.hold(theta):
+            return model
+        is_free = theta != 0 if self.max_features is not None else np.ones(len(theta), dtype=bool)
+        is_free[-1] = self.bias != "none"
+        theta = self.constraints.mend(theta, self.units, is_free)
+        return Model(theta[:-1], float(theta[-1]), model.coef)
+
     def meet_margins(
         self, model: Model, within: float = 1e-6, scores: Floats | None = None
     ) -> Model:
@@ -344,7 +360,7 @@ class Problem(Gram):
         near = (np.abs(margins - 1) < within + error) & (self.weights > 0)
         # Three errors: of these scores, of the scaled coefficients, and of their scores.
         least = float(np.min(margins - 3 * error, where=near, initial=1.0))
-        return model.scaled(1 / least) if 0 < least < 1 else model
+        return self.mended(model.scaled(1 / least)) if 0 < least < 1 else model
 
     def outliers(self, scores: Floats) -> Ints:
         """The rows of positive weight that pay the cap. Under a limit, not those on the kink."""
@@ -354,6 +370,21 @@ class Problem(Gram):
             return self._beyond_the_kink(scores)
         full = self.loss.values(self.y, scores) >= self.capped_loss.height * MET
         return np.flatnonzero(full & (self.weights > 0) & ~self.trusted)
+
+    def constant_models(self) -> list[Model]:
+        """The likeliest to be best. If any model costs nothing, one of these does."""
+        levels = [0.0, -1.0, 1.0]
+        if self.loss.regression:
+            y = self.y[self.weights > 0]
+            low, high = y.max() - self.loss.epsilon, y.min() + self.loss.epsilon
+            levels = [
+                0.0,
+                np.median(self.y),
+                *([(low + high) / 2, low, high] if low <= high else []),
+            ]
+        if self.constraints:
+            levels += list(np.clip(levels, *self.constraints.range_of_constants()))
+        return [self.constant_model(float(b)) for b in dict.fromkeys(levels)]
 
     def constant_model(self, b: float) -> Model:
         if self.kernel.linear:
@@ -385,9 +416,13 @@ class Problem(Gram):
 
     def data_hash(self) -> str:
         """SHA-256 of the features, the coded labels, the weights and the trusted rows."""
-        parts = [np.array(self.X.shape), self.y, self.weights, np.flatnonzero(self.trusted)]
-        parts += [self.X.indptr, self.X.indices, self.X.data] if is_sparse(self.X) else [self.X]
-        digest = hashlib.sha256()
-        for part in parts:
-            digest.update(np.ascontiguousarray(part, dtype="<f8").data)
-        return digest.hexdigest()
+        return hash_of_data(self.X, self.y, self.weights, np.flatnonzero(self.trusted))
+
+
+def hash_of_data(X: Matrix, y: ArrayLike, weights: ArrayLike, trusted: ArrayLike) -> str:
+    parts = [X.shape, y, weights, trusted]
+    parts += [X.indptr, X.indices, X.data] if is_sparse(X) else [X]
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(np.ascontiguousarray(part, dtype="<f8").data)
+    return digest.hexdigest()

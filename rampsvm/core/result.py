@@ -14,15 +14,13 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core.errors import InputError
-from rampsvm.core.limits import FEATURES, check_limit
 from rampsvm.core.model import Model
-from rampsvm.core.options import variants_among
 from rampsvm.core.problem import Problem
+from rampsvm.core.records import pack_vector, plain
 from rampsvm.core.version import VERSION
-from rampsvm.numerics.arrays import Floats, Ints, is_mostly_empty
+from rampsvm.numerics.arrays import Floats, Ints
 
-RECORD_FORMAT = 3
-"""The newest. A record is written in the oldest format that can hold it."""
+RECORD_FORMAT = 4
 
 
 class Status(StrEnum):
@@ -68,7 +66,8 @@ class Result:
     classes : list or None
         The labels for −1 and +1.
     nodes, seconds, phases
-        Search nodes, and wall time in all and by phase, without compilation.
+        Search nodes, and wall time in all and by phase, without compilation. After a checkpoint,
+        `nodes` and `seconds` are the totals of all runs.
     cpu_seconds, timestamp, solver_version
         The processor time of this process and the solver's; when the solve began, in UTC; and
         the solver's name and version.
@@ -123,10 +122,9 @@ class Result:
         """The result as plain JSON values, as ``rampsvm solve --json`` prints it."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         values["w"] = None if self.w is None else pack_vector(self.w)
-        is_variant = self.loss == "ramp-regression" or {*variants_among(self.problem)} - {"norm"}
         return plain(
             {
-                "format": 3 if is_variant else 2 if isinstance(values["w"], dict) else 1,
+                "format": RECORD_FORMAT,
                 "instance": instance,
                 **values,
                 "versions": versions(),
@@ -142,37 +140,6 @@ def model_of(result: Result, problem: Problem | None = None) -> Model:
     if result.b is None or result.n is None:
         raise InputError(f"the result has no model: its status is {result.status}")
     return Model.from_parts(result.n, result.w, result.b, result.support, result.dual_coef)
-
-
-def pack_vector(values: Floats) -> Any:
-    """The vector as it is stored: whole, or by its entries if it is long and mostly 0."""
-    indices = np.flatnonzero(values != 0)
-    if not is_mostly_empty(len(values), len(indices)):
-        return values
-    return {"size": len(values), "indices": indices, "values": values[indices]}
-
-
-def unpack_vector(stored: Any) -> Any:
-    """The inverse of `pack_vector`."""
-    if not isinstance(stored, dict):
-        return stored
-    check_limit(stored["size"], FEATURES, "features")
-    vector = np.zeros(stored["size"])
-    vector[np.array(stored["indices"], dtype=np.int64)] = stored["values"]
-    return vector
-
-
-def plain(value: Any) -> Any:
-    """The value in types that strict JSON holds. A number that is not finite becomes None."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else str(value)
 
 
 def versions() -> dict[str, str]:

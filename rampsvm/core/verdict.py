@@ -52,7 +52,7 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         warnings=control.warnings + warnings,
         details=control.details,
         phases=control.phases,
-        trace=control.trace,
+        trace=control.whole_trace,
         problem=problem.options(),
         settings=asdict(settings),
         data_hash=problem.data_hash(),
@@ -61,8 +61,8 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         given=control.given or None,
         timestamp=control.timestamp,
         **_describe_model(control),
-        seconds=control.seconds,
-        cpu_seconds=control.cpu_seconds,
+        seconds=control.total_seconds,
+        cpu_seconds=control.total_cpu_seconds,
     )
 
 

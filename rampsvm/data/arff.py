@@ -13,6 +13,7 @@ import pandas as pd
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold, label_key
+from rampsvm.data.cells import is_long_integer
 from rampsvm.data.frames import from_frame
 from rampsvm.data.table import ReadOptions, Table
 
@@ -73,7 +74,7 @@ def read_arff(text: str, options: ReadOptions) -> Table:
     limits.check_limit(len(file.attributes), limits.COLUMNS, "columns")
     limits.check_limit(len(file.lines) * len(file.attributes), limits.DENSE_CELLS, "cells")
     nominal = [attribute.kind == "nominal" for attribute in file.attributes]
-    table = from_frame("arff", _frame(file), nominal + [False] * bool(file.weights))
+    table = from_frame("arff", _frame(file), nominal + [False] * bool(file.weights), missing=())
     roles, label = _roles(file, options)
     return replace(table.with_roles(roles), lines=np.array(file.lines), label=label)
 
@@ -201,7 +202,7 @@ def _frame(file: _File) -> pd.DataFrame:
                 f"line {lines[rows[own][bad.argmax()]]}, column {attribute.name!r}: "
                 f"{cells[own][bad.argmax()].strip()!r} is {cause}"
             )
-        column = np.full(n, omitted, dtype=float if attribute.kind == "numeric" else object)
+        column = np.full(n, omitted, dtype=object if isinstance(omitted, str) else float)
         column[rows[own]] = np.array(values, dtype=column.dtype)[codes]
         columns.append(column)
     names = [attribute.name for attribute in file.attributes]
@@ -214,8 +215,11 @@ def _frame(file: _File) -> pd.DataFrame:
 def _values(attribute: _Attribute, texts: list[str]) -> tuple[list[Any], Any]:
     """Each text's value, or None if it has none; and the value that a sparse row leaves out."""
     if attribute.kind == "numeric":
+        if any(map(is_long_integer, texts)):  # ids, which must keep all their digits
+            return [None if _number(t) is None else "" if t in _MISSING else t for t in texts], "0"
         return [_number(text) for text in texts], 0.0
-    texts = ["" if text in _MISSING else text for text in texts]
+    named = attribute.details if attribute.kind == "nominal" else ()
+    texts = ["" if text in _MISSING and text not in {*named} - {"?"} else text for text in texts]
     if attribute.kind == "nominal":
         declared = {*map(fold, attribute.details), *map(label_key, attribute.details)}
         allowed = [not t or fold(t) in declared or label_key(t) in declared for t in texts]

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -69,15 +69,23 @@ def is_number(cell: str) -> bool:
     return unit_of(cell) is not None
 
 
+def is_long_integer(text: str) -> bool:
+    """Whether a float would round it."""
+    return len(text) > 15 and text.lstrip("-").isdigit()
+
+
 def to_columns(
     frame: pd.DataFrame,
     names: list[str],
     as_text: Callable[[], pd.DataFrame] | None,
     decimal: str | None,
     semicolons: bool = False,
+    missing: Sequence[str] = MISSING,
 ) -> list[Column]:
     """`frame` has the parser's own types. If it came from text, `as_text` gives it unconverted."""
-    texts = {j: _Texts(cells) for j, cells in frame.items() if cells.dtype.kind not in "iuf"}
+    texts = {
+        j: _Texts(cells, missing) for j, cells in frame.items() if cells.dtype.kind not in "iuf"
+    }
     unconverted = functools.cache(as_text or (lambda: frame))
     if decimal is None:
         decimal = _decimal_mark(list(texts.values()), frame, semicolons)
@@ -87,7 +95,8 @@ def to_columns(
         texts = {j: _Texts(cells) for j, cells in unconverted().items()}
 
     def parsed(name: str, j: Any, cells: Any) -> Column:
-        spelt = None if as_text is None else lambda: _spelling(unconverted()[j])
+        is_spelt = as_text is not None or cells.dtype.kind in "iu"  # a float would round an id
+        spelt = (lambda: _spelling(unconverted()[j])) if is_spelt else None
         return Column(name, cells.to_numpy(float, na_value=np.nan), spelt)
 
     return [
@@ -97,16 +106,16 @@ def to_columns(
 
 
 def _spelling(cells: Any) -> np.ndarray:
-    return cells.fillna("").str.strip().to_numpy(object)
+    return cells.astype("string").fillna("").str.strip().to_numpy(object)
 
 
 class _Texts:
     """A column's distinct strings, stripped, so that each is looked at once."""
 
-    def __init__(self, cells: Any) -> None:
+    def __init__(self, cells: Any, missing: Sequence[str] = MISSING) -> None:
         self.codes, distinct = pd.factorize(cells)
         spelt = [str(cell).strip() for cell in distinct.tolist()] + [""]  # for the code −1
-        self.spelt = ["" if unquoted(cell) in MISSING else cell for cell in spelt]
+        self.spelt = ["" if unquoted(cell) in missing else cell for cell in spelt]
         self.distinct = list(map(unquoted, self.spelt))
         self.bare, self.units = zip(*map(_bare, self.distinct), strict=True)
 
@@ -128,7 +137,7 @@ class _Texts:
         flawed = (present & ~numeric)[codes] & (2 * meant[codes].sum() >= present[codes].sum())
 
         def retyped(rows: np.ndarray) -> Column:
-            return _Texts(column.spelling()[rows]).column(name, decimal)
+            return _Texts(column.spelling()[rows], missing=()).column(name, decimal)
 
         return replace(column, flawed=flawed if flawed.any() else None, retyped=retyped)
 

@@ -18,6 +18,7 @@ import pandas as pd
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError
 from rampsvm.data import source
+from rampsvm.data.cells import is_long_integer
 from rampsvm.data.delimited import read_delimited
 from rampsvm.data.frames import from_frame
 from rampsvm.data.table import ReadOptions, Table
@@ -100,7 +101,7 @@ def read_parquet(data: bytes, _: ReadOptions) -> Table:
         limits.check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
         cells = file.metadata.num_rows * file.metadata.num_columns
         limits.check_limit(cells, limits.DENSE_CELLS, "cells")
-        frame = file.read().to_pandas()
+        frame = file.read().to_pandas(integer_object_nulls=True)
         index = [name for name in frame.index.names if name is not None and name not in frame]
         for name in index:  # they go last, where the file has them
             frame[name] = frame.index.get_level_values(name)
@@ -121,12 +122,17 @@ def read_spss(data: bytes, _: ReadOptions) -> Table:
         return from_frame("spss", pd.read_spss(path))
 
 
+def _exact_integer(text: str) -> int | str:
+    """As text if it is long, since a blank beside it would make its column one of floats."""
+    return text if is_long_integer(text) else int(text)
+
+
 def read_jsonl(data: bytes, options: ReadOptions) -> Table:
     rows = {}
     for number, line in enumerate(source.decode(data, options.encoding).split("\n"), 1):
         try:
             if line.strip():
-                rows[number] = json.loads(line)
+                rows[number] = json.loads(line, parse_int=_exact_integer)
         except (ValueError, RecursionError) as error:
             raise InputError(f"line {number} is not JSON: {getattr(error, 'msg', error)}") from None
     return replace(_from_records("jsonl", list(rows.values())), lines=np.array(list(rows)))
@@ -136,7 +142,7 @@ def read_json(data: bytes, options: ReadOptions) -> Table:
     """A list of rows or, as pandas and Spark may write under this suffix, columns or lines."""
     with _reading("JSON"):
         try:
-            content = json.loads(source.decode(data, options.encoding))
+            content = json.loads(source.decode(data, options.encoding), parse_int=_exact_integer)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
@@ -216,7 +222,7 @@ def _from_arrays(kind: str, X: Any, y: Any) -> Table:
         from_one = hstack([csr_matrix((X.shape[0], 1)), X], "csr", float)  # as LIBSVM counts
         return replace(table, named=False, label=0, sparse=from_one)
     limits.check_limit(X.shape[1], limits.COLUMNS, "columns")
-    cells = limits.densify(X).astype(float) if X.dtype.kind in "biuf" else _as_text(X)
+    cells = limits.densify(X).astype(float) if X.dtype.kind in "bf" or is_sparse(X) else _as_text(X)
     frame = pd.DataFrame(cells, columns=[str(j + 1) for j in range(X.shape[1])]).infer_objects()
     if y is not None:
         frame["y"] = _as_text(y.ravel())

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -56,9 +57,9 @@ class Dataset:
             return not self.texts
         return bool(X.nnz >= _DENSE_ENOUGH * X.shape[0] * (X.shape[1] - self.index_base))
 
-    def feature_names(self, d: int) -> list[str]:
+    def feature_names(self, d: int) -> Sequence[Any]:
         """Of the d columns of `matrix`."""
-        return [c.name for c in self.features] or [str(j + self.index_base) for j in range(d)]
+        return [c.name for c in self.features] or range(self.index_base, d + self.index_base)
 
     def without_dates(self) -> "Dataset":
         """A date has no number of its own, so only `fit` can use it."""
@@ -179,23 +180,24 @@ def assign_roles(
 
 def _given_roles(table: Table, options: ReadOptions) -> dict[str, list[int]]:
     """For each option, the columns that it names, and those that the file declares so."""
-    named = {
-        "--label": [options.label] if table.sparse is None else [],
+    single = {
+        "--label": options.label if table.sparse is None else None,
+        "--weight": options.weight,
+        "--trusted": options.trusted,
+        "--group": options.group,
+    }
+    listed = {
         "--ignore": options.ignore,
         "--id": options.ids,
-        "--weight": [options.weight],
-        "--trusted": [options.trusted],
         "--categorical": options.categorical,
         "--feature": options.features,
-        "--group": [options.group],
         "--text": options.text,
     }
-    if table.sparse is not None and any(any(names) for names in named.values()):
+    if table.sparse is not None and any([*single.values(), *listed.values()]):
         raise InputError("LIBSVM text has no columns to ignore, weigh by or otherwise name")
-    given = {
-        option: list(dict.fromkeys(table.find(name, option) for name in names if name is not None))
-        for option, names in named.items()
-    }
+    given = {option: table.find_all(names, option) for option, names in listed.items()}
+    for option, name in single.items():
+        given[option] = [] if name is None else [table.find(name, option)]
     taken = [j for option, found in given.items() for j in found if option not in _HINTS]
     if twice := [table.columns[j] for j in set(taken) if taken.count(j) > 1]:
         raise InputError(f"column {listing(twice)} is given two roles")
@@ -309,6 +311,8 @@ def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
     if column.is_text:
         return _without_strays(table, column, column.levels().astype(str))
     check_numbers(table, column)
+    if column.has_long_integers:
+        return np.array([int(text) for text in column.texts()])
     whole = (column.values == np.round(column.values)).all() and np.abs(column.values).max() < 2**53
     return column.values.astype(np.int64) if whole else column.values
 
@@ -335,7 +339,7 @@ def _read_weights(table: Table, column: Column) -> Floats:
 
 def _read_trusted(table: Table, columns: list[Column], lines: tuple[str, ...]) -> Bools:
     trusted = np.zeros(len(table.lines), dtype=bool)
-    for line in lines:
+    for line in (item.strip() for text in lines for item in text.split(",")):
         if not (found := table.lines.astype(str) == line).any():
             raise InputError(f"--trust {line}: that is not the number of a line with a data row")
         trusted |= found

@@ -9,14 +9,18 @@ import pandas as pd
 
 from rampsvm.core import inputs, limits
 from rampsvm.core.errors import InputError
-from rampsvm.data.cells import to_columns
+from rampsvm.data.cells import MISSING, to_columns
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.table import Column, ReadOptions, Table
 from rampsvm.numerics.arrays import is_sparse
 
 
 def from_frame(
-    kind: str, frame: pd.DataFrame, nominal: Sequence[bool] | None = None, first: int = 1
+    kind: str,
+    frame: pd.DataFrame,
+    nominal: Sequence[bool] | None = None,
+    first: int = 1,
+    missing: Sequence[str] = MISSING,
 ) -> Table:
     """`nominal` says which columns are categories, if their types do not. `first` numbers a row."""
     if frame.empty:
@@ -27,9 +31,10 @@ def from_frame(
     limits.check_limit(frame.shape[1], limits.COLUMNS, "columns")
     names = [str(name).strip() for name in frame.columns]
     numbered = frame.set_axis(range(len(names)), axis=1)
+    parsed = to_columns(numbered, names, None, ".", missing=missing)
     columns = [
         replace(column.as_shown(), nominal=True, flawed=None) if declared else column
-        for column, declared in zip(to_columns(numbered, names, None, "."), nominal, strict=True)
+        for column, declared in zip(parsed, nominal, strict=True)
     ]
     return Table(kind, columns, first + np.arange(len(frame)), named=True)
 

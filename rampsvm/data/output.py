@@ -1,16 +1,21 @@
 """Writing files so that a failure loses nothing, and users' text so that it stays text."""
 
 import csv
-import io
 import os
 import re
 import secrets
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from rampsvm.core.errors import InputError
+
+STANDARD_OUTPUT = "-"
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -19,6 +24,8 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 def check_writable(path: str | Path, inputs: Iterable[str] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or is an input."""
     target = Path(path)
+    if path == STANDARD_OUTPUT:
+        return
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if not target.parent.is_dir():
@@ -31,22 +38,46 @@ def check_writable(path: str | Path, inputs: Iterable[str] = ()) -> None:
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once it is written in full."""
+    """Yield a scratch path that takes the place of `path` once it is written in full.
+
+    A replaced file keeps its mode, and ``-`` is standard output.
+    """
     target = Path(path)
-    is_device = target.exists() and not target.is_file()  # such as /dev/stdout
-    target = target if is_device else target.resolve()
-    scratch = target if is_device else target.with_name(f".{secrets.token_hex(4)}{target.suffix}")
     try:
-        yield scratch
-        if not is_device:
-            with open(scratch, "rb+") as file:
-                os.fsync(file.fileno())
-            scratch.replace(target)
+        if path == STANDARD_OUTPUT:
+            yield from _printed()
+        elif target.exists() and not target.is_file():  # such as /dev/stdout
+            yield target
+        else:
+            yield from _renamed(target.resolve())
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _printed() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder) / "output"
+        yield scratch
+        sys.stdout.flush()
+        sys.stdout.buffer.write(scratch.read_bytes())
+        sys.stdout.buffer.flush()
+
+
+def _renamed(target: Path) -> Iterator[Path]:
+    scratch = target.with_name(f".{secrets.token_hex(4)}{target.suffix}")
+    try:
+        if target.exists():
+            scratch.touch(0o600)  # nobody else may read it on the way
+        yield scratch
+        with open(scratch, "rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
     finally:
-        if not is_device and scratch.exists():
-            scratch.unlink()
+        scratch.unlink(missing_ok=True)
 
 
 def write_text(path: str | Path, text: str) -> None:
@@ -56,11 +87,11 @@ def write_text(path: str | Path, text: str) -> None:
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """CSV in which no cell is a formula: one that would be gets a leading apostrophe."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append))  # whose \r\n makes it quote a lone \r
     writer.writerow(map(_inert, header))
     writer.writerows([_inert(cell) for cell in row] for row in rows)
-    return buffer.getvalue()
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def _inert(cell: Any) -> Any:

@@ -14,13 +14,16 @@ from typing import Any
 
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError
+from rampsvm.data.ownership import written_in
 
 _CHUNK = 1 << 24  # unpacked at a time, and so the most by which a limit is passed
 _NOT_DATA = re.compile(
-    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|(runs|summary)\.csv$|results\.jsonl$)"
-    r"|\.(md|json|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|row|col|lock|names)$",
+    r"^([.~]|(readme|licen[cs]e|copying|notice)(\W|$)|results\.jsonl$|checkpoint\.npz$)"
+    r"|^[0-9a-f]{16}\.jsonl\.gz$"  # a proof
+    r"|\.(md|json|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|mst|row|col|lock|names)$",
     re.IGNORECASE,
 )
+REPORT_TABLES = ("summary", "comparison", "setups", "left-out", "runs")
 
 
 def _open_zstandard(file: io.BytesIO) -> Any:
@@ -116,11 +119,17 @@ def expand(paths: Iterable[str]) -> list[str]:
             files.append(path)
             continue
         inside = [f for f in sorted(Path(path).iterdir()) if f.is_file()]
-        found = [str(f) for f in inside if not (_NOT_DATA.search(f.name) or _holds_records(f))]
+        found = [str(f) for f in inside if not (_NOT_DATA.search(f.name) or _is_our_output(f))]
         if not found:
             raise InputError(f"{path}: the folder holds no data files")
         files += found
     return list(dict.fromkeys(files))
+
+
+def _is_our_output(path: Path) -> bool:
+    if path.suffix == ".csv" and path.stem in REPORT_TABLES:
+        return path.name in written_in(path.parent) or path.with_suffix(".tex").exists()
+    return _holds_records(path)
 
 
 def _holds_records(path: Path) -> bool:

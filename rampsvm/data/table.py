@@ -1,7 +1,7 @@
 """A file's cells, before any column has been given a role."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -86,9 +86,18 @@ class Column:
     def missing(self) -> Bools:
         return self.values == "" if self.is_text else np.isnan(self.values)
 
+    @property
+    def has_long_integers(self) -> bool:
+        """Whether it has whole numbers that a float cannot tell apart, as ids may be."""
+        if self.is_text or self.spelt is None or not (np.abs(self.values) >= 2**53).any():
+            return False
+        return all(cell.lstrip("+-").isdigit() for cell in self.spelt()[~self.missing])
+
     def texts(self) -> NDArray[Any]:
         if self.is_text:
             return self.values
+        if self.has_long_integers:
+            return np.where(self.missing, "", self.spelling())
         distinct, codes = np.unique(self.values, return_inverse=True)
         return np.array([number_text(value) for value in distinct], dtype=object)[codes]
 
@@ -106,8 +115,9 @@ class Column:
         return np.array([chosen[text] for text in self.values], dtype=object)
 
     def distinct(self) -> int:
-        present = self.values[~self.missing]
-        return len({fold(text) for text in set(present)} if self.is_text else np.unique(present))
+        if self.is_text or self.has_long_integers:
+            return len({fold(text) for text in set(self.texts()[~self.missing])})
+        return len(np.unique(self.values[~self.missing]))
 
 
 def _within(rows: Bools, some: Bools) -> Bools:
@@ -151,6 +161,14 @@ class Table:
         raise InputError(
             f"{option} {reference}: there is no such column among {listing(self.columns)}"
         )
+
+    def find_all(self, references: Iterable[str], option: str) -> list[int]:
+        """Each reference is a column's whole name, or else a list with commas."""
+        names, found = {fold(column.name) for column in self.columns}, []
+        for text in references:
+            items = [text] if fold(text) in names else text.split(",")
+            found += [self.find(item.strip(), option) for item in items]
+        return list(dict.fromkeys(found))
 
     def reference(self, column: Column) -> str:
         """What `find` finds the column by."""

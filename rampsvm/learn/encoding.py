@@ -8,6 +8,7 @@ import numpy as np
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold, label_key
+from rampsvm.data.cells import MISSING
 from rampsvm.data.dataset import MANY_LEVELS, Dataset, check_numbers, common_levels
 from rampsvm.data.dates import CALENDAR, calendar, holds_dates, is_day_first, to_days
 from rampsvm.data.roles import has_id_name, holds_codes
@@ -99,12 +100,14 @@ class Feature:
         by_value = {label_key(level): k for k, level in enumerate(levels)}
         spelt = column.spelling().astype(str)
         distinct, first, codes = np.unique(spelt, return_index=True, return_inverse=True)
-        found = np.array(
-            [
-                by_spelling.get(fold(spelling), by_value.get(label_key(_unpunctuated(text)), -1))
-                for spelling, text in zip(distinct, column.texts()[first], strict=True)
-            ]
-        )
+
+        def level_of(spelling: str, text: str) -> int:
+            if fold(spelling) in by_spelling:
+                return by_spelling[fold(spelling)]
+            value = "" if text in MISSING else label_key(_unpunctuated(text))
+            return by_value.get(value, -1)
+
+        found = np.array(list(map(level_of, distinct, column.texts()[first])))
         if not self.common_only and (unseen := distinct[found < 0].tolist()):
             notes.append(
                 f"column {self.name!r}: {unseen[:3]} not seen in training, and match no category"

@@ -106,27 +106,32 @@ class HeldOut:
 
         task, rows, held_out = self.task, self.rows, self
         assert task.classes is not None
-        order = np.argsort(classes := task.classes)
-        said = self.said(calibrated)
+        said, classes = self.said(calibrated), task.classes
+        if isinstance(scoring, str) and 1 not in classes.tolist():
+            classes = np.arange(len(classes))  # so that f1 and its like are of the later class
 
         class Replay(ClassifierMixin, BaseEstimator):
             """Answers for the held-out rows, each by the model of its own fold."""
 
-            classes_ = classes[order]
+            classes_ = classes
 
             def predict(self, X: Any) -> np.ndarray:
                 return classes[said.codes]
 
             def decision_function(self, X: Any) -> Floats:
-                if said.decisions.ndim == 2:
-                    return said.decisions[:, order]
-                return said.decisions * (1 - 2 * order[0])
+                return said.decisions
 
-            def predict_proba(self, X: Any) -> Floats:
-                return np.asarray(held_out.said(calibrated=True).probabilities)[:, order]
+            def predict_proba(self, X: Any) -> Floats | None:
+                return held_out.said(calibrated=True).probabilities
 
-        with warnings.catch_warnings(action="ignore"):  # a poor C may predict a single class
-            return float(get_scorer(scoring)(Replay(), task.X[rows], classes[task.y[rows]]))
+        weights = task.sample_weights[rows]
+        weighing = {"sample_weight": weights} if np.ptp(weights) > 0 else {}
+        try:
+            with warnings.catch_warnings(action="ignore"):  # a poor C may predict a single class
+                scorer = get_scorer(scoring)
+                return float(scorer(Replay(), task.X[rows], classes[task.y[rows]], **weighing))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"scoring {scoring!r} cannot score these rows: {error}") from None
 
 
 def check_scoring(scoring: Any) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.kernels import Kernel
-from rampsvm.core.result import plain
+from rampsvm.core.records import plain
 from rampsvm.core.version import VERSION
 from rampsvm.data import source
 from rampsvm.data.output import write_text

@@ -60,6 +60,8 @@ class Task(inputs.Samples):
         if given.classes is not None:
             remedy = "For numeric targets use a regression loss."
             check_limit(len(given.classes), _CLASSES, "classes", remedy)
+            classes, places = np.unique(given.classes, return_inverse=True)  # scikit-learn's order
+            given = replace(given, classes=classes, y=places[given.y])
         del options["gamma"]
         gamma = {"gamma": given.gamma} if options["kernel"] in WITH_GAMMA else {}
         if groups is not None:

@@ -124,7 +124,7 @@ def _compile(
         "error_model": "numpy",
     }
     options |= {"no_cfunc_wrapper": True, **WITHOUT_RUNTIME}
-    options |= {"cache": True} if callable_from_python else ONLY_LINKED
+    options |= {"cache": _is_writable(_cache_root())} if callable_from_python else ONLY_LINKED
     config: Any = numba.config
     shared = config.CACHE_DIR
     config.CACHE_DIR = str(_cache_folder(function))
@@ -143,9 +143,19 @@ def _cache_root() -> Path:
     package = Path(__file__).parents[1]
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen) / "rampsvm"
-    if os.access(package, os.W_OK) and package.stat().st_mode & 0o222:  # root can write anywhere
-        return package / "__pycache__" / "compiled"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rampsvm"
+    inside = package / "__pycache__" / "compiled"
+    if package.stat().st_mode & 0o222 and _is_writable(inside):  # root can write anywhere
+        return inside
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "rampsvm"
+
+
+@functools.cache
+def _is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
 
 
 @functools.cache

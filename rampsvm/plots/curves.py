@@ -3,7 +3,6 @@
 import io
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -55,5 +54,7 @@ def as_svg(figure: Figure) -> str:
 
 
 @styled()
-def save_pdf(figure: Figure, path: Path) -> None:
-    figure.savefig(path, format="pdf", metadata={"CreationDate": None})
+def as_pdf(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="pdf", metadata={"CreationDate": None})
+    return content.getvalue()

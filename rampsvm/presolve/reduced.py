@@ -176,7 +176,7 @@ class Reduced:
             if len(self.y) > self.data_rows:
                 theta[np.abs(theta) < _DUST * problem.units] = 0.0
             theta = problem.constraints.clip(theta) if problem.constraints else theta
-            model = Model(theta[:-1], float(theta[-1]), coef)
+            model = problem.mended(Model(theta[:-1], float(theta[-1]), coef))
         else:
             model = Model(None, b, kernel_coefficients(problem, w) if coef is None else coef)
         return problem.meet_margins(model) if meet and problem.loss.jumps else model

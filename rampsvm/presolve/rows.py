@@ -18,10 +18,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.core.constraints import SLIP
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import EPSILON, Bools, Floats
 from rampsvm.presolve.coordinates import power_of_two
+
+_NEGLIGIBLE = 1e-11  # of a constraint's terms
 
 
 class Rows(NamedTuple):
@@ -88,7 +89,7 @@ def constraint_rows(problem: Problem, longest_w: float, largest_b: float, level:
     X = G if problem.bias == "penalized" else G[:, :-1]
     # A factor of b that is only rounding, as in a centred covariance, would give a far row.
     reach = np.abs(on_b) * np.where(on_b, largest_b, 0.0)
-    units = (reach > SLIP / 100 * sizes).astype(float)
+    units = (reach > _NEGLIGIBLE * sizes).astype(float)
     usual = np.array([power_of_two(size / problem.unit) for size in sizes])
     divisors = np.where(units, on_b, usual)
     X, y = X / divisors[:, None], np.sign(divisors)

@@ -18,14 +18,19 @@ def connect(address: str) -> Any:
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise Unreachable(f"cannot use the Dask scheduler at {address}: {error}") from None
     return client
+
+
+def is_lost(client: Any) -> bool:
+    """Whether the connection to the scheduler has broken."""
+    return bool(client.status != "running")
 
 
 def slots(client: Any) -> int:
     """The workers' threads at present; 0 if the scheduler is gone."""
     try:
-        return sum(client.nthreads().values())
+        return 0 if is_lost(client) else sum(client.nthreads().values())
     except (OSError, RuntimeError):
         return 0

@@ -18,7 +18,7 @@ from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
 _COSTS = np.array([0.4, 1.5, 5])  # over the ridge, which plays the part of 1 / C
-_STEP_COSTS = np.array([3.0, 10, 30])  # at less, the step loss is cheapest with all rows given up
+_STEP_COSTS = np.array([3.0, 10, 30, 100])  # at less, it is cheapest to give up a whole class
 _REGRESSION_COSTS = np.array([0.2, 0.6, 2])  # in median residuals
 _TUBE = 0.2  # median residuals
 _LEAST_CAP = 2  # times the targets' scale
@@ -100,8 +100,8 @@ def _for_classes(given: Task, seed: int, workers: Workers) -> Choice:
     weights = given.labels.weights * np.maximum(right, _SET_ASIDE_BELOW) * is_kept
     if not given.has_free_intercept:  # no threshold will apply the classes' weights
         weights = weights * given.class_factors[given.y]
-    costs = _STEP_COSTS if LOSSES[given.options["loss"]].jumps else _COSTS
-    Cs = costs / max(evidence.best.ridge, _LEAST_RIDGE)
+    ridge = max(evidence.best.ridge, _LEAST_RIDGE)
+    Cs = _STEP_COSTS / min(ridge, 1.0) if LOSSES[given.options["loss"]].jumps else _COSTS / ridge
     choice = _choice(given, evidence.best.candidate, weights, Cs)
     return choice._replace(
         judged=given.weighted(given.weights * evidence.is_judged),

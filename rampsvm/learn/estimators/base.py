@@ -1,7 +1,10 @@
 """What the estimators share. Constructors only store; `fit` validates."""
 
+import inspect
 import math
+import traceback
 import warnings
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +27,10 @@ from rampsvm.learn.tuning import Search, Tuned, tune
 from rampsvm.learn.workers import ALONE, Workers
 from rampsvm.numerics.arrays import Floats, Matrix
 
+_SPLITTING = tuple(
+    f"sklearn.{name}"
+    for name in ("model_selection", "calibration", "ensemble", "feature_selection", "multiclass")
+)
 _SETTINGS = ("solver", "time_limit", "gap", "threads", "cache_mb")
 _NOT_OPTIONS: tuple[str, ...] = (*_SETTINGS, "effort", "random_state", "probability")
 _NOT_OPTIONS += ("Cs", "gammas", "cv", "scoring", "n_jobs", "verbose")
@@ -49,7 +56,7 @@ class Estimator(BaseEstimator):
     ) -> Task:
         options = self._options()
         regression = LOSSES[self.loss].regression
-        trusted = inputs.row_numbers("trusted", trusted, X)
+        trusted = trusted_rows(trusted, X)
         X, y = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=regression
         )
@@ -62,9 +69,9 @@ class Estimator(BaseEstimator):
     def _settings(self) -> Settings:
         given = self.get_params()
         seed = given.get("random_state", 0)
-        if not isinstance(seed, int):
+        if not isinstance(seed, Integral):
             seed = int(check_random_state(seed).randint(2**31))
-        return Settings.among(given, seed=seed)
+        return Settings.among(given, seed=int(seed))
 
     def _fit(self, task: Task) -> Self:
         if self.kernel == defaults.AUTO:
@@ -137,6 +144,26 @@ class Estimator(BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+
+def trusted_rows(trusted: Any, X: Any) -> Any:
+    """Refuses row numbers that reach `fit` through one of scikit-learn's cross-validations.
+
+    That cuts a mask down to each fold, but passes numbers on as they are, which then mean other
+    rows. Nothing but the call stack tells that from an ordinary fit.
+    """
+    rows = inputs.row_numbers("trusted", trusted, X)
+    if rows is not None and np.size(rows) and np.asarray(rows).dtype != bool:
+        callers = (
+            frame.f_globals.get("__name__", "")
+            for frame, _ in traceback.walk_stack(inspect.currentframe())
+        )
+        if any(name.startswith(_SPLITTING) for name in callers):
+            raise InputError(
+                "under cross-validation, trusted must be a boolean mask: row numbers would mean "
+                "other rows in each fold"
+            )
+    return rows
 
 
 def store(estimator: Estimator, arguments: dict[str, Any]) -> None:

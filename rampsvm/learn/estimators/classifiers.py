@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_fr
 from rampsvm.learn import selection
 from rampsvm.learn.decision import Judgement
 from rampsvm.learn.encoding import Encoding
-from rampsvm.learn.estimators.base import Estimator, store
+from rampsvm.learn.estimators.base import Estimator, store, trusted_rows
 from rampsvm.learn.folds import Folds, make_folds, usable
 from rampsvm.learn.held_out import check_scoring
 from rampsvm.learn.pipeline import Recipe, make_task
@@ -219,15 +220,16 @@ class RampSVCCV(_Classifier):
         ids and missing cells. `trusted` is as for `RampSVC`. Rows with one value in `groups` are
         held out together, as copies always are. Rows with a label in `trusted_classes` are right.
         """
-        settings, rows = self._settings(), None
+        settings = self._settings()
         check_scoring(self.scoring)
         self._preparation = None
         if is_frame(X) and isinstance(self.kernel, str) and self.kernel != "precomputed":
             task, rows = self._task_of_table(X, y, sample_weight, trusted, groups)
         else:
             task = self._task(X, y, sample_weight, trusted, groups)
+            rows = np.arange(len(task.y))
         Cs = None if self.Cs is None else inputs.as_grid("Cs", self.Cs)
-        folds = partial(self._folds, settings.seed)
+        folds = partial(self._folds, settings.seed, rows)
         search = Search(Cs, self._gammas(task), folds, self.scoring)
         workers = Workers(self.n_jobs, tell if self.verbose else ALONE.progress)
         tuned = self._train(task.trusting(trusted_classes), search, settings, workers)
@@ -239,7 +241,7 @@ class RampSVCCV(_Classifier):
         self.feature_weights_ = choice.view.scales if choice else np.ones(task.X.shape[1])
         self.feature_warps_ = choice.view.warps if choice else []
         self.sample_weight_ = tuned.task.weights
-        if rows is not None:
+        if self._preparation is not None:
             self._restate_for_table(rows, len(y))
         return self
 
@@ -248,7 +250,7 @@ class RampSVCCV(_Classifier):
     ) -> tuple[Task, Ints]:
         """And the caller's number of each of its rows."""
         frame = as_pandas(X)
-        trusted = inputs.row_numbers("trusted", trusted, frame)
+        trusted = trusted_rows(trusted, frame)
         dataset = dataset_in_memory(from_memory(frame), y, sample_weight, trusted, groups)
         task, encoding, _ = make_task(dataset, Recipe(self._options(), self._settings()))
         check_classification_targets(task.classes)
@@ -278,14 +280,17 @@ class RampSVCCV(_Classifier):
         predictor = Predictor(*self._preparation, self._machine)
         return self._machine.judge(predictor.encode(from_memory(densify(X)))[0])
 
-    def _folds(self, seed: int, task: Task) -> Folds:
-        if isinstance(self.cv, int):
+    def _folds(self, seed: int, rows: Ints, task: Task) -> Folds:
+        if isinstance(self.cv, Integral):
             check_count("cv", self.cv, 2)
-            return make_folds(task, self.cv, seed)
+            return make_folds(task, int(self.cv), seed)
         splitter = check_cv(self.cv, task.y, classifier=True)
         with warnings.catch_warnings():  # the groups may be our own, of copies
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            return usable(task, list(splitter.split(task.X, task.y, task.groups)))
+            splits = list(splitter.split(task.X, task.y, task.groups))
+        # A list of splits has the caller's rows, of which some may have had no label.
+        rows = np.arange(len(task.y)) if hasattr(self.cv, "split") or self.cv is None else rows
+        return usable(task, [(_among(rows, fit), _among(rows, held)) for fit, held in splits])
 
     def _gammas(self, task: Task) -> Floats | None:
         if self.kernel == defaults.AUTO and self.gammas is not None:
@@ -294,6 +299,13 @@ class RampSVCCV(_Classifier):
             return None
         given = self.gammas
         return selection.default_gammas(task) if given is None else inputs.as_grid("gammas", given)
+
+
+def _among(rows: Ints, chosen: Any) -> Ints:
+    """The places in `rows` of those that a mask or a list of row numbers chooses."""
+    chosen = np.asarray(chosen)
+    chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    return np.searchsorted(rows, chosen[np.isin(chosen, rows)])
 
 
 class ConvexSVC(_Classifier):

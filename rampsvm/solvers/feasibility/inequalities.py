@@ -22,7 +22,6 @@ ALWAYS = -1
 
 _LENIENCE = 1e-11  # so that rounding does not part the two ends of an equation
 _NO_RESIDUAL = 1e-9
-_NEAR = 1e-7
 
 
 class Inequalities:
@@ -138,16 +137,3 @@ def has_positive_solution(equations: list[list[Fraction]]) -> bool:
         done, last = done + 1, pivot[j]
     is_consistent = not any(line[-1] for line in lines[done:])
     return is_consistent and all(line[-1] * last >= 0 for line in lines[:done])
-
-
-def nearest_within(problem: Problem, model: Model) -> Model:
-    """Mends a model that misses the constraints by another solver's tolerance. Zeros stay."""
-    assert problem.constraints
-    theta = np.append(model.w, model.b)  # type: ignore[arg-type]
-    if not problem.constraints.hold(theta, problem.units):
-        G, h = problem.constraints.one_sided()
-        tight = G @ theta - h < _NEAR * (np.abs(G) @ (np.abs(theta) + problem.units))
-        units = problem.units * (theta != 0)
-        theta += units * np.linalg.lstsq(G[tight] * units, (h - G @ theta)[tight])[0]
-    theta = problem.constraints.clip(theta)
-    return Model(theta[:-1], float(theta[-1]), model.coef)

@@ -205,6 +205,8 @@ class Backend(ABC):
     abilities: ClassVar[frozenset[Ability]]
     start_suffix: ClassVar[str | None] = None
     """Ends the name of an exported start, if there is a `start_text`."""
+    objective_options: ClassVar[tuple[str, ...]] = ()
+    """Its options that are in the objective's units, in lower case and without underscores."""
     reads: ClassVar[tuple[str, ...]] = ("lp", "mps")
 
     @classmethod
@@ -222,6 +224,14 @@ class Backend(ABC):
             f"variables and {len(program.sides()[0]):,} constraints. Use a full licence, or the "
             "native solver"
         )
+
+    def scaled_options(self, options: Mapping[str, Any], factor: float) -> dict[str, Any]:
+        """The user's options, for a program whose objective has been multiplied."""
+        scaled = dict(options)
+        for name, value in options.items():
+            if name.replace("_", "").lower() in self.objective_options:
+                scaled[name] = float(value) * factor
+        return scaled
 
     def start_text(self, start: NamedStart) -> str:
         raise NotImplementedError

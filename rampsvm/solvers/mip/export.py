@@ -11,7 +11,8 @@ from pyomo.repn import generate_standard_repn
 
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import BACKENDS
-from rampsvm.data.output import write_text
+from rampsvm.data.output import STANDARD_OUTPUT, write_text
+from rampsvm.data.ownership import write_own
 from rampsvm.solvers.mip.backend import NamedStart
 from rampsvm.solvers.mip.changes import is_feasible
 from rampsvm.solvers.mip.formulations import PyomoModel, indicator_rows
@@ -19,7 +20,7 @@ from rampsvm.solvers.mip.layout import Layout
 
 
 def file_kind(path: str | Path, quadratic: bool) -> str:
-    kind = Path(path).suffix.lower().removeprefix(".")
+    kind = "lp" if path == STANDARD_OUTPUT else Path(path).suffix.lower().removeprefix(".")
     if kind not in ("lp", "mps", "nl"):
         raise InputError(f"cannot tell the format of {path}: end its name in .lp, .mps or .nl")
     if kind != "nl" and not quadratic:
@@ -28,7 +29,7 @@ def file_kind(path: str | Path, quadratic: bool) -> str:
 
 
 def write(
-    model: PyomoModel, layout: Layout, path: Path, kind: str, solvers: Iterable[str]
+    model: PyomoModel, layout: Layout, path: str | Path, kind: str, solvers: Iterable[str]
 ) -> list[Path]:
     """Write the model, an NL file's lists of names, and for each solver a feasible start."""
     if len(list(model.component_data_objects(pyo.Objective, active=True))) != 1:
@@ -40,10 +41,21 @@ def write(
         for backend in (BACKENDS[name]() for name in solvers):
             if backend.start_suffix and kind in backend.reads:
                 texts[backend.start_suffix] = backend.start_text(start)
-    files = {suffix: path if suffix == kind else path.with_suffix(f".{suffix}") for suffix in texts}
-    for suffix, text in texts.items():
-        write_text(files[suffix], text)
-    return list(files.values())
+    if path == STANDARD_OUTPUT:
+        write_text(path, texts[kind])
+        return [Path(path)]
+    text, target = texts.pop(kind), Path(path)
+    beside = {target.with_suffix(f".{suffix}"): each for suffix, each in texts.items()}
+    contents = {file.name: each.encode() for file, each in beside.items()}
+    write_own(target.parent, contents)
+    write_text(target, text)
+    return [target, *beside]
+
+
+def files_beside(path: Path) -> list[Path]:
+    """All that an export to this path may write besides."""
+    starts = filter(None, (BACKENDS[name].start_suffix for name in BACKENDS.names))
+    return [path.with_suffix(f".{suffix}") for suffix in ("row", "col", *starts)]
 
 
 def _texts(model: PyomoModel, kind: str, indicators: list[int]) -> dict[str, str]:

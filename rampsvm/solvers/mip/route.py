@@ -39,6 +39,8 @@ def solve_laid_out(session: Session, layout: Layout, model: PyomoModel | None = 
         heuristic = find_start(control, THOROUGH)
         if control.model is not None and not control.limit_reached():
             solve_capped(session, layout, model, partial(_take, control))
+        elif model is None and control.bound == 0 and not control.limit_reached():
+            solve_cold(session, layout, partial(_take, control))  # we found no start to give it
         if heuristic and control.model is not None:
             with control.phase("polish"):
                 heuristic.submit(heuristic.reduced.locate(control.model))

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -187,8 +188,10 @@ class _Call:
     def run(self) -> Outcome:
         """The outcome in the model's own sense and units, with the duals by constraint."""
         program, run = self.translation.program.times(self.scale), self.session.backend.run
+        options = self.session.backend.scaled_options(self.request.options, self.scale)
+        request = replace(self.request, options=options)
         try:
-            outcome = run_apart(run, program, self.request, listen=self._listen)
+            outcome = run_apart(run, program, request, listen=self._listen)
         except Stopped:
             outcome = self.so_far
         except Died as death:
@@ -209,7 +212,9 @@ class _Call:
         if kind == "log":
             print(value, end="", file=sys.stderr)
         elif kind == "settings":
-            control.given["settings"] = value
+            options = self.request.options  # as the user gave them, before any scaling
+            scaled = self.session.backend.scaled_options(options, self.scale)
+            control.given["settings"] = value | {k: v for k, v in options.items() if v != scaled[k]}
         elif kind == "solution" and not self.has_enough:
             self.translation.load(value)
             self.on_solution()

@@ -9,7 +9,6 @@ from rampsvm.core.model import Model
 from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats
 from rampsvm.solvers.convex.fit import dual_bias, least_margin
-from rampsvm.solvers.feasibility.inequalities import nearest_within
 from rampsvm.solvers.mip.formulations import PyomoModel, multiplier_names, penalised
 from rampsvm.solvers.mip.layout import Layout
 
@@ -57,9 +56,7 @@ def read_model(
         w *= [round(variable.value) == 0 for variable in model.unused.values()]
     terms = problem.terms()
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None
-    found = layout.model_at(w, b, coef)
-    if problem.constraints:
-        found = nearest_within(problem, found)
+    found = problem.mended(layout.model_at(w, b, coef))
     if problem.loss.jumps:
         return problem.meet_margins(found, within=slip)
     return found

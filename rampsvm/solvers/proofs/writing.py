@@ -4,10 +4,11 @@ import hashlib
 import math
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from rampsvm.core.errors import InputError
 from rampsvm.core.limits import check_limit, densify
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
-from rampsvm.core.result import Status, plain
+from rampsvm.core.records import plain
+from rampsvm.core.result import Status
 from rampsvm.data.output import replacing
 from rampsvm.presolve.restate import is_reducible
 from rampsvm.runtime.stopping import Stopped, stoppable
@@ -56,19 +58,15 @@ def check_covered(problem: Problem, solver: str) -> None:
         raise InputError("a proof does not cover data of this rank")
 
 
-def claim_of(problem: Problem, model: Model, objective: float, bound: float) -> Line:
-    return plain(
-        {
-            "format": checker.FORMAT,
-            **problem.options(),
-            "objective": objective * _ROUNDED,
-            "bound": bound,
-            "w": model.w,
-            "b": model.b,
-            "coef": model.coef if model.w is None else None,
-            "trusted": np.flatnonzero(problem.trusted),
-        }
-    ) | {
+def claim_of_model(options: Mapping[str, Any], model: Model, objective: float) -> Line:
+    """The part of a claim that a record has too."""
+    parts = {"w": model.w, "b": model.b, "coef": model.coef if model.w is None else None}
+    return plain({**options, "objective": objective * _ROUNDED, **parts})
+
+
+def claim_of_data(problem: Problem) -> Line:
+    return {
+        "trusted": np.flatnonzero(problem.trusted).tolist(),
         "weights": problem.weights.tolist(),
         "y": problem.y.tolist(),
         "X": densify(problem.X).tolist(),
@@ -97,8 +95,12 @@ def proving(control: Control) -> Iterator[None]:
         if control.model is None:
             control.warnings.append("no proof was written, because there is no model")
             return
-        with control.phase("proof"):
-            _write(control, _reasoning(control, Path(scratch.name)), folder)
+        try:
+            with control.phase("proof"):
+                _write(control, _reasoning(control, Path(scratch.name)), folder)
+        except (OSError, InputError) as error:  # such as a full disk
+            cause = getattr(error, "strerror", None) or error
+            control.warnings.append(f"no proof was written, and the model is kept: {cause}")
 
 
 def _reasoning(control: Control, scratch: Path) -> Attempt:
@@ -141,10 +143,16 @@ def _write(control: Control, attempt: Attempt, folder: Path) -> None:
     """The file is named after its claim, so no other solve's proof is lost to it."""
     assert control.model is not None
     bound = max(attempt.bound, 0.0)
-    if not control.contradicted:
-        control.retract_bound(bound)
-    claim = claim_of(control.problem, control.model, control.objective, bound)
-    first = packed([claim | {"choices": attempt.choices}])
+    claim = {
+        "format": checker.FORMAT,
+        **claim_of_model(control.problem.options(), control.model, control.objective),
+        "bound": bound,
+        "choices": attempt.choices,
+        **claim_of_data(control.problem),
+    }
+    if limits := control.problem.constraints:
+        claim["constraints"] |= {"A": limits.A.tolist()}  # in full, as the data is
+    first = packed([claim])
     path = folder / f"{hashlib.sha256(first).hexdigest()[:16]}.jsonl.gz"
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(first)
@@ -153,3 +161,5 @@ def _write(control: Control, attempt: Attempt, folder: Path) -> None:
             with part.body.open("rb") as body:
                 shutil.copyfileobj(body, file)
     control.proof = str(path)
+    if not control.contradicted:
+        control.retract_bound(bound)

@@ -4,27 +4,34 @@ The file is a zip of NumPy arrays, whose checksums find damage. The one named ``
 which ``{"array": name}`` stands for another. ``docs/formats.md`` has its keys.
 """
 
+import hashlib
+import itertools
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from filelock import FileLock, Timeout
 
-from rampsvm.core.control import Control
+from rampsvm.core.control import Control, EarlierRuns
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.model import Model
-from rampsvm.core.result import plain
+from rampsvm.core.problem import Problem
+from rampsvm.core.records import plain
+from rampsvm.core.settings import Settings
 from rampsvm.data.output import replacing
 
-CHECKPOINT_FORMAT = 1
-SETTINGS = ("gap", "search", "disable", "seed")
+CHECKPOINT_FORMAT = 2
+
+_SETTINGS = ("gap", "search", "disable", "seed")
 """Those that shape a search. The limits and the threads may change from run to run."""
 
 _NAME = "checkpoint.npz"
+_KERNEL_FUNCTION = "kernel function"
 _LEAST_SECONDS, _SPACING = 1.0, 30  # between saves: so many times what the last one took
 _DAMAGE = (
     BadZipFile,
@@ -38,43 +45,89 @@ _DAMAGE = (
 )
 
 
+def identity_of(problem: Problem, settings: Settings) -> dict[str, Any]:
+    """All that a search's state depends on. A kernel function is known by its values."""
+    identity = {"data": problem.data_hash(), **problem.options()}
+    if problem.kernel.name == "callable":
+        mixture = problem.kernel.expand(problem.X, problem.X, np.sqrt(np.arange(1, problem.n + 1)))
+        identity[_KERNEL_FUNCTION] = hashlib.sha256(mixture.data).hexdigest()
+    return plain(identity | {name: getattr(settings, name) for name in _SETTINGS})
+
+
+def place_of(problem: Problem, settings: Settings, among_others: bool) -> Path:
+    """The folder that holds this solve's checkpoint: the one that was named, or one inside it.
+
+    A checkpoint is found by what it is of, whatever the data file is called.
+    """
+    folder, identity = Path(str(settings.checkpoint)), identity_of(problem, settings)
+    name = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
+    named_after_files = folder.glob(f"*-{'[0-9a-f]' * 12}")  # as under format 1
+    for place in itertools.chain([folder / name, folder], named_after_files):
+        with suppress(*_DAMAGE):
+            if _read(place / _NAME, with_arrays=False)["identity"] == identity:
+                return place
+    return folder / name if among_others else folder
+
+
+@contextmanager
+def locked(folder: str | Path, by_many: bool = False) -> Iterator[None]:
+    """One solve locks its own folder. A batch or a path locks that of all its solves."""
+    lock = FileLock(Path(folder) / (".solves.lock" if by_many else ".solve.lock"), blocking=False)
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        lock.acquire()  # the system frees it when this process ends, however it ends
+    except Timeout:
+        raise InputError(f"another run is using the checkpoint folder {folder}") from None
+    except OSError as error:
+        raise InputError(f"cannot keep a checkpoint in {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read(path: Path, with_arrays: bool = True) -> Any:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+
+        def put_back(value: dict[str, Any]) -> Any:
+            return arrays[value["array"]] if with_arrays and "array" in value else value
+
+        return json.loads(arrays["state"].tobytes(), object_hook=put_back)
+
+
 class Checkpoint:
-    def __init__(self, control: Control, folder: str) -> None:
-        self.control, self.path, self._due = control, Path(folder) / _NAME, _LEAST_SECONDS
-        settings = {name: getattr(control.settings, name) for name in SETTINGS}
-        problem = control.problem
-        self.identity = plain({"data": problem.data_hash(), **problem.options(), **settings})
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            for unfinished in self.path.parent.glob(f".{'[0-9a-f]' * 8}.npz"):
-                unfinished.unlink()
-        except OSError as error:
-            raise InputError(f"cannot keep a checkpoint in {folder}: {error.strerror}") from None
+    def __init__(self, control: Control, folder: Path) -> None:
+        self.control, self.path, self._due = control, folder / _NAME, _LEAST_SECONDS
+        self.identity = identity_of(control.problem, control.settings)
+        for unfinished in folder.glob(f".{'[0-9a-f]' * 8}.npz"):
+            unfinished.unlink()
 
     def load(self) -> None:
         if not self.path.exists():
             return
-        control, left = self.control, "It is left as it is; remove it, or name another folder"
+        left = "It is left as it is; remove it, or name another folder"
         try:
-            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                text = arrays["state"].tobytes()
-                state = json.loads(
-                    text, object_hook=lambda d: arrays[d["array"]] if "array" in d else d
-                )
-            check_format("checkpoint", state["format"], CHECKPOINT_FORMAT)
-            theirs, ours = state["identity"], self.identity
-            if differing := [k for k in {**ours, **theirs} if theirs.get(k) != ours.get(k)]:
-                raise InputError(f"is of another solve: its {differing[0]} differs")
-            if state["model"]:
-                control.offer(Model(*state["model"]))
-            control.raise_bound(state["bound"])
-            control.nodes = control.earlier_nodes = int(state["nodes"])
-            control.work, control.resumed = float(state["work"]), dict(state["search"])
-            control.details |= {**state["details"], "runs": state["runs"] + 1}
+            self._resume(_read(self.path))
         except InputError as error:
             raise InputError(f"the checkpoint {self.path} {error}. {left}") from None
         except _DAMAGE:
             raise InputError(f"the checkpoint {self.path} is damaged. {left}") from None
+
+    def _resume(self, state: dict[str, Any]) -> None:
+        check_format("checkpoint", state["format"], CHECKPOINT_FORMAT)
+        control, theirs, ours = self.control, state["identity"], self.identity
+        differing = [k for k in {**ours, **theirs} if theirs.get(k) != ours.get(k)]
+        is_kernel_unknown = differing == [_KERNEL_FUNCTION] and state["format"] == 1
+        if differing and not is_kernel_unknown:
+            raise InputError(f"is of another solve: its {differing[0]} differs")
+        control.earlier = EarlierRuns(int(state["nodes"]), *state.get("earlier", ()))
+        control.nodes = control.earlier.nodes
+        control.details |= {**state["details"], "runs": state["runs"] + 1}
+        if state["model"]:
+            control.offer(Model(*state["model"]))
+        if not is_kernel_unknown:
+            control.raise_bound(state["bound"])
+            control.work, control.resumed = float(state["work"]), dict(state["search"])
 
     def save_if_due(self) -> None:
         if self.control.seconds >= self._due:
@@ -92,6 +145,7 @@ class Checkpoint:
             "model": model and [model.w, model.b, model.coef],
             "bound": control.bound,
             "nodes": control.nodes,
+            "earlier": [control.total_seconds, control.total_cpu_seconds, control.whole_trace],
             "work": control.work,
             "runs": control.details.get("runs", 1),
             "details": {k: v for k, v in control.details.items() if k == "search"},
@@ -112,11 +166,12 @@ class Checkpoint:
 
 @contextmanager
 def checkpointing(control: Control) -> Iterator[None]:
-    if (folder := control.settings.checkpoint) is None:
+    if control.settings.checkpoint is None:
         yield
         return
-    checkpoint = Checkpoint(control, folder)
-    checkpoint.load()
-    control.at_rest = checkpoint.save_if_due
-    yield
-    checkpoint.save()
+    with locked(folder := place_of(control.problem, control.settings, among_others=False)):
+        checkpoint = Checkpoint(control, folder)
+        checkpoint.load()
+        control.at_rest = checkpoint.save_if_due
+        yield
+        checkpoint.save()

@@ -42,6 +42,7 @@ _GROWTH = 2.5  # so that the overhead of all rounds is a few times the last one'
 _LONGEST_ROUND = 3e10  # whose walk is short enough to lose to a kill, or to keep a cluster waiting
 _LONG_ROUND = 5e8  # from here on the heuristic seldom gains, if a proof is near
 _SLICE, _LEAST_SLICE, _LONGEST_SLICE = 0.1, 2e6, 1e8  # between looks at which way leads
+_SECOND_CHANCE = 20  # times the work so far; the same rounding may well stop both searches
 _HOPELESS = 1e14  # over a day, for a solve without a time limit
 
 # Shares of a round.
@@ -56,7 +57,23 @@ def prove(heuristic: PrimalHeuristic) -> None:
     if effort.DIVE_PER_CELL * heuristic.reduced.X.size > control.work_limit:
         control.work = control.work_limit  # not even one dive
     else:
-        _Rounds(heuristic).run()
+        rounds = _Rounds(heuristic)
+        rounds.run()
+        _try_the_other_search(heuristic, rounds.trees)
+
+
+def _try_the_other_search(heuristic: PrimalHeuristic, trees: list[Tree]) -> None:
+    """Rounding can exhaust one search short of a proof, where the other has no such trouble."""
+    control = heuristic.control
+    if control.proved or control.limit_reached() or control.settings.search != "auto":
+        return
+    others = [tree for tree in trees if not tree.exhausted]
+    if [tree.name for tree in trees] == ["box"]:
+        others = [_tree(SampleSearch, heuristic)]
+    with control.phase("search"):
+        for tree in others:
+            control.details["search"] = tree.name
+            tree.grow(_SECOND_CHANCE * control.work + _LONG_ROUND, control.settings.threads)
 
 
 def bound_by_groups(control: Control) -> None:
@@ -223,6 +240,9 @@ def _plant(heuristic: PrimalHeuristic) -> list[Tree]:
     kinds: list[Callable[..., Search]] = [SampleSearch] * sample
     if box:
         kinds.insert(0 if d <= _FEW_FEATURES else 1, ConeSearch if cones else BoxSearch)
-    return [
-        Tree(partial(kind, reduced, settings), heuristic, reduced.most_proved) for kind in kinds
-    ]
+    return [_tree(kind, heuristic) for kind in kinds]
+
+
+def _tree(kind: Callable[..., Search], heuristic: PrimalHeuristic) -> Tree:
+    reduced = heuristic.reduced
+    return Tree(partial(kind, reduced, heuristic.control.settings), heuristic, reduced.most_proved)

@@ -38,6 +38,17 @@ class Cplex(Backend):
     name, title, package = "cplex", "CPLEX", "cplex"
     abilities = frozenset(Ability) - {Ability.NONLINEAR}
     start_suffix = "cplex.mst"
+    objective_options = (
+        "mip.tolerances.uppercutoff",
+        "mip.tolerances.lowercutoff",
+        "mip.tolerances.absmipgap",
+        "mip.tolerances.objdifference",
+        "mip.limits.lowerobjstop",
+        "mip.limits.upperobjstop",
+        "mip.pool.absgap",
+        "simplex.limits.lowerobj",
+        "simplex.limits.upperobj",
+    )
 
     def version(self) -> str:
         with _open() as model:

@@ -38,6 +38,7 @@ _LIMITS = {
 class Gurobi(Backend):
     name, title, package, abilities = "gurobi", "Gurobi", "gurobipy", frozenset(Ability)
     start_suffix = "gurobi.mst"
+    objective_options = ("cutoff", "bestobjstop", "bestbdstop", "mipgapabs", "poolgapabs")
 
     def version(self) -> str:
         _environment()  # which checks the licence, before the clock runs

@@ -36,6 +36,7 @@ class _Altered(Exception):
 
 class Highs(Backend):
     name, title, package, start_suffix = "highs", "HiGHS", "highspy", "highs.sol"
+    objective_options = ("objectivebound", "objectivetarget", "mipabsgap")
     abilities = frozenset({Ability.INTEGERS, Ability.SQUARES, Ability.SQUARES_WITH_INTEGERS})
 
     def version(self) -> str:

@@ -51,6 +51,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 class Scip(Backend):
     name, title, package, abilities = "scip", "SCIP", "pyscipopt", frozenset(Ability)
     start_suffix, reads = "sol", tuple(_OBJECTIVE)
+    objective_options = ("limits/absgap", "limits/primal", "limits/dual")
 
     def version(self) -> str:
         scip = pyscipopt.Model()
