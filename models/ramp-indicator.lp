@@ -48,35 +48,35 @@ c_l_margin(0)_:
 +1 xi(0)
 -1.0 b
 +1 waived(0)
->= 1
+>= 1.0
 
 c_l_margin(1)_:
 +1.0 w(0)
 +1 xi(1)
 -1.0 b
 +1 waived(1)
->= 1
+>= 1.0
 
 c_l_margin(2)_:
 +1 w(0)
 +1 xi(2)
 +1 b
 +1 waived(2)
->= 1
+>= 1.0
 
 c_l_margin(3)_:
 +2.0 w(0)
 +1 xi(3)
 +1 b
 +1 waived(3)
->= 1
+>= 1.0
 
 c_l_margin(4)_:
 -20.0 w(0)
 +1 xi(4)
 -1.0 b
 +1 waived(4)
->= 1
+>= 1.0
 
 c_u_if_kept(0)_:
 kept(0) = 1 -> +1 waived(0)
@@ -97,22 +97,6 @@ kept(3) = 1 -> +1 waived(3)
 c_u_if_kept(4)_:
 kept(4) = 1 -> +1 waived(4)
 <= 0
-
-r_l_implied_w_range(0)_:
-+1 w(0)
->= -2.2360702135677673
-
-r_u_implied_w_range(0)_:
-+1 w(0)
-<= 2.2360702135677673
-
-r_l_implied_b_range_:
-+1 b
->= -45.72140427135535
-
-r_u_implied_b_range_:
-+1 b
-<= 45.72140427135535
 
 bounds
    -inf <= w(0) <= +inf

@@ -97,7 +97,9 @@ def interface():
             "native": list(rampsvm.solve(two, start=([1], 0)).details),
             "convex": list(rampsvm.solve(hinge).details),
             "scip": list(rampsvm.solve(two, "scip").details),
-            "model": list(rampsvm.solve_model(rampsvm.build_model(two)).details),
+            "model": list(
+                rampsvm.solve_model(rampsvm.build_model(two, tighten=True), "scip").details
+            ),
         },
     }
 

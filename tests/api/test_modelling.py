@@ -21,9 +21,10 @@ ROUTES = [(s, "big-m") for s in GENERAL] + [(s, "indicator") for s in GENERAL if
 
 
 @pytest.mark.parametrize(("solver", "formulation"), ROUTES)
-def test_an_unchanged_model_gives_the_optimum_and_holds_it(solver, formulation):
-    model = build_model(Problem(*B), formulation)
-    assert pyo.value(model.objective) == pytest.approx(2.5)
+@pytest.mark.parametrize("tighten, start", [(True, 2.5), (False, 4)])
+def test_an_unchanged_model_gives_the_optimum_and_holds_it(solver, formulation, tighten, start):
+    model = build_model(Problem(*B), formulation, tighten=tighten)
+    assert pyo.value(model.objective) == pytest.approx(start)
     result = solve_model(model.clone(), solver)
     assert (result.status, result.details["restricted"]) == ("optimal", False)
     assert solve_model(model, solver).objective == pytest.approx(2.5)
@@ -79,9 +80,9 @@ def test_a_constraint_on_b_needs_bounds_or_indicators():
         model.far = pyo.Constraint(expr=model.b >= 50)
         if formulation == "big-m":
             with pytest.raises(InputError, match="Give b bounds"):
-                solve_model(model)
+                solve_model(model, "scip")
             model.b.bounds = (-100, 100)
-        result = solve_model(model)
+        result = solve_model(model, "scip")
         assert result.status == "optimal" and result.objective == pytest.approx(4, rel=1e-4)
 
 
@@ -301,7 +302,7 @@ def test_other_solvers_read_each_export(options, variant, tmp_path):
     [
         [],
         ["--norm", "l1"],
-        ["--no-tighten", "--loss", "step"],
+        ["--loss", "step"],
         ["--formulation", "indicator"],
         ["--formulation", "indicator", "--loss", "step", "--norm", "l1"],
     ],
@@ -309,7 +310,7 @@ def test_other_solvers_read_each_export(options, variant, tmp_path):
 )
 def test_each_solver_accepts_its_exported_start(run, kind, words):
     path = write_csv(Path("b.csv"), B[0] + 1, B[1])
-    assert run("export", path, "-o", f"b.{kind}", *words).exit_code == 0
+    assert run("export", path, "-o", f"b.{kind}", "--tighten", *words).exit_code == 0
     scip = read_by_scip(f"b.{kind}")
     start = scip.readSolFile("b.sol")
     assert scip.checkSol(start, original=True)
@@ -403,5 +404,31 @@ def test_the_ranges_hold_an_optimum_that_gives_up_a_class_or_leaves_the_rows_spa
     far = Problem([[-1], [1]], [0, 1], constraints={"A": [0, 1], "lower": 100})
     wide = Problem([[2, 1, 0, 0], [0, 0, 2, 1]], [1, 0], C=100, norm="l1", bias="none")
     for problem, optimum in (far, 2), (wide, 1):
-        assert is_feasible(model := build_model(problem))
+        assert is_feasible(model := build_model(problem, tighten=True))
         assert pyo.value(model.objective) == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize("solver", [None, "auto", "scip"])
+def test_the_default_model_is_the_users_to_edit_before_and_after_a_solve(solver):
+    """A dearer w[0] is a smaller first feature."""
+    X, y = blobs(20, 2, distance=3, flips=3)
+    model = build_model(Problem(X, y))
+    if solver:
+        assert solve_model(model, solver).status == "optimal"
+    assert not list(model.implied.component_data_objects(pyo.Constraint))
+    model.objective.expr += 49.5 * model.w[0] ** 2
+    pyo.SolverFactory("gurobi_direct").solve(model)
+    truth = solve(Problem(X * [0.1, 1], y)).objective
+    assert pyo.value(model.objective) == pytest.approx(truth, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "solver, name",
+    [("gurobi", "Cutoff"), ("cplex", "mip.tolerances.uppercutoff"), ("scip", "limits/dual")],
+)
+def test_a_solvers_option_is_in_the_objectives_units(solver, name):
+    problem = Problem(*blobs(16, distance=4, flips=2), C=0.02)
+    truth = solve(problem).objective
+    found = solve(problem, solver, cold=True, solver_options={name: 1.5 * truth})
+    assert (found.status, found.objective) == ("optimal", pytest.approx(truth, rel=1e-3))
+    assert found.given["settings"][name] == 1.5 * truth

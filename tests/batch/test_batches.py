@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -202,10 +203,9 @@ def test_ctrl_c_is_resumable(run, b_h_a):
     assert [record["status"] for record in saved()] == ["optimal", "time_limit", "optimal"]
 
 
-@pytest.fixture
-def cluster(tmp_path_factory):
-    """A scheduler and two workers, in a folder where the instances are not."""
-    home = tmp_path_factory.mktemp("cluster")
+@contextmanager
+def dask_processes(home, workers, *scheduler_words):
+    """The address, and then the scheduler's process and the workers'."""
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     shared += ["--scheduler-file", "scheduler.json"]
 
@@ -213,16 +213,59 @@ def cluster(tmp_path_factory):
         command = [sys.executable, "-m", "dask", *words, *shared]
         return subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL)
 
-    processes = [launch("scheduler", "--port", "0")]
-    processes += [launch("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    processes = [launch("scheduler", "--port", "0", *scheduler_words)]
+    words = ["worker", "--nthreads", "1", "--no-nanny", *scheduler_words]
+    processes += [launch(*words) for _ in range(workers)]
     file = home / "scheduler.json"
     try:
         wait_until(lambda: file.exists() and file.read_text().strip().endswith("}"))
-        yield json.loads(file.read_text())["address"], processes[1:]
+        yield json.loads(file.read_text())["address"], processes
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A scheduler and two workers, in a folder where the instances are not."""
+    with dask_processes(tmp_path_factory.mktemp("cluster"), 2) as (address, processes):
+        yield address, processes[1:]
+
+
+def test_a_cluster_under_tls_sends_proofs_back(run, files, tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("cluster")
+    recipe = (ROOT / "docs/batches.md").read_text().split("### TLS")[1].split("```")[1]
+    setup = [line for line in recipe.splitlines() if line.startswith(("openssl", "export"))]
+    shown = subprocess.check_output(["bash", "-c", "\n".join([*setup, "env"])], cwd=home, text=True)
+    for line in shown.splitlines():
+        if line.startswith("DASK_"):
+            monkeypatch.setenv(*line.split("=", 1))
+    with dask_processes(home, 1, "--protocol", "tls") as (address, _):
+        assert address.startswith("tls://127.0.0.1")
+        with start("in", "--out", "out", "--proof", "proofs", "--scheduler", address) as process:
+            said = process.communicate()[1]
+    assert process.returncode == 0 and "whole data set" in said
+    assert f"proofs of {len(saved())} records' bounds" in run("verify", "out").stdout
+
+
+@pytest.mark.parametrize("victim", ["scheduler", "worker"])
+def test_a_batch_ends_when_its_cluster_has_died(b_h_a, victim, tmp_path_factory):
+    with (
+        dask_processes(tmp_path_factory.mktemp("cluster"), 1) as (address, (scheduler, worker)),
+        start("h.csv", "-C", 1, "-C", 2, "--out", "out", "--scheduler", address) as process,
+    ):
+        children = wait_until(psutil.Process(worker.pid).children)
+        for each in [scheduler] if victim == "scheduler" else [worker, *children]:
+            each.kill()
+        if victim == "worker":
+            process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=90)[1]
+    assert "Traceback" not in said
+    if victim == "scheduler":
+        assert process.returncode == 1 and "lost the Dask scheduler" in said
+    else:
+        assert process.returncode == 130
 
 
 def test_a_cluster_gives_the_same_records_though_a_worker_dies(run, files, cluster):

@@ -14,8 +14,8 @@ import pytest
 from samples import ROOT, B, blobs, hard, write_csv
 from test_batches import cluster, wait_until  # noqa: F401
 
-from rampsvm import InputError, Problem, checker, solve
-from rampsvm.solvers.search import driver, remote, tree
+from rampsvm import InputError, Problem, checker, solve, solve_path
+from rampsvm.solvers.search import checkpoint, driver, remote, tree
 
 SLICED = [
     ({}, {"search": "box"}),
@@ -89,9 +89,12 @@ def test_a_batch_resumes_its_unfinished_solves(run):
     write_csv(Path("a.csv"), medium().X, medium().y)
     words = ["solve", "a.csv", "-C", 1, "-C", 2, "--node-limit", 600, "--checkpoint", "c", "--json"]
     first, second = (run(*words, "--out", "out").records for _ in "12")
-    assert [r["status"] for r in first] == ["node_limit"] * 2 and len(
-        list(Path("c").iterdir())
-    ) == 2
+    assert [r["status"] for r in first] == ["node_limit"] * 2
+    assert len(list(Path("c").glob("*/checkpoint.npz"))) == 2
+    assert all(a["seconds"] < b["seconds"] for a, b in zip(first, second, strict=True))
+    assert all(
+        b["trace"][: len(a["trace"])] == a["trace"] for a, b in zip(first, second, strict=True)
+    )
     assert all(a["nodes"] < b["nodes"] for a, b in zip(first, second, strict=True))
     assert len(Path("out/results.jsonl").read_text().splitlines()) == 2
 
@@ -169,3 +172,32 @@ def test_the_callback_gets_the_incumbent_and_stops_the_solve():
     _, objective, _, _, _ = now = seen[0]
     losses = np.clip(1 - y * (X @ now.w + now.b), 0, 2)
     assert now.w @ now.w / 2 + losses.sum() == pytest.approx(objective)
+
+
+def test_a_checkpoint_is_found_by_its_contents(run):
+    write_csv(Path("a.csv"), medium().X, medium().y)
+    shutil.copy("a.csv", "b.csv")
+    limits = ["--node-limit", 100, "--checkpoint", "c", "--json"]
+    calls = ["a.csv", "-C", 1, "-C", 2], ["./a.csv", "-C", 1, "-C", 2], ["b.csv"]
+    runs = [run("solve", *words, *limits).records[0]["details"].get("runs") for words in calls]
+    assert runs == [None, 2, 3]
+
+
+def test_a_path_goes_on_from_its_checkpoints(tmp_path):
+    for _ in range(2):
+        results = solve_path(medium(), [1, 2, 3], checkpoint=tmp_path, node_limit=100)
+    assert [result.details["runs"] for result in results] == [2, 2, 2]
+
+
+def test_a_checkpoint_folder_in_use_is_refused(tmp_path):
+    with checkpoint.locked(tmp_path), pytest.raises(InputError, match="another run"):
+        solve(Problem(*B), checkpoint=tmp_path)
+    with checkpoint.locked(tmp_path, by_many=True), pytest.raises(InputError, match="another run"):
+        solve_path(Problem(*B), [1, 2], checkpoint=tmp_path)
+
+
+def test_a_changed_kernel_function_is_refused(tmp_path):
+    for _ in range(2):
+        solve(Problem(*B, kernel=lambda U, V: U @ V.T), checkpoint=tmp_path)
+    with pytest.raises(InputError, match="its kernel function differs"):
+        solve(Problem(*B, kernel=lambda U, V: 2 * U @ V.T), checkpoint=tmp_path)

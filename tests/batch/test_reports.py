@@ -213,9 +213,9 @@ def test_verify_says_what_it_could_not_check(run):
 def test_a_format_1_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-1", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
-    assert "(2 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
-    write_records([{"format": 4}])
-    assert "record format 4" in run("report", "out").stderr
+    assert "2 optimal" in run("bench", "plan.toml", "--out", "out").stderr
+    write_records([{"format": 5}])
+    assert "record format 5" in run("report", "out").stderr
 
 
 def test_a_format_2_result_folder_still_opens(run):
@@ -227,7 +227,8 @@ def test_a_format_2_result_folder_still_opens(run):
 def test_a_format_3_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-3", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
-    assert "(2 from an earlier run)" in run("bench", "plan.toml", "--out", "out").stderr
+    assert "2 optimal" in run("bench", "plan.toml", "--out", "out").stderr
+    assert "of 2 of 2 records" in run("verify", "out").stdout  # each job's new record, not both
 
 
 def test_a_file_name_that_is_not_utf_8(run):

@@ -316,7 +316,7 @@ def test_the_cost_of_wide_sparse_data_follows_its_entries(run, words):
     (record,) = run("solve", "wide", "--out", "out", "--json", *words, *start).records
     assert (record["status"], record["d"]) == ("optimal", 20_000_000)
     if not words:
-        assert (record["format"], record["details"]["start"]) == (2, "used")
+        assert (record["format"], record["details"]["start"]) == (4, "used")
         assert record["w"]["indices"][-1] == 19_999_999
         assert record["w"]["values"][-1] == pytest.approx(1)
     assert run("verify", "out").exit_code == 0

@@ -298,6 +298,7 @@ def test_a_folder_stands_for_its_data_files(tmp_path):
         "results.jsonl",
         "records.jsonl",
         "runs.csv",
+        "runs.tex",
         "~$a.xlsx",
     ):
         (tmp_path / name).touch()

@@ -11,6 +11,11 @@ import numpy as np
 import pytest
 from samples import ROOT, write_csv
 
+from rampsvm import InputError
+from rampsvm.core.loss import check_shape
+from rampsvm.core.losses.hinge import Hinge
+from rampsvm.core.losses.ramp import Ramp
+
 
 @pytest.fixture
 def extended(tmp_path):
@@ -45,3 +50,24 @@ def test_a_new_back_end(extended):
     assert outcome(extended(*words, "--norm", "l1")) == ("optimal", 1)
     assert "SciPy has no quadratic objectives" in extended(*words).stderr
     assert all(name in extended("solve", "--help").stdout for name in ("milp", "smooth-hinge"))
+
+
+class Steep(Ramp):
+    def of_rows(self, y, scores):
+        return np.clip(3 * (1 - y * scores), 0, self.cap)
+
+
+class Rounded(Ramp):
+    def of_rows(self, y, scores):
+        return np.minimum(np.maximum(1 - y * scores, 0) ** 2, self.cap)
+
+
+class Clipped(Hinge):
+    def of_rows(self, y, scores):
+        return np.clip(1 - y * scores, 0, 2)
+
+
+@pytest.mark.parametrize("kind", [Steep, Rounded, Clipped])
+def test_a_loss_of_another_shape_than_it_declares_is_refused(kind):
+    with pytest.raises(InputError, match="cannot take"):
+        check_shape(kind())

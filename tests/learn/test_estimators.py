@@ -8,7 +8,7 @@ from samples import A, B, blobs, hard
 from scipy.sparse import csr_array
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -187,3 +187,38 @@ def test_numbers_that_could_be_rows_or_labels_draw_a_warning():
     frame = pd.DataFrame(B[0], index=[4, 3, 2, 1, 0])
     with pytest.warns(UserWarning, match="read as row numbers"):
         assert Problem(frame, B[1], trusted=[4]).trusted.tolist() == [0, 0, 0, 0, 1]
+
+
+def test_classes_are_in_numpys_order():
+    X, y = blobs(60, distance=5)
+    labels = np.where(y > 0, "9", "10")
+    assert RampSVC(effort=0).fit(X, labels).classes_.tolist() == ["10", "9"]
+    assert cross_val_score(RampSVC(effort=0), X, labels, scoring="roc_auc").min() > 0.9
+
+
+def test_scoring_takes_text_labels_and_sample_weights():
+    X, y = blobs(60, distance=9, flips=6)
+    labels, weights = np.where(y > 0, "yes", "no"), np.where(np.arange(60) < 6, 0.1, 1)
+    model = RampSVCCV([1], scoring="f1", effort=0)
+    assert model.fit(X, labels).scores_ == pytest.approx(0.9)
+    assert model.fit(X, labels, weights).scores_ == pytest.approx(54 / 54.6)
+    with pytest.raises(InputError, match="'f1' cannot score"):
+        model.fit(X, np.arange(60) % 3)
+
+
+def test_cv_takes_numpy_integers_and_masks():
+    X, y = blobs(60, flips=5)
+    first = np.arange(60) < 30
+    choices = np.int64(3), 3, [(first, ~first)], [(range(30), range(30, 60))]
+    scores = [RampSVCCV([1, 9], cv=cv, effort=0).fit(X, y).scores_.tolist() for cv in choices]
+    assert scores[0] == scores[1] != scores[2] == scores[3]
+
+
+def test_trusted_rows_under_cross_validation_must_be_a_mask():
+    X, y = blobs(60, distance=9, flips=1)
+    options = {"cv": [(np.arange(50)[::-1], np.arange(50, 60))], "error_score": "raise"}
+    with pytest.raises(InputError, match="boolean mask"):
+        cross_validate(RampSVC(), X, y, params={"trusted": [0]}, **options)
+    mask = {"trusted": np.arange(60) == 0}
+    found = cross_validate(RampSVC(), X, y, params=mask, return_estimator=True, **options)
+    assert found["estimator"][0].outliers_.size == 0

@@ -1,6 +1,7 @@
 """True proofs hold. No false one does, judged by enumeration."""
 
 import copy
+import errno
 import gzip
 import itertools
 import json
@@ -15,16 +16,17 @@ import numpy as np
 import pytest
 from samples import KINDS, LOSS_OPTIONS, ROOT, A, B, blobs, hard, small_problem, write_csv
 from scipy.optimize import LinearConstraint
-from vertices import VARIANTS, Enumeration, small_variant
+from vertices import VARIANTS, Enumeration, random_variant, small_variant
 
 from rampsvm import InputError, Problem, checker, solve
 from rampsvm.core.control import Control
 from rampsvm.core.result import model_of
 from rampsvm.core.settings import Settings
 from rampsvm.solvers.proofs import parts
-from rampsvm.solvers.proofs.writing import claim_of, proving
+from rampsvm.solvers.proofs.writing import claim_of_data, claim_of_model, proving
 from rampsvm.solvers.search.groups.partition import Partition
 
+EQUAL = {"A": [[1, -2]], "lower": 0, "upper": 0}
 CHOICES = [(), *((name,) for name in VARIANTS), *itertools.combinations(VARIANTS, 2)]
 MUTANTS = int(os.environ.get("EXACT_CASES", 40))
 
@@ -220,7 +222,8 @@ def test_an_error_in_a_bound_leads_to_a_proof_that_is_refused(
             next(steps)
     head, body = end.value.value
     assert head["bound"] > result.objective  # the solver believes what is false
-    claim = claim_of(problem, model_of(result), result.objective, head["bound"])
+    claim = claim_of_model(problem.options(), model_of(result), result.objective)
+    claim |= {"format": checker.FORMAT, "bound": head["bound"], **claim_of_data(problem)}
     assert not holds([claim | {"choices": False}, head, *read(body)], tmp_path)
 
 
@@ -310,3 +313,46 @@ def test_an_infeasible_problem_has_no_proof_and_says_so(tmp_path):
     assert (result.status, result.proof) == ("infeasible", None) and "no proof" in result.warnings[
         0
     ]
+
+
+@pytest.mark.parametrize("seed", range(MUTANTS))
+def test_the_proof_of_a_badly_scaled_problem_checks(seed, tmp_path):
+    rng, names = np.random.default_rng(seed), CHOICES[seed % len(CHOICES)]
+    n, d = rng.integers(3, 9), rng.integers(1, 4)
+    X = rng.standard_normal((n, d)) * 10 ** rng.uniform(-4, 5, d)
+    X[: rng.choice([0, 0, 1, n])] += 10 ** rng.uniform(0, 6)
+    y, options = random_variant(rng, X, np.resize([1, -1], n), names)
+    options |= {name: 10 ** rng.uniform(-3, 6) for name in ("cap", "C") if rng.random() < 0.3}
+    options |= {"max_features": 1} if "max_features" in names else {}
+    result = solve(Problem(X, y, **options), time_limit=2, proof=tmp_path)
+    assert (result.proof is None) == (result.objective is None)
+    assert result.proof is None or checker.check(result.proof).claim["bound"] == result.bound
+
+
+def test_check_names_all_that_the_claim_depends_on(run):
+    limits = {"sign": {0: "+"}, "max_outliers": 1, "cap": 3, "bias": "penalized", "trusted": [0]}
+    result = solve(Problem(*B, **limits), proof="proofs")
+    said = run("check", result.proof).stdout
+    for words in ("cap = 3", "'penalized'", "max_outliers = 1", "1 trusted", "0.0 <= 1.0 w[0]"):
+        assert words in said
+    assert result.data_hash in said
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_fixed_b_lends_a_proofs_model_no_slip(format, tmp_path):
+    """w = 2b = 0, so the optimum is 3. With w = −1e-9 a model would cost 2."""
+    problem = Problem([[1e9]] * 3, [1, -1, -1], bias="none", constraints=EQUAL)
+    claim, *_ = read(solve(problem, proof=tmp_path).proof)
+    claim |= {"format": format, "bound": 0.0}
+    assert claim["objective"] == pytest.approx(3) and holds([claim], tmp_path)
+    assert not holds([claim | {"w": [-1e-9], "objective": 2.001}], tmp_path)
+
+
+def test_a_full_disk_costs_the_proof_and_not_the_model(tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(parts, "packed", fail)
+    result = solve(Problem(*B), proof=tmp_path)
+    assert (result.status, result.proof, list(tmp_path.iterdir())) == ("optimal", None, [])
+    assert "No space left" in result.warnings[0]

@@ -219,3 +219,32 @@ def test_a_convex_loss_takes_constraints_through_a_general_solver(solver):
 def test_what_cannot_be_taken_is_refused_by_name(options, cause):
     with pytest.raises(InputError, match=cause):
         solve(Problem(*A, **options), "native")
+
+
+@pytest.mark.parametrize("search", ["box", "sample"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bias": "none", "constraints": LinearConstraint([[1, -2]], 0, 0)},
+        {"constraints": LinearConstraint([[1, -2], [0, 1]], 0, 0)},
+    ],
+)
+def test_a_fixed_b_lends_no_slip(options, search):
+    """Only w = b = 0 is allowed, though a tiny w would meet two of the three rows."""
+    result = solve(Problem([[1e9]] * 3, [1, -1, -1], **options), search=search)
+    assert (result.objective, result.w[0]) == (3, 0) and result.bound <= 3
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_tame_problem_is_proved(seed):
+    rng, names = np.random.default_rng(seed), ("constraints", *CHOICES[seed % 5])
+    X = 1.0 * rng.integers(-2, 3, (5, 1 + seed % 2))
+    y, options = random_variant(rng, X, np.r_[1, -1, rng.choice([-1, 1], 3)], names)
+    truth = Enumeration(X, y, **options)
+    check(solve(truth.problem), truth)
+
+
+@pytest.mark.parametrize("loss", ["ramp-regression", "epsilon-insensitive"])
+def test_an_optimum_of_0_is_optimal(loss):
+    result = solve(Problem([[1], [2], [4]], [7.0, 7.01, 7.17], loss=loss))
+    assert (result.status, result.objective) == ("optimal", 0)
