@@ -543,16 +543,17 @@ class Proved(NamedTuple):
         claim = self.claim
         gap = 1 - claim["bound"] / claim["objective"] if claim["objective"] else 0
         result = (
+            f"{len(claim['X'])} × {len(claim['X'][0])}, {claim['loss']} loss, C = {claim['C']:g}: "
             f"no model costs less than {claim['bound']!r}, and the given one costs at most "
             f"{claim['objective']!r} (gap {gap:.2g})"
         )
         if self.needs_slip:
             result += f", if limits may slip by {float(SLIP):g} of their scale"
-        return "\n  ".join([result, *describe(claim)])
+        return "; ".join([result, *describe(claim)])
 
 
 def describe(claim: dict[str, Any]) -> list[str]:
-    """Everything that the claim depends on, in lines."""
+    """Everything that the claim depends on."""
     loss, kernel, weights = claim["loss"], claim["kernel"], claim["weights"]
     names = ["C", *OF_LOSSES.get(loss, ()), "norm", "bias", "kernel", *OF_KERNELS[kernel]]
     names += [name for name in ("max_outliers", "max_features") if name in claim]
@@ -560,8 +561,8 @@ def describe(claim: dict[str, Any]) -> list[str]:
     for part in (shape, claim["y"], weights, claim["trusted"], claim["X"]):
         digest.update(np.array(part, dtype="<f8").tobytes())
     lines = [
-        f"problem: {loss} loss, " + ", ".join(f"{k} = {claim[k]!a}" for k in names),
-        f"data: {shape[0]} × {shape[1]}, weights from {min(weights)!r} to {max(weights)!r}, "
+        "problem: " + ", ".join(f"{k} = {claim[k]!a}" for k in names),
+        f"data: weights from {min(weights)!r} to {max(weights)!r}, "
         f"{len(claim['trusted'])} trusted rows, SHA-256 {digest.hexdigest()}",
     ]
     limits = claim.get("constraints") or {"A": [], "lower": [], "upper": []}

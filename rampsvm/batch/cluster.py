@@ -1,5 +1,6 @@
 """Runs jobs on a Dask cluster. A file's bytes travel with its job, so no disk need be shared."""
 
+import logging
 import secrets
 import tempfile
 import threading
@@ -26,6 +27,8 @@ class Cluster:
             raise InputError(str(error)) from None
         import distributed
 
+        for name in ("distributed", "distributed.client"):  # we say what failed, with no traceback
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._stop = distributed.Event(f"rampsvm-stop-{secrets.token_hex(8)}", self.client)
 
     @property

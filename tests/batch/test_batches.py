@@ -253,14 +253,14 @@ def test_a_cluster_under_tls_sends_proofs_back(run, files, tmp_path_factory, mon
 def test_a_batch_ends_when_its_cluster_has_died(b_h_a, victim, tmp_path_factory):
     with (
         dask_processes(tmp_path_factory.mktemp("cluster"), 1) as (address, (scheduler, worker)),
-        start("h.csv", "-C", 1, "-C", 2, "--out", "out", "--scheduler", address) as process,
+        start("h", "-C", 1, "-C", 2, "--out", "out", "--scheduler", address) as process,
     ):
         children = wait_until(psutil.Process(worker.pid).children)
         for each in [scheduler] if victim == "scheduler" else [worker, *children]:
             each.kill()
         if victim == "worker":
             process.send_signal(signal.SIGINT)
-        said = process.communicate(timeout=90)[1]
+        said = process.communicate(timeout=60)[1]
     assert "Traceback" not in said
     if victim == "scheduler":
         assert process.returncode == 1 and "lost the Dask scheduler" in said

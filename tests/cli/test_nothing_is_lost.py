@@ -173,7 +173,7 @@ def test_every_public_function_refuses_an_unknown_keyword(name):
     if not arguments and name != "InputError":  # then Python itself refuses it
         kinds = [each.kind for each in inspect.signature(function).parameters.values()]
         assert inspect.Parameter.VAR_KEYWORD not in kinds
-    with pytest.raises((TypeError, InputError), match="keyword|unknown"):
+    with pytest.raises((TypeError, InputError), match=r"keyword|unknown"):
         function(*arguments, unknown=1)
 
 

@@ -250,7 +250,7 @@ def test_the_checker_runs_alone_and_refuses_damaged_files(tmp_path):
         "more after": whole + gzip.compress(b"{}\n"),
         "is damaged": gzip.compress(b"[" * 10**5 + b"\n"),
         "longer than": gzip.compress(b" " * checker.LINE_BYTES, 1),
-        "format is not 1": gzip.compress(text.replace(b'"format":1', b'"format":2')),
+        "formats up to 2": gzip.compress(text.replace(b'"format":2', b'"format":3')),
         "too large to be a double": gzip.compress(text.replace(b"20.0", b"9007199254740993", 1)),
         "holds: 5 × 1, ramp loss": whole,
     }
@@ -284,7 +284,7 @@ def test_verify_and_report_tie_each_proof_to_its_record(run):
     (moved,) = run("solve", "b.csv", "--proof", "proofs", "--json").records
     for change, fault in [
         ({"proof": other["proof"]}, "another C"),
-        ({"proof": moved["proof"]}, "another X"),
+        ({"proof": moved["proof"]}, "another data set"),
         ({"bound": one["objective"], "gap": 0}, "another bound"),
         ({"proof": "lost"}, "is not there"),
     ]:
