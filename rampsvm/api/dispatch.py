@@ -5,38 +5,30 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from importlib import import_module
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from rampsvm.api.choice import choose_solver, ignored_options
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
-from rampsvm.core.constraints import read_signs
 from rampsvm.core.control import Control, Progress, catching_interrupts
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.log import Log
 from rampsvm.core.model import Model
-from rampsvm.core.options import BACKENDS
 from rampsvm.core.problem import Problem
 from rampsvm.core.records import unpack_vector
 from rampsvm.core.result import Result, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
-from rampsvm.presolve.restate import is_reducible, used_features
-from rampsvm.runtime.clock import CLOCK
+from rampsvm.presolve.restate import used_features
 from rampsvm.runtime.stopping import Stopped, stoppable
-from rampsvm.solvers.convex import native
-from rampsvm.solvers.heuristics.features import must_choose
-from rampsvm.solvers.heuristics.start import OPTIONS as HEURISTIC_OPTIONS
-from rampsvm.solvers.mip import abilities
-from rampsvm.solvers.proofs.writing import check_covered, proving
-from rampsvm.solvers.search import driver
+from rampsvm.solvers.mip.general import GeneralSolver
+from rampsvm.solvers.proofs.writing import proving
 from rampsvm.solvers.search.checkpoint import checkpointing
-from rampsvm.solvers.search.native import solve_capped
 from rampsvm.solvers.search.remote import sharing_the_tree
 
 Start = Result | tuple[Any, float]
@@ -135,34 +127,35 @@ def run(
 ) -> Result:
     """`bound` is a lower bound that is already proved."""
     check_problem(problem)
-    is_given = problem.kernel.name in ("callable", "precomputed")
-    if is_sparse(problem.X) and not is_given and settings.proof is None:
-        columns = used_features(problem)
-        if is_mostly_empty(problem.d, len(columns)):
-            return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
-    solver, without_proof = choose_solver(problem, settings), None
-    if settings.cold and start is not None and solver in BACKENDS.names:
+    columns = _few_used_columns(problem, settings)
+    if columns is not None:
+        return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
+    solver = choose_solver(problem, settings)
+    if start is not None and settings.cold and isinstance(solver, GeneralSolver):
         raise InputError("a cold solve takes no start")
     with controlled(problem, settings, progress, work_limit) as control:
         control.warnings += ignored_options(problem, settings, solver)
-        if settings.log and solver not in BACKENDS.names:
+        if settings.log and not solver.has_own_log:
             control.log = Log()
             control.log.say(", ".join([repr(problem), *problem.variants]))
+        without_proof = None
         with proving(control), checkpointing(control), sharing_the_tree(control), suppress(Stopped):
             offer_first_models(control, start)
             control.raise_bound(bound)
-            if solver in BACKENDS.names:
-                load_general_route().solve_problem(solver, control)
-            elif problem.loss.capped:
-                without_proof = solve_capped(control, searching=solver == "native")
-            else:
-                solver = "native"
-                with control.phase("solver"):
-                    native.solve_convex(control)
-        result = conclude(control, solver, without_proof)
+            without_proof = solver.run(control)
+        result = conclude(control, solver.name, without_proof)
         if control.log:
             control.log.conclude(control, result)
         return result
+
+
+def _few_used_columns(problem: Problem, settings: Settings) -> Ints | None:
+    """The columns of sparse data that have entries, if they are few enough to solve on alone."""
+    needs_every_column = problem.kernel.name in ("callable", "precomputed")
+    if not is_sparse(problem.X) or needs_every_column or settings.proof is not None:
+        return None
+    columns = used_features(problem)
+    return columns if is_mostly_empty(problem.d, len(columns)) else None
 
 
 def check_problem(problem: Any) -> None:
@@ -205,92 +198,6 @@ def controlled(
 @functools.cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def load_general_route() -> Any:
-    """Importing Pyomo takes a while, which only its users pay and the clock does not count."""
-    with CLOCK.paused():
-        return import_module("rampsvm.solvers.mip.route")
-
-
-def tiny_problem(options: Mapping[str, Any]) -> Problem:
-    """A problem with these options, on data that suits every loss and kernel."""
-    tame = {"class_weight": None, "repair_kernel": True, "constraints": None, "sign": None}
-    if options.get("constraints") is not None or read_signs(options.get("sign")):
-        tame["sign"] = {0: "+"}  # type: ignore[assignment]
-    return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **tame})
-
-
-def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
-    """Refuse, before any file is read, what no data could make valid. Returns the warnings."""
-    solver = choose_solver(problem := tiny_problem(options), settings)
-    if settings.solver_options:
-        BACKENDS[solver]().check_options(settings.solver_options)
-    return ignored_options(problem, settings, solver)
-
-
-def choose_solver(problem: Problem, settings: Settings) -> str:
-    """The solver that will run. Refuses one that cannot take the problem, naming one that can."""
-    solver = settings.solver
-    beyond_ours = _variant_beyond_our_solvers(problem)
-    needs_pyomo = {
-        str(beyond_ours): beyond_ours is not None,
-        "a formulation": settings.formulation is not None,
-        "a big-M": settings.big_m is not None,
-        "solver options": bool(settings.solver_options),
-    }
-    reasons = [reason for reason, given in needs_pyomo.items() if given]
-    if solver == "auto":
-        is_linear_program = reasons == [beyond_ours] and problem.norm == "l1"
-        is_linear_program &= abilities.is_quadratic(problem)
-        solver = defaults.BACKEND if reasons else "native"
-        solver = defaults.LINEAR_BACKEND if is_linear_program else solver
-    if solver in BACKENDS.names:
-        formulation = abilities.choose_formulation(problem, settings.formulation, settings.big_m)
-        abilities.check_solver(solver, problem, formulation)
-    elif reasons:
-        others = " or ".join(abilities.installed())
-        raise InputError(f"the {solver} solver cannot take {reasons[0]}; use {others}")
-    for name, given in {
-        "a checkpoint": settings.checkpoint,
-        "a shared tree": settings.scheduler,
-    }.items():
-        if given is not None and solver != "native":
-            raise InputError(f"{name} needs the native solver, not {solver}")
-    if settings.proof is not None:
-        check_covered(problem, solver)
-    return solver
-
-
-def _variant_beyond_our_solvers(problem: Problem) -> str | None:
-    if not problem.variants:
-        return None
-    if not problem.loss.capped:
-        return f"{problem.variants[0]} under the {problem.loss.name} loss"
-    if must_choose(problem):
-        problem = problem.with_columns(np.arange(max(problem.max_features or 0, 1)))
-    if problem.variants == ["max_features"] or is_reducible(problem):
-        return None
-    where = "data of this size" if problem.definite else "an indefinite kernel"
-    return f"{problem.variants[0]} on {where}"
-
-
-def ignored_options(problem: Problem, settings: Settings, solver: str) -> list[str]:
-    """A warning for each setting that was given, and that this solver has no use for."""
-    if solver in BACKENDS.names:
-        used = abilities.options_used(problem, settings.cold)
-    elif problem.loss.capped:
-        used = driver.OPTIONS if solver == "native" else HEURISTIC_OPTIONS
-    else:
-        used = native.OPTIONS
-    names = ("search", "node_limit", "tighten", "cold", "scheduler")
-    given = {name: name for name in names if getattr(settings, name) != getattr(Settings, name)}
-    given |= {name: f"disable={name}" for name in settings.disable}
-    return [
-        f"the {solver} solver ignores the option {words} under the {problem.loss.name} loss"
-        for name, words in given.items()
-        if name not in used
-    ]
 
 
 def offer_first_models(control: Control, start: Start | None) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rampsvm.api import dispatch
+from rampsvm.api.choice import choose_solver
 from rampsvm.core import options as defaults
 from rampsvm.core.control import Control, Progress
 from rampsvm.core.errors import InputError, check_choice
@@ -179,7 +180,7 @@ def _for_the_native_solver(
         return None
     variant = as_variant(model, origin.layout.problem, changes)
     if isinstance(variant, Problem) and origin.layout.formulation != "dual":
-        return variant if dispatch.choose_solver(variant, settings) == "native" else None
+        return variant if choose_solver(variant, settings).name == "native" else None
     if settings.solver == "native":
         fault = variant if isinstance(variant, str) else "a dual"
         raise InputError(f"the native solver cannot take {fault}; use {defaults.BACKEND}")

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from rampsvm.api import dispatch
+from rampsvm.api.choice import choose_solver, tiny_problem
 from rampsvm.api.diagnostics import diagnose
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.control import Progress
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import BACKENDS, LOSS, LOSSES, C
+from rampsvm.core.options import LOSS, LOSSES, C
 from rampsvm.core.problem import Problem
 from rampsvm.core.records import plain
 from rampsvm.core.result import Result, Status
@@ -126,7 +127,7 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
 def _warm_up(job: Job) -> None:
     if job.key() not in _warm:
         _warm.add(job.key())
-        dispatch.run(dispatch.tiny_problem(job.options), replace(job.settings, **_NO_TRACES))
+        dispatch.run(tiny_problem(job.options), replace(job.settings, **_NO_TRACES))
 
 
 def run_job(
@@ -138,8 +139,7 @@ def run_job(
             if job.is_timed:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
-            if dispatch.choose_solver(problem, job.settings) in BACKENDS.names:
-                dispatch.load_general_route()  # start-up, which should not follow the announcement
+            choose_solver(problem, job.settings).load()  # start-up comes before the announcement
             announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
             settings = job.settings
             if settings.checkpoint is not None:

@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rampsvm.api.dispatch import check_request
+from rampsvm.api.choice import check_request
 from rampsvm.batch.jobs import Job
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.problem import Problem

@@ -33,7 +33,7 @@ from rampsvm.core import options as choices
 @options.reading_options
 def export(path: str, output: str, implied: bool, **given: Any) -> None:
     """Write a file's Pyomo model for another solver, with each solver's start file beside it."""
-    from rampsvm.api.dispatch import check_request
+    from rampsvm.api.choice import check_request
     from rampsvm.api.modelling import build_model, export_model
     from rampsvm.batch.jobs import Job, load_problem
     from rampsvm.data import source

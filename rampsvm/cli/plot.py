@@ -50,6 +50,7 @@ def _solved(
     path: str, reading: "ReadOptions", kind: str, scale: bool, given: dict[str, Any]
 ) -> Any:
     from rampsvm.api import dispatch
+    from rampsvm.api.choice import check_request
     from rampsvm.core.problem import Problem
     from rampsvm.data.reader import blaming, read
     from rampsvm.learn.pipeline import prepare
@@ -57,7 +58,7 @@ def _solved(
 
     settings = options.take_settings(given)
     with options.as_usage():
-        dispatch.check_request(given, settings)
+        check_request(given, settings)
     dataset = read(path, reading, choices.LOSSES[given["loss"]].regression)
     with blaming(path):
         X, encoding, done = prepare(dataset, scale)

@@ -36,7 +36,7 @@ def solve(
 
     Exits with 0 if every file got an answer, 1 if one failed, 2 on wrong usage and 130 on Ctrl-C.
     """
-    from rampsvm.api.dispatch import check_request
+    from rampsvm.api.choice import check_request
     from rampsvm.batch.jobs import Job
     from rampsvm.batch.runner import Placement
     from rampsvm.data import source

@@ -4,23 +4,21 @@ import click
 
 from rampsvm.cli.display import print_table
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import BACKENDS
+from rampsvm.core.options import BACKENDS, METHODS
 from rampsvm.core.version import VERSION
-
-_OURS = {
-    "native": "every loss and kernel; variants of ramp and step; proofs, checkpoints, clusters",
-    "heuristic": "the same problems, with no bound on a ramp or step problem",
-}
 
 
 @click.command()
 def solvers() -> None:
     """List each solver, its version or how to install it, and what it can take."""
-    from rampsvm.solvers.mip.abilities import takes
+    from rampsvm.api.choice import solver_named
 
-    table = [{"solver": name, "version": VERSION, "takes": text} for name, text in _OURS.items()]
-    for name in BACKENDS.names:
-        table.append({"solver": name, "version": _version(name), "takes": takes(name)})
+    versions = dict.fromkeys(METHODS.names, VERSION)
+    versions |= {name: _version(name) for name in BACKENDS.names}
+    table = [
+        {"solver": name, "version": version, "takes": solver_named(name).takes}
+        for name, version in versions.items()
+    ]
     print_table(table, left=list(table[0]))
 
 

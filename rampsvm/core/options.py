@@ -33,6 +33,7 @@ class Folder:
 
 
 LOSSES = Folder("loss", "core.losses")
+METHODS = Folder("solver", "solvers.methods")
 BACKENDS = Folder("solver", "solvers.mip.backends")
 
 # Of these, the first is the default wherever there is one.
@@ -42,7 +43,7 @@ KERNELS = ("linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed")
 AUTO = "auto"  # no kernel, but the learners' word for choosing one, or a regression's cap
 WITH_GAMMA = ("poly", "rbf", "laplacian", "sigmoid")
 KERNELS_WITH = {"gamma": WITH_GAMMA, "degree": ("poly",), "coef0": ("poly", "sigmoid")}
-SOLVERS = ("auto", "native", "heuristic", *BACKENDS.names)
+SOLVERS = ("auto", *METHODS.names, *BACKENDS.names)
 SEARCHES = ("auto", "box", "sample")
 FORMULATIONS = ("big-m", "indicator", "primal", "dual")
 ACCELERATIONS: tuple[str, ...] = ("insertion", "ladder", "groups", "shrinking", "cones", "clusters")

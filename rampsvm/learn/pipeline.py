@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rampsvm.api.dispatch import check_request
+from rampsvm.api.choice import check_request
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import AUTO, BIAS, EFFORT, GAMMA, LOSS, LOSSES, C, variants_among

@@ -1,4 +1,4 @@
-"""A copy of the package gains a loss and a back end, from one file each."""
+"""A copy of the package gains a loss, a solver and a back end, from one file each."""
 
 import json
 import os
@@ -23,6 +23,7 @@ def extended(tmp_path):
     shutil.copytree(ROOT / "rampsvm", package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(here / "smooth_hinge.py", package / "core/losses")
     shutil.copy(here / "milp.py", package / "solvers/mip/backends")
+    shutil.copy(here / "centroids.py", package / "solvers/methods")
     write_csv(tmp_path / "two.csv", np.array([[-1.0], [1.0]]), [0, 1])
 
     def run(*words):
@@ -43,6 +44,14 @@ def test_a_new_loss(extended, solver):
     """With σ = 1 the objective is w²/2 + (1 − w)², which is least at w = 2/3."""
     ran = extended("solve", "two.csv", "--loss", "smooth-hinge", "--solver", solver, "--json")
     assert outcome(ran) == ("optimal", 1 / 3)
+
+
+def test_a_new_solver(extended):
+    """Its plane has w = 1 and no loss. That is the optimum, but it proves nothing."""
+    words = ["solve", "two.csv", "--solver", "centroids", "--json"]
+    assert outcome(extended(*words)) == ("heuristic", 1 / 2)
+    assert "a proof does not cover the centroids solver" in extended(*words, "--proof", "p").stderr
+    assert "two classes, with no bound" in extended("solvers").stdout
 
 
 def test_a_new_back_end(extended):

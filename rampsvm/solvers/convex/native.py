@@ -1,6 +1,7 @@
 """Solves a convex problem with our own solvers."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -8,17 +9,31 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.model import Model
+from rampsvm.core.problem import Problem
 from rampsvm.core.separability import contradicts
+from rampsvm.core.settings import Settings
 from rampsvm.core.terms import Terms, hinge_terms
 from rampsvm.solvers.convex.coordinates import multipliers
 from rampsvm.solvers.convex.engines import Engine, choose_engine
 from rampsvm.solvers.convex.fit import Fit, least_margin
-
-OPTIONS = ("shrinking",)
-"""The settings and accelerations that it uses, of those that not every solver does."""
+from rampsvm.solvers.solver import Solver
 
 _BUDGET_STEPS = 100  # only a guard against a search that rounding stalls
 _GROWTH = 10.0  # of C, until the budget is bracketed
+
+
+class Convex(Solver):
+    """The native solver of a loss without a cap."""
+
+    name = "native"
+    takes = "convex losses"
+
+    def options_used(self, problem: Problem, settings: Settings) -> Collection[str]:
+        return ("shrinking",)
+
+    def run(self, control: Control) -> None:
+        with control.phase("solver"):
+            solve_convex(control)
 
 
 def solve_convex(control: Control) -> None:

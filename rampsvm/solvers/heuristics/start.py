@@ -17,8 +17,6 @@ from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose
 from rampsvm.solvers.heuristics.first import find_first_model
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 
-OPTIONS = ("insertion", "shrinking")
-
 BRIEF = (20, 5e6)
 """Moves and work of the insertion search, before a search that goes on with it."""
 THOROUGH = (400, 3e8)  # before a general solver, which will not improve it

@@ -1,7 +1,7 @@
 """Which formulation states which problem, and which solver takes it. Imports no Pyomo."""
 
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import ACCELERATIONS, BACKEND, BACKENDS
+from rampsvm.core.options import BACKEND, BACKENDS
 from rampsvm.core.problem import Problem
 from rampsvm.solvers.mip.backend import Ability
 
@@ -37,14 +37,6 @@ def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None
 
 def is_quadratic(problem: Problem) -> bool:
     return problem.loss.exponent in (1, 2)
-
-
-def options_used(problem: Problem, cold: bool) -> tuple[str, ...]:
-    """Tightening runs parts of both searches, and the heuristic gives the start."""
-    parts = (name for name in ACCELERATIONS if name not in ("ladder", "groups", "cones"))
-    if not problem.loss.capped:
-        return ("cold",)  # as a convex model always is
-    return ("cold", "node_limit", "tighten", *(() if cold else parts))
 
 
 def takes(solver: str) -> str:

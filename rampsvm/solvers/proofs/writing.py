@@ -31,11 +31,10 @@ _SOLVING = 0.4  # of the time limit. Writing a tree takes longer than searching 
 _ROUNDED = 1 + 2e-10  # the reported objective is within half of this of the exact one
 
 
-def check_covered(problem: Problem, solver: str) -> None:
+def check_covered(problem: Problem) -> None:
     loss, kernel = problem.loss, problem.kernel
     is_definite = kernel.surely_definite and kernel.degree <= checker.DEGREE
     faults = {
-        f"the {solver} solver": solver != "native",
         f"the {loss.name} loss": loss.name not in checker.CLASSIFIERS + checker.REGRESSIONS,
         "a power or a budget of the hinge loss": loss.power != 1 or loss.budget is not None,
         f"this {kernel.name} kernel": not is_definite,

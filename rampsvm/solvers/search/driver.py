@@ -14,7 +14,6 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import ACCELERATIONS
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.box.cone import ConeSearch
@@ -25,8 +24,6 @@ from rampsvm.solvers.search.groups.partition import Partition
 from rampsvm.solvers.search.sample.search import SampleSearch
 from rampsvm.solvers.search.sharing import Sharing
 from rampsvm.solvers.search.tree import Tree
-
-OPTIONS = ("search", "node_limit", "scheduler", *ACCELERATIONS)
 
 _OTHER_COORDINATES = (
     "the checkpoint's rows were rounded otherwise, so only its model and its bound are used"

@@ -1,0 +1,1 @@
+"""One file for each solver of our own, named after it. A new file here is a new solver."""
