@@ -1,12 +1,23 @@
-"""The pages that are made from the code, or quote it, are current."""
+"""The pages that are made from the code, or quote it, are current, and their examples run."""
 
 import re
 import runpy
+import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 from samples import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES_WITH_EXAMPLES = [
+    "README.md",
+    "docs/formats.md",
+    "docs/proof-format.md",
+    "docs/proofs.md",
+    "docs/solving.md",
+    "docs/variants.md",
+]
 
 
 def test_the_api_reference_is_current():
@@ -27,3 +38,32 @@ def test_links_and_named_source_files_exist(page):
     files = [path.as_posix() for path in ROOT.glob("[rtbs]*/**/*.py")]
     named = re.findall(r"`([\w/-]+\.py)\b", text)
     assert [name for name in named if not any(f.endswith(f"/{name}") for f in files)] == []
+
+
+def arguments_of(command):
+    """The words that a shell would pass on, with comments dropped and wildcards expanded."""
+    arguments = []
+    for word in shlex.split(command, comments=True):
+        arguments += sorted(Path().glob(word)) if "*" in word else [word]
+    return arguments
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES)
+def test_the_examples_run_and_print_what_their_comments_say(page, run, capsys):
+    for folder in ("docs/pumps", "instances"):
+        shutil.copytree(ROOT / folder, folder)
+    blocks = re.findall(r"^```(sh|python|csv)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    assert blocks
+    variables = {}
+    for language, code in blocks:
+        if language == "csv":
+            Path("limits.csv").write_text(code)
+        elif language == "sh":
+            for command in re.findall(r"^scripts/run (.*)", code, re.M):
+                outcome = run(*arguments_of(command))
+                assert outcome.exit_code == 0, (command, outcome.stderr)
+        else:
+            exec(code, variables)
+            printed = capsys.readouterr().out.splitlines()
+            for promised in re.findall(r"^print\(.*\)  # (.*)", code, re.M):
+                assert promised in printed
