@@ -36,7 +36,8 @@ def test_links_and_named_source_files_exist(page):
     links = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
     files = [path.as_posix() for path in ROOT.glob("[rtbs]*/**/*.py")]
-    named = re.findall(r"`([\w/-]+\.py)\b", text)
+    # A folder in capitals, as in TABLES/score.py, stands for data outside the repository.
+    named = re.findall(r"`(?![A-Z]+/)([\w/-]+\.py)\b", text)
     assert [name for name in named if not any(f.endswith(f"/{name}") for f in files)] == []
 
 
