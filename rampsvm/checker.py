@@ -2,7 +2,7 @@
 
     python checker.py PROOF...
 
-This file stands alone, and trusts nothing in a proof. ``docs/proofs.md`` specifies the format.
+This file stands alone, and trusts nothing in a proof. ``docs/proof-format.md`` has the format.
 
 All arithmetic is in whole numbers. A number x is held as ``x × one``, for a power of 2 so large
 that the claim's numbers, and products of two of them, are whole. A product of k numbers carries
@@ -25,9 +25,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 FORMAT = 2
-LINE_BYTES, CELLS, L1_COLUMNS = 1 << 26, 2_000_000, 1_000
-KERNEL_ROWS, KERNEL_WORK, DEGREE = 1_000, 4_000_000, 64  # the work is rows² × degree
-BOX_CELLS, BOX_DEPTH, BOX_SIDES = 1 << 26, 10_000, 13
+
+# Limits, so that no proof can take unbounded time or memory for its size.
+LINE_BYTES = 1 << 26
+CELLS = 2_000_000
+L1_COLUMNS = 1_000
+KERNEL_ROWS = 1_000
+KERNEL_WORK = 4_000_000  # rows² × degree
+DEGREE = 64
+BOX_CELLS = 1 << 26
+BOX_DEPTH = 10_000
+BOX_SIDES = 13
+
 SLIP = Fraction(2, 10**9)
 """By how much the model may miss a margin or the kink. The bound allows nothing."""
 ROUNDING = Fraction(1, 2**51)
@@ -40,8 +49,13 @@ OF_LOSSES = {
     "epsilon-insensitive": ["epsilon"],
     "huber": ["sigma"],
 }
-OF_KERNELS = {"linear": [], "rbf": ["gamma"], "laplacian": ["gamma"]}
-OF_KERNELS["poly"] = ["gamma", "degree", "coef0"]
+OF_KERNELS = {
+    "linear": [],
+    "rbf": ["gamma"],
+    "laplacian": ["gamma"],
+    "poly": ["gamma", "degree", "coef0"],
+}
+NO_CONSTRAINTS: dict[str, list[Any]] = {"A": [], "lower": [], "upper": []}
 
 INF = math.inf
 Array = Any  # of Python's own integers
@@ -91,36 +105,64 @@ class Claim:
 
     def __init__(self, given: dict[str, Any]) -> None:
         need(given["format"] in (1, FORMAT), f"this checker reads formats up to {FORMAT}")
-        self.given, self.loss, self.bias = given, given["loss"], given["bias"]
+        self.given = given
+        self._read_kinds()
+        self._read_data()
+        self._read_parameters()
+        self._read_variants()
+        self.gram: Array = None if self.is_linear else self._gram()
+
+    def _read_kinds(self) -> None:
+        given = self.given
+        self.loss = given["loss"]
+        self.bias = given["bias"]
         need(self.loss in CLASSIFIERS + REGRESSIONS, "the loss is unknown")
         need(given["power"] == 1 and given["budget"] is None, "the loss is not covered")
         need(self.bias in ("free", "none", "penalized"), "the bias is unknown")
         need(given["norm"] in ("l2", "l1"), "the norm is unknown")
-        self.is_linear, self.is_l1 = given["kernel"] == "linear", given["norm"] == "l1"
-        n, d = self.n, self.d = len(given["X"]), len(given["X"][0])
-        limits = given.get("constraints") or {"A": [], "lower": [], "upper": []}
-        need((n + len(limits["A"])) * d <= CELLS and d * self.is_l1 <= L1_COLUMNS, "too much data")
-        self._choose_one([given])
-        self.X, self.y = self.whole(given["X"], n, d), self.whole(given["y"], n)
-        self.costs = [exact(given["C"]) * exact(weight) for weight in given["weights"]]
-        need(len(self.costs) == n and min(self.costs) >= 0 < given["C"], "a cost is out of range")
-        self.trusted = set(distinct(given["trusted"], n))
         self.is_regression = self.loss in REGRESSIONS
+        self.is_linear = given["kernel"] == "linear"
+        self.is_l1 = given["norm"] == "l1"
+
+    def _read_data(self) -> None:
+        given = self.given
+        n = self.n = len(given["X"])
+        d = self.d = len(given["X"][0])
+        constraints = len((given.get("constraints") or NO_CONSTRAINTS)["A"])
+        need((n + constraints) * d <= CELLS, "too much data")
+        need(not self.is_l1 or d <= L1_COLUMNS, "too much data for the l1 norm")
+        self._choose_one([given])
+        self.X = self.whole(given["X"], n, d)
+        self.y = self.whole(given["y"], n)
         need(self.is_regression or set(abs(self.y)) == {self.one}, "a label is not ±1")
-        self.cap = self.whole(given["cap"]) * self.loss.startswith("ramp")
-        self.tube = self.whole(given["epsilon"]) * (self.loss in REGRESSIONS[:2])
-        need(given["cap"] > 0 <= self.tube and given["sigma"] > 0, "a parameter is out of range")
+        need(len(given["weights"]) == n, "there is not one weight for each row")
+        need(given["C"] > 0, "C is not positive")
+        self.costs = [exact(given["C"]) * exact(weight) for weight in given["weights"]]
+        need(min(self.costs) >= 0, "a weight is negative")
+        self.trusted = set(distinct(given["trusted"], n))
+
+    def _read_parameters(self) -> None:
+        """The cap and the tube are 0 for a loss that has none."""
+        given, used = self.given, OF_LOSSES.get(self.loss, [])
+        need(given["cap"] > 0, "the cap is not positive")
+        need(given["sigma"] > 0, "sigma is not positive")
+        self.cap = self.whole(given["cap"]) if "cap" in used else 0
+        self.tube = self.whole(given["epsilon"]) if "epsilon" in used else 0
+        need(self.tube >= 0, "epsilon is negative")
+
+    def _read_variants(self) -> None:
+        """Each finite end of a constraint becomes one inequality, ``a·(w, b) ≥ end``."""
+        limits = self.given.get("constraints") or NO_CONSTRAINTS
         self.constraints = [
-            (way * self.whole(row, d + 1), way * self.whole(end))
+            (way * self.whole(row, self.d + 1), way * self.whole(end))
             for way, name in ((1, "lower"), (-1, "upper"))
             for row, end in zip(limits["A"], limits[name], strict=True)
             if end is not None
         ]
-        self.max_outliers = given.get("max_outliers", INF)
-        self.max_features = given.get("max_features", d)
-        is_plain = not (self.is_l1 or self.constraints) and self.max_features >= d
+        self.max_outliers = self.given.get("max_outliers", INF)
+        self.max_features = self.given.get("max_features", self.d)
+        is_plain = not (self.is_l1 or self.constraints) and self.max_features >= self.d
         need(self.is_linear or is_plain, "a kernel has no w")
-        self.gram: Array = None if self.is_linear else self._gram()
 
     def _choose_one(self, waiting: list[Any]) -> None:
         bits = 0
@@ -143,32 +185,38 @@ class Claim:
 
     def _gram(self) -> Array:
         """Each entry is within 2 of the truth. All these kernels are positive semidefinite."""
-        given, one, n = self.given, self.one, self.n
-        name, gamma, degree = given["kernel"], exact(given["gamma"]), given["degree"]
-        need(n <= KERNEL_ROWS and gamma > 0, "the kernel is too large, or its gamma too small")
-        if name == "poly":
-            need(
-                degree in range(1, DEGREE + 1) and given["coef0"] >= 0, "the kernel is not covered"
-            )
-        else:
-            need(name in ("rbf", "laplacian"), "the kernel is not covered")
-        work = n * n * (degree if name == "poly" else 1) * max(one, abs(self.X).max()).bit_length()
-        need(work <= 600 * KERNEL_WORK, "the kernel has too many digits")
+        self._check_kernel()
         # Division and exp are correctly rounded, and x exp(−x) < 1, so 2 more digits are enough.
-        decimals, gram = Context(prec=one.bit_length() // 3 + 3), np.zeros((n, n), dtype=object)
-        for i, j in itertools.combinations_with_replacement(range(n), 2):
-            if name == "poly":
-                product = Fraction(self.X[i] @ self.X[j], one**2)
-                value: Any = (gamma * product + exact(given["coef0"])) ** int(degree)
-            else:
-                power = 2 if name == "rbf" else 1
-                x = gamma * Fraction(sum(abs(self.X[i] - self.X[j]) ** power), one**power)
-                is_nought = x > one.bit_length()
-                value = (
-                    0 if is_nought else decimals.exp(decimals.divide(-x.numerator, x.denominator))
-                )
-            gram[i, j] = gram[j, i] = self.whole(value) + one * (self.bias == "penalized")
+        decimals = Context(prec=self.one.bit_length() // 3 + 3)
+        of_bias = self.one if self.bias == "penalized" else 0
+        gram = np.zeros((self.n, self.n), dtype=object)
+        for i, j in itertools.combinations_with_replacement(range(self.n), 2):
+            value = self._kernel(self.X[i], self.X[j], decimals)
+            gram[i, j] = gram[j, i] = self.whole(value) + of_bias
         return gram
+
+    def _check_kernel(self) -> None:
+        given = self.given
+        need(given["kernel"] in OF_KERNELS, "the kernel is not covered")
+        need(self.n <= KERNEL_ROWS, "the kernel is too large")
+        need(given["gamma"] > 0, "the kernel's gamma is not positive")
+        work = self.n**2 * max(self.one, abs(self.X).max()).bit_length()
+        if given["kernel"] == "poly":
+            is_definite = given["degree"] in range(1, DEGREE + 1) and given["coef0"] >= 0
+            need(is_definite, "the kernel is not covered")
+            work *= given["degree"]
+        need(work <= 600 * KERNEL_WORK, "the kernel has too many digits")
+
+    def _kernel(self, x: Array, z: Array, decimals: Context) -> Any:
+        given, one = self.given, self.one
+        gamma = exact(given["gamma"])
+        if given["kernel"] == "poly":
+            return (gamma * Fraction(x @ z, one**2) + exact(given["coef0"])) ** int(given["degree"])
+        power = 2 if given["kernel"] == "rbf" else 1
+        distance = gamma * Fraction(sum(abs(x - z) ** power), one**power)
+        if distance > one.bit_length():  # so the value is below 1 / one
+            return 0
+        return decimals.exp(decimals.divide(-distance.numerator, distance.denominator))
 
     def sides(self, i: int) -> list[tuple[int, int]]:
         """Sample i is short by ``target − sign × score``, for each of these signs and targets."""
@@ -255,38 +303,63 @@ class Row(NamedTuple):
     tally: int = 0
 
 
+class Core(NamedTuple):
+    """Undecided rows that cannot all be kept for nothing. `Part.value` explains D and W."""
+
+    price: int
+    D: int
+    W: int
+    members: list[int]
+
+    def cost(self, g: int, top: int) -> int:
+        """At least what its rows cost a model with this g, for any g up to `top`."""
+        if self.W:
+            return min(self.price, self.price * (self.D - g) // self.W)
+        return self.price if top <= self.D else 0
+
+
 class Part:
     """``½ ridge ‖w‖²`` and some rows, on some columns. It is shown to cost at least its bound."""
 
     def __init__(self, claim: Claim, head: dict[str, Any], columns: list[int]) -> None:
-        self.claim, self.one, self.share = claim, claim.one, exact(head["share"])
+        self.claim = claim
+        self.one = claim.one
+        self.share = exact(head["share"])
         self.bound = claim.whole(head["bound"]) + 1
         self.ridge = claim.whole(head["ridge"]) if claim.is_l1 else claim.one
-        need(
-            min(self.share, head["bound"], self.ridge) > 0,
-            "a share, bound or ridge is not positive",
-        )
+        need(self.share > 0, "a part's share is not positive")
+        need(head["bound"] > 0, "a part's bound is not positive")
+        need(self.ridge > 0, "a part's ridge is not positive")
         self.width = len(columns) + (claim.bias == "penalized")
         self.samples = distinct([i for copies in head["samples"] for i in copies], claim.n)
-        sides = zip(*map(self._rows_of, head["samples"], itertools.repeat(columns)), strict=True)
-        self.rows = [row for side in sides for row in side]
+
+        self.rows = self._data_rows(head["samples"], columns)
         data = len(self.rows)
         if claim.is_l1:
-            # A model below the bound has ‖w‖² ≤ bound × ‖w‖₁, so this lowers its penalty.
-            slope = claim.whole(head["l1"])
-            need(
-                0 <= 2 * slope * self.one <= 2 * self.one**2 - self.ridge * self.bound,
-                "the l1 norm is raised",
-            )
-            axes = np.eye(self.width, dtype=int).astype(object) * self.one
-            self.rows += [Row(way * axis, 0, 0, slope) for way in (1, -1) for axis in axes]
-        self.rows += [
-            Row(*self._place(row[columns], row[-1]), end, INF) for row, end in claim.constraints
-        ]
+            self.rows += self._l1_rows(claim.whole(head["l1"]))
+        for row, end in claim.constraints:
+            self.rows.append(Row(*self._place(row[columns], row[-1]), end, INF))
+
         self.least_b = self.radius = 0
         if claim.bias == "free":
             self._centre(head)
             self._limit_b(data)
+
+    def _data_rows(self, samples: list[list[int]], columns: list[int]) -> list[Row]:
+        """Every sample's first side, and then in a regression every sample's second."""
+        of_samples = [self._rows_of(copies, columns) for copies in samples]
+        return [row for side in zip(*of_samples, strict=True) for row in side]
+
+    def _l1_rows(self, slope: int) -> list[Row]:
+        """``slope × ‖w‖₁``, as two rows for each weight.
+
+        A model below the bound has ``‖w‖² ≤ bound × ‖w‖₁``. So if ``slope + ridge × bound / 2`` is
+        at most 1, these rows and the ridge together cost no more than its l1 norm.
+        """
+        room = 2 * self.one**2 - self.ridge * self.bound
+        need(0 <= 2 * slope * self.one <= room, "the l1 norm is raised")
+        axes = np.eye(self.width, dtype=int).astype(object) * self.one
+        return [Row(way * axis, 0, 0, slope) for way in (1, -1) for axis in axes]
 
     def _place(self, x: Array, unit: int) -> tuple[Array, int]:
         """A penalised b is one more weight."""
@@ -397,28 +470,33 @@ class Part:
         self, node: dict[str, Any], kept: dict[int, bool], level: int, room: int
     ) -> int:
         """The node's models with g below the level cost at least the bound. Returns a new level."""
-        level, cores = max(level, self.value(node, kept, None)[0]), list[Any]()
+        level = max(level, self.value(node, kept, None)[0])
+        cores: list[Core] = []
         for step in node.get("steps", ()):
             cores = [cores[k] for k in distinct(step["old"], len(cores))]
-            for core in step["new"]:
-                price = self.claim.whole(core["price"])
-                slope = INF if core["slope"] is None else self.claim.whole(core["slope"])
-                need(min(price, slope) >= 0, "a core's price or slope is negative")
-                members = [k for k in core["rows"] if k not in kept]
-                cores.append((price, *self.value(core, kept, slope), members))
-            sold: Counter[int] = Counter()
-            for price, _, _, members in cores:
-                sold.update(dict.fromkeys(members, price))
-            need(all(sold[k] <= self.rows[k].price for k in sold), "a row's price is sold twice")
-            if (top := self.claim.whole(step["top"])) > level:
-                for g in (level, top):  # what follows is concave in g, so the ends decide
-                    costs = (
-                        min(price, price * (D - g) // W) if W else price * (top <= D)
-                        for price, D, W, _ in cores
-                    )
-                    need(g + sum(costs) >= room, "the cores cost too little")
+            cores += [self._core(line, kept) for line in step["new"]]
+            self._check_prices(cores)
+            top = self.claim.whole(step["top"])
+            if top > level:
+                for g in (level, top):  # the sum is concave in g, so the ends decide
+                    cost = g + sum(core.cost(g, top) for core in cores)
+                    need(cost >= room, "the cores cost too little")
                 level = top
         return level
+
+    def _core(self, line: dict[str, Any], kept: dict[int, bool]) -> Core:
+        price = self.claim.whole(line["price"])
+        slope = INF if line["slope"] is None else self.claim.whole(line["slope"])
+        need(min(price, slope) >= 0, "a core's price or slope is negative")
+        D, W = self.value(line, kept, slope)
+        return Core(price, D, W, [k for k in line["rows"] if k not in kept])
+
+    def _check_prices(self, cores: list[Core]) -> None:
+        """The cores' costs add up only if those that share a row also share its price."""
+        sold: Counter[int] = Counter()
+        for core in cores:
+            sold.update(dict.fromkeys(core.members, core.price))
+        need(all(sold[k] <= self.rows[k].price for k in sold), "a row's price is sold twice")
 
     def check_rows(self, lines: Lines) -> None:
         kept = {k: True for k, row in enumerate(self.rows) if row.price == INF}
@@ -446,31 +524,35 @@ class Boxes:
     """A tree that halves boxes of ``p = (v, b)``, where ``w = axes @ v``."""
 
     def __init__(self, part: Part, head: dict[str, Any]) -> None:
-        self.part, claim, one, d = part, part.claim, part.one, part.width
-        self.size = d + (claim.bias == "free")
-        need(claim.is_linear and all(row.knee == INF for row in part.rows), "boxes are not covered")
-        need(
-            self.size <= BOX_SIDES and len(part.rows) << self.size <= BOX_CELLS, "too many corners"
-        )
-        self.axes, self.reach = (
-            claim.whole(head["axes"], d, d),
-            claim.whole(head["reach"], self.size),
-        )
-        # A model below the bound has ½ ridge ‖w‖² < bound, and ‖w‖² ≥ least ‖v‖² by Gershgorin.
-        products = self.axes.T @ self.axes
-        least = min(2 * products[j, j] - sum(abs(products[j])) for j in range(d))
-        need(least > 0, "the axes are not independent")
-        longest = root_above(2 * part.bound * one**2 // part.ridge)
-        needed = [root_above((longest * one) ** 2 // least)] * d
-        needed.append(part.least_b + part.radius * longest // one + 1)
-        need(
-            all(self.reach >= np.array(needed[: self.size], dtype=object)),
-            "the first box is too small",
-        )
-        lines = [[*(row.x @ self.axes), row.unit * one][: self.size] for row in part.rows]
+        claim = part.claim
+        self.part = part
+        self.size = part.width + (claim.bias == "free")
+        is_covered = claim.is_linear and all(row.knee == INF for row in part.rows)
+        need(is_covered, "boxes are not covered")
+        is_small = self.size <= BOX_SIDES and len(part.rows) << self.size <= BOX_CELLS
+        need(is_small, "too many corners")
+        self.axes = claim.whole(head["axes"], part.width, part.width)
+        self.reach = claim.whole(head["reach"], self.size)
+        need(all(self.reach >= self._reach_needed()), "the first box is too small")
+
+        lines = [[*(row.x @ self.axes), row.unit * part.one][: self.size] for row in part.rows]
         self.A = np.array(lines, dtype=object)
-        self.targets = np.array([row.target * one**2 for row in part.rows], dtype=object)
+        self.targets = np.array([row.target * part.one**2 for row in part.rows], dtype=object)
         self.corners = np.array([(1, *z) for z in itertools.product((0, 1), repeat=self.size)]).T
+
+    def _reach_needed(self) -> Array:
+        """The half-widths of a box that holds a model below the bound, if there is any.
+
+        Such a model has ``½ ridge ‖w‖² < bound``, and ``‖w‖² ≥ least ‖v‖²`` by Gershgorin.
+        """
+        part, one = self.part, self.part.one
+        products = self.axes.T @ self.axes
+        least = min(2 * products[j, j] - sum(abs(products[j])) for j in range(part.width))
+        need(least > 0, "the axes are not independent")
+        longest_w = root_above(2 * part.bound * one**2 // part.ridge)
+        longest_v = root_above((longest_w * one) ** 2 // least)
+        largest_b = part.least_b + part.radius * longest_w // one + 1
+        return np.array([*[longest_v] * part.width, largest_b][: self.size], dtype=object)
 
     def check(self, lines: Lines) -> None:
         waiting = [(-self.reach, self.reach)]
@@ -491,7 +573,7 @@ class Boxes:
         Their sum is concave, so it is least at a corner. Each line of `shortfalls` has a row's ξ at
         the lowest corner, and then its change along each side.
         """
-        part, one, d = self.part, self.part.one, self.part.width
+        part = self.part
         shortfalls = np.column_stack([self.targets - self.A @ lower, self.A * (lower - upper)])
         alphas = {k: min(alpha, part.rows[k].slope) for k, alpha in part.multipliers(leaf)}
         paid = 0
@@ -502,23 +584,31 @@ class Boxes:
             if row.slope == INF and row.price >= part.bound:
                 return True
             paid += row.price if row.slope == INF else 0
-        u = self.axes @ part.claim.whole(leaf["tangent"], d) // one
-        slopes = np.array([*(u @ self.axes), 0][: self.size], dtype=object)
-        tangent = [slopes @ lower - (u @ u + 1) * one // 2, *(slopes * (upper - lower))]
         rows = [k for k in alphas if alphas[k]]
-        terms = [shortfalls[k] * alphas[k] for k in rows] + [
-            np.array(tangent, dtype=object) * part.ridge
-        ]
-        # In units of 2⁻⁵⁰ of the bound, rounded down, the sums nearly always fit in 64 bits.
-        unit = (part.bound >> 50) + 1
-        table = np.array(terms) // (unit * one**3)
+        terms = [shortfalls[k] * alphas[k] for k in rows]
+        prices = [part.rows[k].price for k in rows]
+        terms.append(self._tangent(lower, upper, leaf) * part.ridge)
+        prices.append(INF)
+        return self._least_at_a_corner(terms, prices) + paid >= part.bound
+
+    def _tangent(self, lower: Array, upper: Array, leaf: dict[str, Any]) -> Array:
+        """``u·w − ½‖u‖²``, at most ``½‖w‖²``: at the lowest corner, and along each side."""
+        part = self.part
+        u = self.axes @ part.claim.whole(leaf["tangent"], part.width) // part.one
+        slopes = np.array([*(u @ self.axes), 0][: self.size], dtype=object)
+        at_lowest = slopes @ lower - (u @ u + 1) * part.one // 2
+        return np.array([at_lowest, *(slopes * (upper - lower))], dtype=object)
+
+    def _least_at_a_corner(self, terms: list[Array], prices: list[Any]) -> int:
+        """The least ``Σ min(price, term)`` over the corners, rounded down."""
+        # In units of 2⁻⁵⁰ of the bound, the sums nearly always fit in 64 bits.
+        unit = (self.part.bound >> 50) + 1
+        table = np.array(terms) // (unit * self.part.one**3)
         most = abs(table).sum()  # no term is above this, so it can stand for an infinite price
-        prices = [min(part.rows[k].price, most * unit) // unit for k in rows] + [most]
         kind = np.int64 if most < 1 << 61 else object
-        values = np.minimum(
-            table.astype(kind) @ self.corners.astype(kind), np.array(prices, kind)[:, None]
-        )
-        return int(values.sum(axis=0).min()) * unit + paid >= part.bound
+        caps = np.array([min(price, most * unit) // unit for price in prices], kind)
+        values = np.minimum(table.astype(kind) @ self.corners.astype(kind), caps[:, None])
+        return int(values.sum(axis=0).min()) * unit
 
 
 def check_bound(claim: Claim, columns: list[int], lines: Lines) -> None:
@@ -565,7 +655,7 @@ def describe(claim: dict[str, Any]) -> list[str]:
         f"data: weights from {min(weights)!r} to {max(weights)!r}, "
         f"{len(claim['trusted'])} trusted rows, SHA-256 {digest.hexdigest()}",
     ]
-    limits = claim.get("constraints") or {"A": [], "lower": [], "upper": []}
+    limits = claim.get("constraints") or NO_CONSTRAINTS
     variables = [*(f"w[{j}]" for j in range(shape[1])), "b"]
     for row, lower, upper in zip(limits["A"], limits["lower"], limits["upper"], strict=True):
         terms = " + ".join(f"{a!r} {name}" for a, name in zip(row, variables, strict=True) if a)
@@ -574,25 +664,34 @@ def describe(claim: dict[str, Any]) -> list[str]:
     return lines
 
 
+def check_lines(lines: Lines) -> Proved:
+    """The model attains the objective, and for each choice of features the bound holds."""
+    given = lines.next()
+    claim = Claim(given)
+    objective = exact(given["objective"])
+    needs_slip = claim.objective(Fraction(0)) > objective
+    is_attained = not needs_slip or claim.objective(SLIP) <= objective
+    need(is_attained, "the model is not allowed, or costs more than its objective")
+    size = min(claim.max_features, claim.d) if given["choices"] else claim.d
+    if exact(given["bound"]) > 0:
+        for columns in itertools.combinations(range(claim.d), size):
+            check_bound(claim, list(columns), lines)
+    need(not lines.file.read(1), "there is more after the proof's end")
+    return Proved(given, needs_slip)
+
+
 def check(path: Any) -> Proved:
     """Raises a `Refusal` unless the proof holds."""
     lines = Lines(None)
     try:
         with gzip.open(path) as lines.file:
-            claim = Claim(given := lines.next())
-            needs_slip = claim.objective(Fraction(0)) > exact(given["objective"])
-            is_attained = not needs_slip or claim.objective(SLIP) <= exact(given["objective"])
-            need(is_attained, "the model is not allowed, or costs more than its objective")
-            size = min(claim.max_features, claim.d) if given["choices"] else claim.d
-            if exact(given["bound"]) > 0:
-                for columns in itertools.combinations(range(claim.d), size):
-                    check_bound(claim, list(columns), lines)
-            need(not lines.file.read(1), "there is more after the proof's end")
-            return Proved(given, needs_slip)
+            return check_lines(lines)
     except Refusal as refusal:
         raise Refusal(f"line {lines.number}: {refusal}") from None
     except (OSError, EOFError, MemoryError, zlib.error) as error:
         raise Refusal(f"cannot be read: {error}") from None
+    except KeyError as error:
+        raise Refusal(f"line {lines.number} is damaged: it has no {error!s:.80}") from None
     except (
         ArithmeticError,
         AttributeError,
