@@ -81,7 +81,6 @@ def interface():
     values = {name: getattr(rampsvm, name) for name in rampsvm.__all__}
     plain = (rampsvm.InputError, rampsvm.Status)
     two = rampsvm.Problem([[-2], [-1], [1], [2], [20]], [-1, -1, 1, 1, -1])
-    hinge = rampsvm.Problem(two.X, two.y, loss="hinge")
     return {
         "names": rampsvm.__all__,
         "signatures": {
@@ -93,14 +92,6 @@ def interface():
         "statuses": list(rampsvm.Status),
         "flags": {name: flags(command) for name, command in main.commands.items()},
         "record": list(rampsvm.solve(two).to_record()),
-        "details": {
-            "native": list(rampsvm.solve(two, start=([1], 0)).details),
-            "convex": list(rampsvm.solve(hinge).details),
-            "scip": list(rampsvm.solve(two, "scip").details),
-            "model": list(
-                rampsvm.solve_model(rampsvm.build_model(two, tighten=True), "scip").details
-            ),
-        },
     }
 
 

@@ -14,17 +14,19 @@ from threadpoolctl import ThreadpoolController
 from rampsvm.api.choice import choose_solver, ignored_options
 from rampsvm.core import inputs
 from rampsvm.core import options as defaults
-from rampsvm.core.control import Control, Progress, catching_interrupts
+from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.log import Log
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
+from rampsvm.core.progress import Progress
 from rampsvm.core.records import unpack_vector
 from rampsvm.core.result import Result, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
 from rampsvm.presolve.restate import used_features
+from rampsvm.runtime.interrupts import catching_interrupts
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.mip.general import GeneralSolver
 from rampsvm.solvers.proofs.writing import proving
@@ -102,9 +104,9 @@ def solve(
     scheduler, share_tree
         With both, the workers of the Dask scheduler at that address search this one tree.
     progress : callable, optional
-        Called about ten times a second with ``(seconds, objective, bound, gap, nodes)``.
-        That has the incumbent as ``w``, ``b`` and a kernel's ``coef``. Its ``stop()``, or a
-        KeyboardInterrupt, ends the solve as Ctrl-C does.
+        Called about ten times a second with an object that has ``seconds``, ``objective``,
+        ``bound``, ``gap`` and ``nodes``, and the incumbent as ``w``, ``b`` and a kernel's ``coef``.
+        Its ``stop()``, or a KeyboardInterrupt, ends the solve as Ctrl-C does.
 
     Examples
     --------
@@ -134,7 +136,7 @@ def run(
     if start is not None and settings.cold and isinstance(solver, GeneralSolver):
         raise InputError("a cold solve takes no start")
     with controlled(problem, settings, progress, work_limit) as control:
-        control.warnings += ignored_options(problem, settings, solver)
+        control.notes.warnings += ignored_options(problem, settings, solver)
         if settings.log and not solver.has_own_log:
             control.log = Log()
             control.log.say(", ".join([repr(problem), *problem.variants]))
@@ -145,7 +147,7 @@ def run(
             without_proof = solver.run(control)
         result = conclude(control, solver.name, without_proof)
         if control.log:
-            control.log.conclude(control, result)
+            control.log.conclude(control.figures(), result)
         return result
 
 
@@ -205,9 +207,9 @@ def offer_first_models(control: Control, start: Start | None) -> None:
     if start is not None:
         control.start = start_model(problem := control.problem, start)
         used = control.offer(control.start, tolerance=1e-12)
-        control.details["start"] = "used" if used else "no better than a constant model"
+        control.notes.details["start"] = "used" if used else "no better than a constant model"
         if problem.variants and problem.objective(control.start) == math.inf:
-            control.details["start"] = "not feasible"
+            control.notes.details["start"] = "not feasible"
 
 
 def start_model(problem: Problem, start: Start) -> Model:

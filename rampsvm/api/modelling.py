@@ -10,9 +10,10 @@ from typing import Any
 from rampsvm.api import dispatch
 from rampsvm.api.choice import choose_solver
 from rampsvm.core import options as defaults
-from rampsvm.core.control import Control, Progress
+from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_choice
 from rampsvm.core.problem import Problem
+from rampsvm.core.progress import Progress
 from rampsvm.core.result import Result, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
@@ -78,16 +79,16 @@ def build_model(
     if problem.loss.capped and implied:
         with dispatch.controlled(problem, settings) as control:
             dispatch.offer_first_models(control, None)
-            if tighten or control.model is None:
+            if tighten or control.incumbent.model is None:
                 find_start(control, THOROUGH)
-            if control.model is not None and tighten:
+            if control.incumbent.model is not None and tighten:
                 complete(model, layout, control)
-            elif control.model is not None:
-                _state_textbook(model, layout, control.objective, big_m)
-                write_start(model, layout, control.model)
+            elif control.incumbent.model is not None:
+                _state_textbook(model, layout, control.incumbent.objective, big_m)
+                write_start(model, layout, control.incumbent.model)
         if control.interrupted:
             raise KeyboardInterrupt
-        if control.model is None:
+        if control.incumbent.model is None:
             found = "the problem has no model" if control.bound == math.inf else "found no model"
             raise InputError(f"{found}, so no big-M can be derived. {_FOR_EDITS}")
     elif problem.loss.capped:
@@ -152,7 +153,7 @@ def solve_model(
     )
     abilities.check_solver(solver, problem, layout.formulation)
     with dispatch.controlled(problem, settings, progress) as control:
-        control.details["restricted"] = changes.restricted
+        control.notes.details["restricted"] = changes.restricted
         try:
             with suppress(Stopped):
                 _solve(model, origin, changes, control, start)
@@ -161,12 +162,14 @@ def solve_model(
                 if not origin.implied:
                     state_ranges(model, layout, None, settings.big_m)
                 elif not built.tighten:
-                    _loosen(model, origin, changes, control.objective)
+                    _loosen(model, origin, changes, control.incumbent.objective)
                 model.rampsvm = origin.after_stating_ranges(
                     model, changes.restricted or origin.restated
                 )
         if not control.proved and _for_the_native_solver(model, origin, changes, Settings()):
-            control.warnings.append('solver="auto" hands these additions to the native solver')
+            control.notes.warnings.append(
+                'solver="auto" hands these additions to the native solver'
+            )
         return conclude(control, solver)
 
 
@@ -231,19 +234,21 @@ def _solve(
     try:
         solve_laid_out(Session(solver, control, layout), layout, model)
     finally:
-        if control.model is not None and layout.formulation != "dual":
-            write_start(model, layout, control.model)
+        if control.incumbent.model is not None and layout.formulation != "dual":
+            write_start(model, layout, control.incumbent.model)
 
 
 def export_model(
-    model: PyomoModel, path: str | Path, *, starts: Sequence[str] = (defaults.BACKEND,)
+    model: PyomoModel, path: str | Path, *, starts: Sequence[str] | None = None
 ) -> list[Path]:
     """Write a model from `build_model` as ``.lp``, ``.mps`` or ``.nl``. Returns the files written.
 
     A ramp or step model's present values go beside it, if they are feasible, as a start for each
-    solver in `starts`. After a change, what was derived from our objective is derived again or
-    left out.
+    solver that reads one, or for those named in `starts`. After a change, what was derived from
+    our objective is derived again or left out.
     """
+    if starts is None:
+        starts = defaults.BACKENDS.names
     starts = [starts] if isinstance(starts, str) else starts
     for name in starts:
         check_choice("each name in starts", name, defaults.BACKENDS.names)

@@ -13,9 +13,9 @@ from typing import Any
 
 from rampsvm.api.dispatch import check_problem, run
 from rampsvm.core import inputs
-from rampsvm.core.control import Progress
 from rampsvm.core.errors import check_choice
 from rampsvm.core.problem import Problem
+from rampsvm.core.progress import Progress
 from rampsvm.core.result import Result, Status, model_of
 from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON

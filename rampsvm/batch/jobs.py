@@ -13,10 +13,10 @@ from rampsvm.api import dispatch
 from rampsvm.api.choice import choose_solver, tiny_problem
 from rampsvm.api.diagnostics import diagnose
 from rampsvm.core.constraints import with_constraints_resolved
-from rampsvm.core.control import Progress
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import LOSS, LOSSES, C
 from rampsvm.core.problem import Problem
+from rampsvm.core.progress import Progress
 from rampsvm.core.records import plain
 from rampsvm.core.result import Result, Status
 from rampsvm.core.settings import Settings

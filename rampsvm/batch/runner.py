@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 from rampsvm.batch.jobs import Job, Record, run_job
 from rampsvm.batch.sandbox import Listen, run_sandboxed
 from rampsvm.batch.store import Store
-from rampsvm.core.control import Progress, catching_interrupts
 from rampsvm.core.errors import InputError
+from rampsvm.core.progress import Progress
 from rampsvm.data import source
 from rampsvm.data.reader import blaming
+from rampsvm.runtime.interrupts import catching_interrupts
 from rampsvm.solvers.search.checkpoint import locked
 
 _POLL_SECONDS = 0.5  # how soon a worker that joins a cluster gets a job
@@ -156,7 +157,7 @@ class Batch:
 
 def _run_here(job: Job, data: bytes, listen: Listen) -> Record:
     def progress(now: Progress) -> None:
-        if listen("progress", now):
+        if listen("progress", now.without_model()):
             raise KeyboardInterrupt
 
     return run_job(job, data, progress, lambda text: listen("read", text))

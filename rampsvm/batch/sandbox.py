@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rampsvm.batch.jobs import Job, Record, run_job
-from rampsvm.core.control import Progress
+from rampsvm.core.progress import Progress
 from rampsvm.runtime.child import PARENT, RETURNED, Child, Died
 from rampsvm.runtime.clock import CLOCK
 
@@ -58,7 +58,7 @@ def _work(job: Job, data: bytes) -> Record:
     def progress(now: Progress) -> None:
         if PARENT.wants_to_stop:
             raise KeyboardInterrupt
-        PARENT.send("progress", tuple(now))
+        PARENT.send("progress", now.without_model())
 
     _keep_the_parent_informed()
     return run_job(job, data, progress, lambda text: PARENT.send("read", text))

@@ -79,10 +79,10 @@ class _Display(LiveLine):
             if self.show != "count" and value:
                 self._say_once(f"{job.path}: {value}")
         elif kind == "progress":
-            seconds, objective, bound, gap, nodes = value
             self.update(
-                f"{name}  incumbent {shown(objective, pattern='.6g')}  bound {bound:.6g}  "
-                f"gap {shown(gap, pattern='.2%')}  {nodes:,} nodes  {seconds:.0f} s"
+                f"{name}  incumbent {shown(value.objective, pattern='.6g')}  "
+                f"bound {value.bound:.6g}  gap {shown(value.gap, pattern='.2%')}  "
+                f"{value.nodes:,} nodes  {value.seconds:.0f} s"
             )
 
     def finish(self, finished: "Finished") -> None:

@@ -41,10 +41,8 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
     from rampsvm.data.reader import blaming
     from rampsvm.solvers.mip.export import files_beside
 
-    reading, settings = (
-        options.take_reading(given),
-        options.take_settings(given, solver=choices.BACKEND),
-    )
+    reading = options.take_reading(given)
+    settings = options.take_settings(given, solver=choices.BACKEND)
     with options.as_usage():
         check_request(given, settings)
         check_writable(output, options.inputs(path))
@@ -62,5 +60,5 @@ def export(path: str, output: str, implied: bool, **given: Any) -> None:
             seed=settings.seed,
             implied=implied,
         )
-    files = export_model(model, output, starts=choices.BACKENDS.names)
+    files = export_model(model, output)
     say(f"wrote {', '.join(map(str, files))}")

@@ -2,39 +2,35 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rampsvm.core.control import Control
-    from rampsvm.core.result import Result
+from rampsvm.core.progress import Progress
+from rampsvm.core.result import Result
 
 _ROW = "{:1}{:>9} {:>13} {:>10} {:>15} {:>15} {:>8}"
-_GROWTH, _LEAST_SECONDS, _MOST_SECONDS = 0.3, 0.1, 10.0  # between rows, of the time so far
 _ROWS_A_PAGE = 30
+
+# The wait between rows is a share of the time so far, within these ends.
+_WAIT_SHARE = 0.3
+_LEAST_WAIT = 0.1
+_MOST_WAIT = 10.0
 
 
 class Log:
     def __init__(self) -> None:
-        self._rows, self._due, self._objective = 0, 0.0, math.inf
+        self._rows = 0
+        self._next_row_at = 0.0
+        self._last_objective = math.inf
 
     def say(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
-    def update(self, control: "Control", is_last: bool = False) -> None:
-        """A star marks a new incumbent."""
-        seconds, is_better = control.seconds, control.objective < self._objective * (1 - 1e-7)
-        if not (control.nodes or is_last) or not (is_better or is_last or seconds >= self._due):
-            return
-        if self._rows % _ROWS_A_PAGE == 0:
-            self.say(_ROW.format("", "seconds", "nodes", "open", "incumbent", "bound", "gap"))
-        self._rows, self._objective = self._rows + 1, control.objective
-        self._due = seconds + min(max(_GROWTH * seconds, _LEAST_SECONDS), _MOST_SECONDS)
-        counts = f"{seconds:.2f}", f"{control.nodes:,}", f"{control.open_nodes:,}"
-        values = f"{control.objective:.8g}", f"{min(control.bound, control.objective):.8g}"
-        self.say(_ROW.format("*" * is_better, *counts, *values, f"{min(control.gap, 1):.2%}"))
+    def update(self, now: Progress) -> None:
+        """Once the search has begun, print a row for each new incumbent, and now and then."""
+        if now.nodes and (self._is_better(now) or now.seconds >= self._next_row_at):
+            self._print_row(now)
 
-    def conclude(self, control: "Control", result: "Result") -> None:
-        self.update(control, is_last=True)
+    def conclude(self, now: Progress, result: Result) -> None:
+        self._print_row(now)
         phases = ", ".join(f"{name} {seconds:.2f}" for name, seconds in result.phases.items())
         summary = {
             "status": result.status,
@@ -45,4 +41,27 @@ class Log:
             "nodes": f"{result.nodes:,}",
             "seconds": f"{result.seconds:.2f} ({phases})",
         }
-        self.say("\n".join(f"{k:10} {'none' if v is None else v}" for k, v in summary.items()))
+        for name, value in summary.items():
+            self.say(f"{name:10} {'none' if value is None else value}")
+
+    def _is_better(self, now: Progress) -> bool:
+        return now.objective < self._last_objective * (1 - 1e-7)
+
+    def _print_row(self, now: Progress) -> None:
+        """A star marks a new incumbent."""
+        if self._rows % _ROWS_A_PAGE == 0:
+            self.say(_ROW.format("", "seconds", "nodes", "open", "incumbent", "bound", "gap"))
+        row = _ROW.format(
+            "*" if self._is_better(now) else "",
+            f"{now.seconds:.2f}",
+            f"{now.nodes:,}",
+            f"{now.open_nodes:,}",
+            f"{now.objective:.8g}",
+            f"{min(now.bound, now.objective):.8g}",
+            f"{min(now.gap, 1):.2%}",
+        )
+        self.say(row)
+        self._rows += 1
+        self._last_objective = now.objective
+        wait = min(max(_WAIT_SHARE * now.seconds, _LEAST_WAIT), _MOST_WAIT)
+        self._next_row_at = now.seconds + wait

@@ -95,6 +95,11 @@ class CappedLoss(Loss):
         """The margin below which a row pays the full height."""
         return 1.0 - self.height / self.slope
 
+    def of_rows(self, y: Floats, scores: Floats) -> Floats:
+        if self.jumps:
+            return np.where(y * scores >= MET, 0.0, self.height)
+        return np.clip(self.shortfall(y, scores), 0, self.height)
+
     def terms(self, y: Floats, costs: Floats) -> Terms:
         """Those of the loss without its cap, from which the heuristics start."""
         return hinge_terms(y, costs)

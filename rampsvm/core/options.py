@@ -21,7 +21,8 @@ class Folder:
         check_choice(self.kind, name, self.names)
         module = import_module(f"rampsvm.{self.package}.{name.replace('-', '_')}")
         classes = (each for each in vars(module).values() if isinstance(each, type))
-        return next(each for each in classes if getattr(each, "name", None) == name)
+        own = (each for each in classes if each.__module__ == module.__name__)  # not imported
+        return next(each for each in own if getattr(each, "name", None) == name)
 
     def that(self, **declare: bool) -> tuple[str, ...]:
         """The names of the classes that declare these attributes."""

@@ -284,10 +284,8 @@ class Problem(Gram):
 
     def value(self, model: Model, scores: Floats) -> Valuation:
         """The objective, with its range when each decision value is off by its rounding."""
-        penalty, losses = (
-            self._penalty(model, scores),
-            self.loss.values(self.y, scores, self.trusted),
-        )
+        penalty = self._penalty(model, scores)
+        losses = self.loss.values(self.y, scores, self.trusted)
         computed = self._total(penalty, losses)
         if model.is_constant or math.isinf(penalty):
             return Valuation(computed, computed, computed)

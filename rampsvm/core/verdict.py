@@ -32,10 +32,12 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
     except Stopped:
         definite, warnings = False, [_UNCHECKED]
     status = _status(control, definite, without_proof if definite else Status.HEURISTIC)
-    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.message
+    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.notes.message
     bounded = definite and status is not Status.INFEASIBLE
-    control.mark()
-    if status is Status.OPTIMAL or ("heuristic" in control.phases and _is_trained(control)):
+    control.add_to_trace()
+    if status is Status.OPTIMAL or (
+        "heuristic" in control.statistics.phases and _is_trained(control)
+    ):
         warnings += _advice(control)
     return Result(
         n=problem.n,
@@ -45,24 +47,24 @@ def conclude(control: Control, solver: str, without_proof: Status | None = None)
         solver=solver,
         status=status,
         message=message or (_UNPROVED if status is Status.INACCURATE else None),
-        bound=max(min(control.bound, control.objective), 0.0) if bounded else None,
-        gap=control.gap if bounded and control.model is not None else None,
-        nodes=control.nodes,
+        bound=max(min(control.bound, control.incumbent.objective), 0.0) if bounded else None,
+        gap=control.gap if bounded and control.incumbent.model is not None else None,
+        nodes=control.statistics.nodes,
         classes=problem.classes,
-        warnings=control.warnings + warnings,
-        details=control.details,
-        phases=control.phases,
-        trace=control.whole_trace,
+        warnings=control.notes.warnings + warnings,
+        details=_details(control),
+        phases=control.statistics.phases,
+        trace=control.statistics.trace,
         problem=problem.options(),
         settings=asdict(settings),
         data_hash=problem.data_hash(),
-        proof=control.proof,
-        solver_version=control.details.get("solver_version", f"rampsvm {VERSION}"),
-        given=control.given or None,
-        timestamp=control.timestamp,
+        proof=control.notes.proof,
+        solver_version=control.notes.solver_version or f"rampsvm {VERSION}",
+        given=control.notes.given or None,
+        timestamp=control.statistics.timestamp,
         **_describe_model(control),
-        seconds=control.total_seconds,
-        cpu_seconds=control.total_cpu_seconds,
+        seconds=control.statistics.total_seconds,
+        cpu_seconds=control.statistics.total_cpu_seconds,
     )
 
 
@@ -71,19 +73,21 @@ def _retract_if_refuted(control: Control) -> None:
     if math.isinf(control.bound):
         # Or else by constraints, whether the problem's or a user's additions.
         by_the_data = control.problem.loss.constrained and not control.problem.constraints
-        if control.model is not None or (by_the_data and not can_be_inseparable(control.problem)):
+        if control.incumbent.model is not None or (
+            by_the_data and not can_be_inseparable(control.problem)
+        ):
             control.retract_bound(0.0)
-            control.message = _HIDDEN
+            control.notes.message = _HIDDEN
     elif control.contradicted:
-        control.message = (
+        control.notes.message = (
             f"the bound {control.bound:.9g} contradicts a model of objective "
-            f"{control.objective:.9g}, so it is withdrawn. Please report this"
+            f"{control.incumbent.objective:.9g}, so it is withdrawn. Please report this"
         )
         control.retract_bound(0.0)
 
 
 def _status(control: Control, definite: bool, without_proof: Status | None) -> Status:
-    if control.model is None and math.isinf(control.bound):
+    if control.incumbent.model is None and math.isinf(control.bound):
         return Status.INFEASIBLE
     if definite and control.proved:
         return Status.OPTIMAL
@@ -94,8 +98,17 @@ def _status(control: Control, definite: bool, without_proof: Status | None) -> S
     return control.limit_reached() or Status.INACCURATE
 
 
+def _details(control: Control) -> dict[str, Any]:
+    details = dict(control.notes.details)
+    if control.evidence.search is not None:
+        details["search"] = control.evidence.search
+    if control.statistics.earlier.runs:
+        details["runs"] = control.statistics.earlier.runs + 1
+    return details
+
+
 def _describe_model(control: Control) -> dict[str, Any]:
-    model, problem = control.model, control.problem
+    model, problem = control.incumbent.model, control.problem
     if model is None:
         return {}
     coef = np.zeros(problem.n) if model.coef is None else model.coef
@@ -106,12 +119,12 @@ def _describe_model(control: Control) -> dict[str, Any]:
         coef = vectors @ ((values > 0) * (coef @ vectors))
     support = np.flatnonzero(coef)
     return {
-        "objective": control.objective,
+        "objective": control.incumbent.objective,
         "w": model.w,
         "b": float(model.b),
         "support": support,
         "dual_coef": coef[support],
-        "outliers": problem.outliers(control.scores),
+        "outliers": problem.outliers(control.incumbent.scores),
     }
 
 
@@ -127,7 +140,7 @@ def _kernel_warnings(problem: Problem) -> list[str]:
 
 def _is_trained(control: Control) -> bool:
     """Whether there is a model, and not just the constant one that a stopped solve began with."""
-    model = control.model
+    model = control.incumbent.model
     return model is not None and not (model.is_constant and control.should_stop())
 
 
@@ -136,7 +149,7 @@ def _advice(control: Control) -> list[str]:
     problem = control.problem
     if problem.classes is None:
         return []
-    scores = control.scores[problem.weights > 0]
+    scores = control.incumbent.scores[problem.weights > 0]
     remedy = "Try a larger C, or balanced class weights"
     if np.ptp(scores) < 1e-6:
         return [f"the model is constant: it ignores the features. {remedy}"]

@@ -123,10 +123,8 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     if (kernel_scales := content.get("kernel_scales")) is not None:
         function = replace(function, scales=_numbers(kernel_scales, encoding.width))
     if (given := content.get("calibration")) is not None:
-        slope, offsets = (
-            _numbers(given["slope"]),
-            _numbers(given["offsets"], len(content["classes"])),
-        )
+        slope = _numbers(given["slope"])
+        offsets = _numbers(given["offsets"], len(content["classes"]))
         function = replace(function, calibration=Calibration(float(slope), offsets))
     if (slopes := content.get("slopes")) is not None:
         function = replace(function, slopes=_numbers(slopes, pairs))

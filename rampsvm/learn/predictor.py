@@ -201,11 +201,9 @@ class Predictor:
         return [*words, unknown] if own & set(truth) else [f"not scored: {unknown}"]
 
     def _align_sparse(self, table: Table, notes: list[str]) -> Matrix:
-        X, base, width = (
-            table.sparse,
-            self.schema.index_base,
-            self.encoding.size or self.encoding.width,
-        )
+        X = table.sparse
+        base = self.schema.index_base
+        width = self.encoding.size or self.encoding.width
         assert X is not None and base is not None
         if base and (X.indices == 0).any():
             row = np.searchsorted(X.indptr, np.argmin(X.indices), side="right") - 1

@@ -98,10 +98,8 @@ def _scores(task: Task, rows: Ints, answers: list[_Answers]) -> Iterator[str]:
         matrices.append(confusion_matrix(y, predicted, labels=classes, sample_weight=weights))
         table.append({"": name, **_accuracies(matrices[-1]), "AUC": _auc(y, weights, folds)})
     yield from _indented(as_text(table, left=[""]))
-    accuracy, independent = (
-        matrices[0].trace() / weights.sum(),
-        task.independent_weights[rows].sum(),
-    )
+    accuracy = matrices[0].trace() / weights.sum()
+    independent = task.independent_weights[rows].sum()
     error = 2 * np.sqrt(max(accuracy * (1 - accuracy), 1 / independent) / independent)
     yield f"  by chance, the accuracy may be off by {100 * error:.1f} points"
     yield from _mistakes(matrices[0], list(map(str, task.classes.tolist())))

@@ -107,10 +107,8 @@ def by_outliers(fitted: Fitted) -> Verdicts:
     """The rows that the model gave up, which are those with a score from ½ up."""
     task, training = fitted.task, fitted.training
     said = training.function.judge(task.X)
-    options, suspect = (
-        fitted.predictor.about["options"],
-        np.isin(np.arange(len(task.y)), training.outliers),
-    )
+    options = fitted.predictor.about["options"]
+    suspect = np.isin(np.arange(len(task.y)), training.outliers)
     if task.classes is None:
         sizes = np.abs(task.y - said.decisions)
         scores = sizes / (sizes + options["epsilon"] + options["cap"])

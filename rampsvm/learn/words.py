@@ -28,12 +28,11 @@ def learn_words(texts: Sequence[str]) -> dict[str, float]:
 def count_words(texts: Iterable[str], words: dict[str, float]) -> Matrix:
     """Each row has length 1, unless it has none of the words."""
     from scipy.sparse import csr_array
-    from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.preprocessing import normalize
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
-    counts = CountVectorizer(analyzer=_split, vocabulary=list(words), dtype=float).transform(texts)
-    counts.data = (1 + np.log(counts.data)) * np.array([*words.values()])[counts.indices]
-    return csr_array(normalize(counts))
+    vectorizer = TfidfVectorizer(analyzer=_split, vocabulary=list(words), sublinear_tf=True)
+    vectorizer.idf_ = np.array(list(words.values()))
+    return csr_array(vectorizer.transform(texts))
 
 
 def looks_like_text(column: Column) -> bool:

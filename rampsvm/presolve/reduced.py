@@ -122,10 +122,8 @@ class Reduced:
 
     def value(self, point: Floats) -> float:
         margins = self.margins(point)
-        losses, penalty = (
-            self.loss.values(np.ones(1), margins, self.trusted),
-            point[:-1] @ point[:-1],
-        )
+        losses = self.loss.values(np.ones(1), margins, self.trusted)
+        penalty = point[:-1] @ point[:-1]
         if self.is_bare:
             return float(penalty / 2 + self.costs @ losses)
         is_hard = np.isinf(self.costs)
@@ -190,10 +188,8 @@ class Reduced:
 
     def resampled(self, samples: Ints, factors: Floats) -> "Reduced":
         """With some samples alone, each weighted by a factor. Only its points have a meaning."""
-        sides, rest = (
-            np.arange(0, self.data_rows, self.samples),
-            np.arange(self.data_rows, len(self.y)),
-        )
+        sides = np.arange(0, self.data_rows, self.samples)
+        rest = np.arange(self.data_rows, len(self.y))
         rows = np.concatenate([np.add.outer(sides, samples).ravel(), rest])
         factors = np.concatenate([np.tile(factors, len(sides)), np.ones(len(rest))])
         parts = {name: getattr(self, name)[rows] for name in Rows._fields}

@@ -330,7 +330,8 @@ def test_each_solver_accepts_its_exported_start(run, kind, words):
 
 def test_export_model_writes_the_starts_that_are_asked_for(tmp_path):
     model, path = build_model(Problem(*B)), tmp_path / "m.lp"
-    assert [file.name for file in export_model(model, path)] == ["m.lp", "m.sol"]
+    assert {"m.lp", "m.sol", "m.cplex.mst"} < {file.name for file in export_model(model, path)}
+    assert [file.name for file in export_model(model, path, starts=["scip"])] == ["m.lp", "m.sol"]
     assert export_model(model, path, starts=["cplex"])[1:] == [tmp_path / "m.cplex.mst"]
 
 

@@ -1,6 +1,7 @@
 """Checkpoints, a tree that a real Dask cluster shares, the log and the callback."""
 
 import json
+import pickle
 import random
 import shutil
 import signal
@@ -167,9 +168,9 @@ def test_the_callback_gets_the_incumbent_and_stops_the_solve():
         now.stop()
 
     assert solve(Problem(X, y), progress=watch).status == "interrupted"
-    _, objective, _, _, _ = now = seen[0]
+    now = pickle.loads(pickle.dumps(seen[0]))
     losses = np.clip(1 - y * (X @ now.w + now.b), 0, 2)
-    assert now.w @ now.w / 2 + losses.sum() == pytest.approx(objective)
+    assert now.w @ now.w / 2 + losses.sum() == pytest.approx(now.objective)
 
 
 def test_a_checkpoint_is_found_by_its_contents(run):

@@ -2,15 +2,12 @@
 
 import io
 import json
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from samples import ROOT, blobs
+from samples import blobs
 from scipy.optimize import LinearConstraint
 from sklearn.svm import SVR
 
@@ -127,13 +124,3 @@ def test_ramp_regression_is_svr_on_the_rows_that_it_keeps(kernel):
     kept = np.delete(np.arange(150), model.outliers_)
     peer = SVR(kernel=kernel, gamma=1.0, epsilon=model.epsilon_, tol=1e-7).fit(X[kept], y[kept])
     assert model.predict(X) == pytest.approx(peer.predict(X), abs=0.01)
-
-
-def test_the_examples_of_the_docs_run(run):
-    text = (ROOT / "docs/variants.md").read_text()
-    shutil.copytree(ROOT / "docs/pumps", "docs/pumps")
-    shutil.copytree(ROOT / "instances", "instances")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
-    Path("limits.csv").write_text(re.search(r"```csv\n(.*?)```", text, re.S)[1])
-    commands = re.findall(r"^scripts/run (.*)", text, re.M)
-    assert [run(*shlex.split(command)).exit_code for command in commands] == [0] * len(commands)

@@ -60,7 +60,7 @@ def test_every_route_matches_enumeration(kind, loss, seed):
     for search in ("box", "sample"):
         control = search_without_heuristic(problem, search=search)
         assert control.proved, search
-        assert control.objective == pytest.approx(optimum, rel=3e-6), search
+        assert control.incumbent.objective == pytest.approx(optimum, rel=3e-6), search
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -160,9 +160,9 @@ def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, lo
         "rampsvm.core.control._TRACE_GROWTH", 0
     )  # so that no quick rung is left out
     control = search_without_heuristic(problem, "groups", search=search)
-    assert control.proved and control.objective == pytest.approx(optimum, rel=2e-6)
-    assert len({bound for _, _, bound in control.trace}) > 3
-    assert max(bound for _, _, bound in control.trace) <= optimum * (1 + 1e-9)
+    assert control.proved and control.incumbent.objective == pytest.approx(optimum, rel=2e-6)
+    assert len({bound for _, _, bound in control.statistics.trace}) > 3
+    assert max(bound for _, _, bound in control.statistics.trace) <= optimum * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("search", ["box", "sample"])

@@ -83,8 +83,8 @@ def test_the_bound_of_groups_is_proved_in_parts(options, tmp_path):
         partition = Partition(control, 1e7)
         while not partition.groups:
             partition.advance(1e7, 1, 1e7)
-    assert checker.check(control.proof).claim["bound"] == pytest.approx(partition.proved)
-    assert sum("share" in line for line in read(control.proof)) > 1
+    assert checker.check(control.notes.proof).claim["bound"] == pytest.approx(partition.proved)
+    assert sum("share" in line for line in read(control.notes.proof)) > 1
 
 
 def test_a_solve_with_no_time_proves_its_model_alone(tmp_path):

@@ -19,8 +19,5 @@ class RampRegression(CappedLoss):
     def shortfall(self, y: Floats, scores: Floats) -> Floats:
         return np.abs(y - scores) - self.epsilon
 
-    def of_rows(self, y: Floats, scores: Floats) -> Floats:
-        return np.clip(self.shortfall(y, scores), 0, self.cap)
-
     def terms(self, y: Floats, costs: Floats) -> Terms:
         return residual_terms(y, costs, self.epsilon)

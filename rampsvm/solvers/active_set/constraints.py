@@ -132,12 +132,10 @@ def write_constraint(
     if p % DOUBLES == 0:
         store(constraints.least, p, spread(-math.inf))
         store(constraints.most, p, spread(math.inf))
-    constraints.row[p], constraints.sign[p], constraints.level[p], constraints.slope[p] = (
-        row,
-        sign,
-        level,
-        slope,
-    )
+    constraints.row[p] = row
+    constraints.sign[p] = sign
+    constraints.level[p] = level
+    constraints.slope[p] = slope
     constraints.unit[p] = rows.units[row]
     for j in range(len(constraints.columns)):
         constraints.columns[j, p] = rows.X[row, j]

@@ -46,12 +46,10 @@ def new_snapshots(qp: ActiveSet, number: int) -> Snapshots:
 @vectorised
 def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, basis, counts, scalars = qp.state, qp.basis.state, saved.counts[k], saved.scalars[k]
-    counts[0], counts[1], counts[2], counts[3] = (
-        state.height,
-        basis.slots,
-        basis.count,
-        basis.anchor,
-    )
+    counts[0] = state.height
+    counts[1] = basis.slots
+    counts[2] = basis.count
+    counts[3] = basis.anchor
     counts[4] = basis.age
     scalars[0], scalars[1], scalars[2] = state.b, state.value, basis.norm
     _move_arrays(qp, saved, k, True)
@@ -60,12 +58,10 @@ def save(qp: ActiveSet, saved: Snapshots, k: int) -> None:
 @vectorised
 def restore(qp: ActiveSet, saved: Snapshots, k: int) -> None:
     state, basis, counts, scalars = qp.state, qp.basis.state, saved.counts[k], saved.scalars[k]
-    state.height, basis.slots, basis.count, basis.anchor = (
-        counts[0],
-        counts[1],
-        counts[2],
-        counts[3],
-    )
+    state.height = counts[0]
+    basis.slots = counts[1]
+    basis.count = counts[2]
+    basis.anchor = counts[3]
     basis.age = counts[4]
     state.b, state.value, basis.norm = scalars[0], scalars[1], scalars[2]
     _move_arrays(qp, saved, k, False)

@@ -32,7 +32,8 @@ class Convex(Solver):
         return ("shrinking",)
 
     def run(self, control: Control) -> None:
-        with control.phase("solver"):
+        assert not control.problem.loss.capped, "the hinge's bound is no bound on a capped loss"
+        with control.statistics.phase("solver"):
             solve_convex(control)
 
 
@@ -41,7 +42,7 @@ def solve_convex(control: Control) -> None:
     if control.proved or control.should_stop():
         return
     engine = choose_engine(control)
-    control.details["method"] = engine.name
+    control.notes.details["method"] = engine.name
     if loss.budget:
         _solve_budget(control, engine, loss.budget)
         return
@@ -55,7 +56,7 @@ def solve_convex(control: Control) -> None:
         model = problem.meet_margins(model.scaled(1 / least), within=1e-3)
     control.offer(model, tolerance=1e-9)
     control.raise_bound(fit.dual)
-    control.multipliers = fit.alpha
+    control.evidence.multipliers = fit.alpha
 
 
 def warm_start(control: Control, terms: Terms) -> Fit | None:

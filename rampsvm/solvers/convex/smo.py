@@ -143,10 +143,8 @@ class _Stages:
         self.rows, m = rows, len(rows)
         slots = min(m, len(self.smo.memory) // m)
         at, diagonal = self.at.take(rows), np.append(self.smo.gram.diagonal[rows[:-1]], 0.0)
-        scores, stiffness = (
-            _with_padding(self.scores[rows], 0.0),
-            _with_padding(diagonal + at.softness, 0.0),
-        )
+        scores = _with_padding(self.scores[rows], 0.0)
+        stiffness = _with_padding(diagonal + at.softness, 0.0)
         rise, fall, hidden = (_with_padding(np.full(m, x), x) for x in (-np.inf, np.inf, np.inf))
         cache = self.smo.memory[: slots * m].reshape(slots, m)
         self.work = work = WorkingSet(
@@ -196,11 +194,9 @@ class _Stages:
         slots, self.next_slot = slice(first, first + len(rows)), first + len(rows)
         evicted = self.owner[slots][self.owner[slots] >= 0]
         work.slot[evicted], work.hidden[evicted] = -1, np.inf
-        work.slot[rows], work.hidden[rows], self.owner[slots] = (
-            first + np.arange(len(rows)),
-            0.0,
-            rows,
-        )
+        work.slot[rows] = first + np.arange(len(rows))
+        work.hidden[rows] = 0.0
+        self.owner[slots] = rows
         if len(rows):
             block = work.columns[slots]
             self.fill(self.in_gram[rows], block)

@@ -45,13 +45,13 @@ class Hitting:
 
     def search(self, work: float) -> None:
         """Until there is a model, or so much work is done. An infinite bound says there is none."""
-        control, until = self.control, self.control.work + work
-        while self.waiting and control.model is None and control.work < until:
+        control, until = self.control, self.control.statistics.work + work
+        while self.waiting and control.incumbent.model is None and control.statistics.work < until:
             if control.limit_reached():
                 return
-            control.nodes += 1
+            control.statistics.nodes += 1
             self.waiting += self._children(self.waiting.pop())
-        if not self.waiting and self._is_sure and control.model is None:
+        if not self.waiting and self._is_sure and control.incumbent.model is None:
             control.raise_bound(math.inf)
 
     def _children(self, node: _Node) -> list[_Node]:
@@ -87,7 +87,7 @@ class Hitting:
         return None
 
     def _solve(self, rows: Ints) -> tuple[Ints | None, Floats]:
-        self.control.work += effort.CONFLICT + len(rows) * len(self.system.columns) ** 2
+        self.control.statistics.work += effort.CONFLICT + len(rows) * len(self.system.columns) ** 2
         return self.system.solve(rows)
 
     def _offer(self, theta: Floats) -> None:

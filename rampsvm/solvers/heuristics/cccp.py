@@ -48,10 +48,8 @@ def descend(
     for slope in slopes:
         terms, value, kept = rows.terms().weighted(slope), np.inf, np.empty(0, bool)
         for _ in range(max(1, rounds // len(slopes))):
-            previous, kept = (
-                kept,
-                (terms.shortfall(fit.scores) < caps).all(0) & (terms.upper[0] > 0),
-            )
+            previous = kept
+            kept = (terms.shortfall(fit.scores) < caps).all(0) & (terms.upper[0] > 0)
             if np.array_equal(kept, previous) or not kept.any():
                 break
             old, fit = fit, refit(terms.only(kept), fit)

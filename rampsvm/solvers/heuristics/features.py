@@ -35,20 +35,21 @@ def solve_on(
         part = part.but(X=np.zeros((part.n, 1)), constraints=limits)
     limits_left = {"time_limit": control.seconds_left * share, "node_limit": control.nodes_left}
     side = control.side_solve(part.but(max_features=None), replace(control.settings, **limits_left))  # type: ignore[arg-type]
-    side.objective, side.work_limit = ceiling, (control.work_limit - control.work) * share
+    side.incumbent.objective = ceiling
+    side.work_limit = control.work_left * share
     side.crew = control.crew
     side.offer_constants()
     try:
         solver(side)
     finally:
-        control.nodes += side.nodes
-        control.work += side.work + effort.NEW_GROUP
-        if side.model is not None:
+        control.statistics.nodes += side.statistics.nodes
+        control.statistics.work += side.statistics.work + effort.NEW_GROUP
+        if side.incumbent.model is not None:
             w = np.zeros(problem.d)
-            w[columns] = np.asarray(side.model.w)[: len(columns)]
-            control.offer(Model(w, side.model.b))
-    is_refuted = side.model is not None and side.contradicted
-    side.bound = 0.0 if is_refuted else min(side.bound, side.objective)
+            w[columns] = np.asarray(side.incumbent.model.w)[: len(columns)]
+            control.offer(Model(w, side.incumbent.model.b))
+    is_refuted = side.incumbent.model is not None and side.contradicted
+    side.bound = 0.0 if is_refuted else min(side.bound, side.incumbent.objective)
     return side
 
 
@@ -71,21 +72,21 @@ class FeatureChoice:
             side = solve_on(control, columns := np.sort(self.ranked[:count]), self.heuristic)
             if count == len(self.ranked):
                 control.raise_bound(side.bound)
-            if side.model is None or count == 0:
+            if side.incumbent.model is None or count == 0:
                 break
-            use = np.abs(np.asarray(side.model.w)) * self._spreads[columns]
+            use = np.abs(np.asarray(side.incumbent.model.w)) * self._spreads[columns]
             self.ranked[:count] = columns[np.argsort(-use, kind="stable")]
             if count == self.size:
                 break
             count = (count + self.size) // 2
-        if control.model is None and control.bound == 0:
+        if control.incumbent.model is None and control.bound == 0:
             self._find_any()
 
     def _find_any(self) -> None:
         control, least = self.control, math.inf
         for columns in self.subsets():
             least = min(least, solve_on(control, columns, self.heuristic).bound)
-            if control.model is not None or control.limit_reached():
+            if control.incumbent.model is not None or control.limit_reached():
                 return
         control.raise_bound(least)
 
@@ -94,9 +95,9 @@ class FeatureChoice:
         control, ranked, size = self.control, self.ranked, self.size
         pairs = itertools.product(range(size, len(ranked)), reversed(range(size)))
         while tries > 0 and not control.should_stop() and (pair := next(pairs, None)):
-            before, trial, tries = control.objective, ranked.copy(), tries - 1
+            before, trial, tries = control.incumbent.objective, ranked.copy(), tries - 1
             trial[[*pair]] = trial[[*pair[::-1]]]
             solve_on(control, np.sort(trial[:size]), self.heuristic)
-            if control.objective < before * (1 - 1e-6):
+            if control.incumbent.objective < before * (1 - 1e-6):
                 ranked[:] = trial
                 pairs = itertools.product(range(size, len(ranked)), reversed(range(size)))

@@ -16,17 +16,17 @@ _UNDECIDED = "found no model, and rounding stands in the way of a proof that the
 def find_first_model(control: Control) -> None:
     """Or prove that there is none. The heuristic and the search for that proof take turns."""
     hitting, problem = Hitting(control), control.problem.but(norm="l2")
-    if (theta := hitting.meet_constraints()) is None or control.model is not None:
+    if (theta := hitting.meet_constraints()) is None or control.incumbent.model is not None:
         return
     ceiling = problem.capped_loss.height * float(problem.costs.sum()) + float(theta @ theta)
     work, widenings = _FIRST_WORK, 0
-    while control.model is None and control.bound == 0 and not control.should_stop():
+    while control.incumbent.model is None and control.bound == 0 and not control.should_stop():
         if widenings < _WIDENINGS:
             ceiling, widenings = ceiling * _WIDENING, widenings + 1
             heuristic = PrimalHeuristic(presolve(problem, ceiling), control)
             heuristic.start()
         elif not hitting.waiting:
-            control.message = _UNDECIDED
+            control.notes.message = _UNDECIDED
             return
         heuristic.walk(10**9, work / 4)
         reduced = heuristic.reduced

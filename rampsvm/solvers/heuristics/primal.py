@@ -54,15 +54,15 @@ class PrimalHeuristic:
             takes_all = self.loss.jumps or reduced.samples <= most
             self._exact = LocalSearch(reduced if takes_all else self._sample(most), self.rng)
         self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
-        if control.model is not None:
-            self.best = Candidate.at(reduced, reduced.locate(control.model))
+        if control.incumbent.model is not None:
+            self.best = Candidate.at(reduced, reduced.locate(control.incumbent.model))
         self._walkers = [self.local]
         self._seen = self._carried = np.inf
 
     @property
     def value(self) -> float:
         """The best objective known, in either coordinates."""
-        return min(self.best.value, self.control.objective)
+        return min(self.best.value, self.control.incumbent.objective)
 
     def start(self) -> None:
         """Descend from the hinge SVM, and from starts that outliers do not fool as easily."""

@@ -5,6 +5,7 @@ from itertools import chain
 import numpy as np
 
 from rampsvm.core.control import Control
+from rampsvm.core.problem import Problem
 from rampsvm.core.terms import Terms
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.presolve.restate import is_reducible, presolve
@@ -44,27 +45,28 @@ def find_start(
     if must_choose(problem):
         choose_features(control).swap(effort[0] * _SWAPS_PER_MOVE)
         return None
-    reducible, had_model = is_reducible(problem), control.objective < np.inf
+    reducible = is_reducible(problem)
+    had_model = control.incumbent.objective < np.inf
     if reducible and not had_model:
-        with control.phase("heuristic"):
+        with control.statistics.phase("heuristic"):
             find_first_model(control)
-    if control.model is None:  # and any objective is a ceiling, which few models will be below
+    if control.incumbent.model is None:
+        # An objective without a model is a ceiling, which few models will be below.
         return PrimalHeuristic(restate(control), control) if had_model and reducible else None
-    narrow = (
-        reducible and min(problem.n, problem.d if problem.kernel.linear else problem.n) <= _NARROW
-    )
-    with control.phase("heuristic"):
+    narrow = reducible and _most_rank(problem) <= _NARROW
+    with control.statistics.phase("heuristic"):
         if not narrow:
             _descend_from_hinge(control)
         elif problem.norm == "l1" or not had_model:
             _lower_the_ceiling(control)
     if reducible and resumable and not narrow and _cost_of_a_node(control) > control.work_limit:
-        control.work, resumable = control.work_limit, False
+        control.statistics.work = control.work_limit
+        resumable = False
     if not (narrow or (reducible and (resumable or problem.variants))) or control.should_stop():
         return None
-    with control.phase("presolve"):
+    with control.statistics.phase("presolve"):
         reduced = restate(control)
-    with control.phase("heuristic"):
+    with control.statistics.phase("heuristic"):
         heuristic = PrimalHeuristic(reduced, control)
         if narrow:
             heuristic.start()
@@ -74,18 +76,22 @@ def find_start(
     return heuristic
 
 
+def _most_rank(problem: Problem) -> int:
+    return min(problem.n, problem.d) if problem.kernel.linear else problem.n
+
+
 def _cost_of_a_node(control: Control) -> float:
     """Roughly, the work of one convex solve in a search, which cannot be cut short."""
-    problem, model = control.problem, control.model
+    problem, model = control.problem, control.incumbent.model
     assert model is not None
-    rank = min(problem.n, problem.d) if problem.kernel.linear else problem.n
+    rank = _most_rank(problem)
     pivots = _PIVOTS_A_ROW * (rank if model.coef is None else np.count_nonzero(model.coef))
     return pivots * (PRICING.per_cell * problem.n + PIVOT.per_cell * min(pivots, rank)) * rank
 
 
 def choose_features(control: Control) -> FeatureChoice:
     choice = FeatureChoice(control, lambda side: find_start(side, _NO_WALK))
-    with control.phase("heuristic"):
+    with control.statistics.phase("heuristic"):
         choice.eliminate()
     return choice
 
@@ -96,12 +102,15 @@ def restate(control: Control, least_rebate: bool = False, ceiling: float = np.in
     The l1 norm's rebate costs the bound ``rebate × ‖w‖₁``, and a small one costs digits. The least
     is small enough for any w, and the usual one for a w ten times the incumbent's.
     """
-    problem, model, ceiling = control.problem, control.model, min(control.objective, ceiling)
+    problem = control.problem
     if not problem.variants:
         return presolve(problem)
-    if "ceiling" in control.resumed:  # its open nodes are in those coordinates
-        return presolve(problem, control.resumed["ceiling"], control.resumed["rebate"])
-    ceiling, rebate = max(ceiling, 1e-100), control.settings.gap / 20
+    saved = control.resumption.saved
+    if "ceiling" in saved:  # its open nodes are in those coordinates
+        return presolve(problem, saved["ceiling"], saved["rebate"])
+    model = control.incumbent.model
+    ceiling = max(min(control.incumbent.objective, ceiling), 1e-100)
+    rebate = control.settings.gap / 20
     if not least_rebate and problem.norm == "l1":
         share = np.abs(np.append(model.w, 0)).sum() / ceiling if model else _USUAL_SHARE  # type: ignore[arg-type]
         rebate /= min(max(10 * share, rebate / _MOST_REBATE), 1.0)
@@ -110,9 +119,10 @@ def restate(control: Control, least_rebate: bool = False, ceiling: float = np.in
 
 def _lower_the_ceiling(control: Control) -> None:
     """By the l2 problem's models, which are good under the l1 norm too, and valued under it."""
-    assert control.model is not None
+    assert control.incumbent.model is not None
     twin = control.problem.with_l2_norm(control.problem.C)
-    PrimalHeuristic(presolve(twin, max(twin.objective(control.model), 1e-100)), control).start()
+    ceiling = max(twin.objective(control.incumbent.model), 1e-100)
+    PrimalHeuristic(presolve(twin, ceiling), control).start()
 
 
 def _descend_from_hinge(control: Control) -> None:

@@ -25,11 +25,11 @@ def find_ranges(
     plain = textbook(layout, objective)
     if not settings.tighten or settings.big_m is not None:
         return plain, 0.0
-    with control.phase("tighten"):
+    with control.statistics.phase("tighten"):
         ranges, bound = tighten(layout, plain, objective, control, may_fix)
     rows = layout.rows
-    control.details["tightening"] = {
-        "seconds": control.phases["tighten"],
+    control.notes.details["tightening"] = {
+        "seconds": control.statistics.phases["tighten"],
         "rows": len(rows),
         "fixed": int((ranges.fixed[rows] >= 0).sum()),
         "mean_big_m_before": float(plain.big_m[rows].mean()),
@@ -63,11 +63,11 @@ def objection_to_m(layout: Layout, ranges: Ranges, big_m: float | None) -> str |
 
 def complete(model: PyomoModel, layout: Layout, control: Control) -> tuple[Ranges, float]:
     """Add the ranges and the start that the incumbent gives."""
-    assert control.model is not None
-    ranges, bound = find_ranges(layout, control, control.objective)
-    with control.phase("build"):
+    assert control.incumbent.model is not None
+    ranges, bound = find_ranges(layout, control, control.incumbent.objective)
+    with control.statistics.phase("build"):
         state_ranges(model, layout, ranges, control.settings.big_m)
-        write_start(model, layout, control.model)
+        write_start(model, layout, control.incumbent.model)
     return ranges, bound
 
 
@@ -77,10 +77,10 @@ def solve_capped(
     """`take` is given each of the solver's solutions."""
     control = session.control
     if model is None:
-        with control.phase("build"):
+        with control.statistics.phase("build"):
             model = build(layout)
     ranges, own_bound = complete(model, layout, control)
-    control.message = objection = objection_to_m(layout, ranges, control.settings.big_m)
+    control.notes.message = objection = objection_to_m(layout, ranges, control.settings.big_m)
 
     def on_solution() -> None:
         take(read_model(model, layout))

@@ -25,24 +25,32 @@ _WIDENING, _TRIES = 30, 5  # beyond, M is too large to be trusted
 def solve_cold(session: Session, layout: Layout, take: Callable[[Model], None]) -> None:
     """`take` is given each of the solver's solutions."""
     control, problem, big_m = session.control, layout.problem, session.control.settings.big_m
-    with control.phase("build"):
+    with control.statistics.phase("build"):
         model = build(layout)
-    assumed = control.objective
-    if control.model is None and layout.formulation == "big-m":
+    assumed = control.incumbent.objective
+    if control.incumbent.model is None and layout.formulation == "big-m":
         assumed = problem.capped_loss.height * float(problem.costs.sum())
     for _ in range(_TRIES):
-        ceiling = assumed if assumed < control.objective else math.inf
+        ceiling = assumed if assumed < control.incumbent.objective else math.inf
         if layout.formulation == "big-m":
-            with control.phase("build"):
+            with control.statistics.phase("build"):
                 state_big_m(model, layout, ranges := textbook(layout, assumed), big_m)
-            control.message = objection_to_m(layout, ranges, big_m)
-            ceiling = 0.0 if control.message else ceiling
+            control.notes.message = objection_to_m(layout, ranges, big_m)
+            ceiling = 0.0 if control.notes.message else ceiling
         session.run(model, lambda: take(read_model(model, layout)), ceiling=ceiling)
-        if control.objective <= assumed or not ceiling or control.limit_reached():
+        if control.incumbent.objective <= assumed or not ceiling or control.limit_reached():
             break
-        assumed = control.objective if control.model is not None else _WIDENING * assumed
-    if control.model is None and 0 < control.bound < math.inf and not control.limit_reached():
-        control.message = (
+        assumed = (
+            control.incumbent.objective
+            if control.incumbent.model is not None
+            else _WIDENING * assumed
+        )
+    if (
+        control.incumbent.model is None
+        and 0 < control.bound < math.inf
+        and not control.limit_reached()
+    ):
+        control.notes.message = (
             f"no solution has an objective below {control.bound:g}. Only the indicator "
             "formulation can prove that there is none"
         )

@@ -27,7 +27,7 @@ _DUAL_GAP = 1e-9  # w is only as accurate as the root of the dual's gap
 def solve_convex(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:
     control, problem = session.control, layout.problem
     if model is None:
-        with control.phase("build"):
+        with control.statistics.phase("build"):
             model = build(layout)
     terms = problem.terms()
     if layout.formulation == "dual":
@@ -89,5 +89,5 @@ def _has_ray(session: Session, layout: Layout, model: PyomoModel) -> bool:
     ray.objective.expr = pyo.quicksum(ray.alpha.values())
     sums = [0.0]
     session.run(ray, lambda: sums.append(sum(alpha.value for alpha in ray.alpha.values())))
-    session.control.details.pop("solver_bound", None)  # it is the ray's, not the problem's
+    session.control.notes.details.pop("solver_bound", None)  # it is the ray's, not the problem's
     return max(sums) > 0.5

@@ -69,7 +69,7 @@ def solve_restricted(
         if layout.formulation == "big-m":
             search = _BigMSearch(session, incumbent, touched)
             if search.find_a_solution() and not control.proved and not control.limit_reached():
-                search.attempt(control.objective)
+                search.attempt(control.incumbent.objective)
             return
         if layout.problem.loss.capped:
             _try_heuristic(incumbent)
@@ -85,7 +85,7 @@ def restate_big_m(session: Session, model: PyomoModel, layout: Layout, touched: 
     incumbent.consider()
     search = _BigMSearch(session, incumbent, touched)
     if found := search.find_a_solution():
-        search.state(session.control.objective)
+        search.state(session.control.incumbent.objective)
     return found
 
 
@@ -108,14 +108,14 @@ def _try_heuristic(incumbent: _Incumbent) -> float:
     control = incumbent.control
     trial = control.side_solve(control.problem, control.settings)
     trial.offer_constants()
-    with control.phase("heuristic"):
+    with control.statistics.phase("heuristic"):
         find_start(trial, THOROUGH)
-    if trial.model is None:
+    if trial.incumbent.model is None:
         control.raise_bound(trial.bound)
         raise Stopped
-    write_start(incumbent.model, incumbent.layout, trial.model)
+    write_start(incumbent.model, incumbent.layout, trial.incumbent.model)
     incumbent.consider()
-    return trial.objective
+    return trial.incumbent.objective
 
 
 class _BigMSearch:
@@ -139,7 +139,7 @@ class _BigMSearch:
             if self.attempt(assumed, _NODES_FOR_A_START) < math.inf and incumbent.values is None:
                 self.attempt(assumed)
         if incumbent.values is None:
-            control.message = (
+            control.notes.message = (
                 f"no solution has an objective below {control.bound:g}. Only the indicator "
                 "formulation can prove that there is none"
             )
@@ -157,7 +157,7 @@ class _BigMSearch:
         """Solve under the assumption. Returns the solver's bound."""
         control, incumbent = self.control, self.incumbent
         objection = objection_to_m(self.layout, self.state(assumed), control.settings.big_m)
-        control.message, ceiling = objection, 0.0 if objection else assumed
+        control.notes.message, ceiling = objection, 0.0 if objection else assumed
         warm = incumbent.values is not None
         return self.session.run(
             self.model, incumbent.consider, warm=warm, ceiling=ceiling, nodes=nodes

@@ -32,18 +32,18 @@ def solve_problem(solver: str, control: Control) -> None:
 def solve_laid_out(session: Session, layout: Layout, model: PyomoModel | None = None) -> None:
     """Solve the layout's model, which is built here unless it is given."""
     control = session.control
-    control.details["formulation"] = layout.formulation
+    control.notes.details["formulation"] = layout.formulation
     if control.problem.loss.capped and control.settings.cold:
         solve_cold(session, layout, partial(_take, control))
     elif control.problem.loss.capped:
         heuristic = find_start(control, THOROUGH)
-        if control.model is not None and not control.limit_reached():
+        if control.incumbent.model is not None and not control.limit_reached():
             solve_capped(session, layout, model, partial(_take, control))
         elif model is None and control.bound == 0 and not control.limit_reached():
             solve_cold(session, layout, partial(_take, control))  # we found no start to give it
-        if heuristic and control.model is not None:
-            with control.phase("polish"):
-                heuristic.submit(heuristic.reduced.locate(control.model))
+        if heuristic and control.incumbent.model is not None:
+            with control.statistics.phase("polish"):
+                heuristic.submit(heuristic.reduced.locate(control.incumbent.model))
     elif not control.limit_reached():
         solve_convex(session, layout, model)
 
@@ -54,8 +54,8 @@ def _take(control: Control, found: Model) -> None:
     if control.offer(found) or not problem.variants or not is_reducible(problem):
         return
 
-    ceiling = control.objective
-    if control.model is None:
+    ceiling = control.incumbent.objective
+    if control.incumbent.model is None:
         ceiling = 2 * problem.but(max_outliers=None).objective(found)
     if ceiling == math.inf:
         return
@@ -67,4 +67,4 @@ def _take(control: Control, found: Model) -> None:
     if problem.max_features is None:
         polish(control, found.w)
     elif len(columns := np.flatnonzero(w := np.asarray(found.w))):
-        solve_on(control, columns, partial(polish, w=w[columns]), control.objective)
+        solve_on(control, columns, partial(polish, w=w[columns]), control.incumbent.objective)

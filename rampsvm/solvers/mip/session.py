@@ -38,8 +38,12 @@ class Session:
             if control.settings.solver_options:
                 self.backend.check_options(control.settings.solver_options)
             version = run_apart(self.backend.version)
-        control.details["solver_version"] = f"{self.backend.title} {version}"
-        control.given = {"formulation": layout.formulation, "start": None, "tightening": False}
+        control.notes.solver_version = f"{self.backend.title} {version}"
+        control.notes.given = {
+            "formulation": layout.formulation,
+            "start": None,
+            "tightening": False,
+        }
         sizes = np.abs(layout.X).max(
             axis=0 if layout.problem.kernel.linear else None, keepdims=True
         )
@@ -77,31 +81,31 @@ class Session:
         control = self.control
         if control.limit_reached():
             return Outcome("not started")
-        with control.phase("transfer"):
+        with control.statistics.phase("transfer"):
             translation = Translation(model)
         self._check_abilities(translation)
         if ceiling and not self.tame:
             ceiling = 0.0
-            control.message = (
+            control.notes.message = (
                 "the numbers are too badly scaled for the solver's tolerances, so its bound is not "
                 f"used. {_REMEDY}"
             )
         before, request = control.bound, self._request(gap, nodes, translation if warm else None)
         self._note_what_is_given(model, warm)
         call = _Call(self, translation, request, on_solution, ceiling)
-        with control.phase("solver"):
+        with control.statistics.phase("solver"):
             outcome = call.run()
-        control.details |= {"solver_status": outcome.status, "solver_bound": outcome.bound}
+        control.notes.details |= {"solver_status": outcome.status, "solver_bound": outcome.bound}
         claimed = min(outcome.bound, ceiling)
-        if ceiling and 0 < control.objective * call.scale < _TAME_OBJECTIVE:
+        if ceiling and 0 < control.incumbent.objective * call.scale < _TAME_OBJECTIVE:
             control.retract_bound(before)  # the objective has fallen to the tolerances: rescale
             return self.run(model, on_solution, ceiling=ceiling, gap=gap, nodes=nodes)
         if (
             self._for_the_kernel(claimed)
-            > control.objective * (1 + 2 * request.tolerance) + 1e-9 / call.scale
+            > control.incumbent.objective * (1 + 2 * request.tolerance) + 1e-9 / call.scale
         ):
             control.retract_bound(before)
-            control.message = (
+            control.notes.message = (
                 f"the solver's bound, {claimed:g}, is above a model that we checked, so it is "
                 f"not used. {_REMEDY}"
             )
@@ -111,14 +115,14 @@ class Session:
                 control.retract_bound(max(before, last))
         self.is_relied_on = bool(ceiling) and control.bound > before
         if outcome.objection:
-            control.message = f"{outcome.objection}. {_REMEDY}"
+            control.notes.message = f"{outcome.objection}. {_REMEDY}"
         self._note_own_limit(outcome, request)
         return outcome
 
     def believed(self, bound: float, ceiling: float) -> float:
         """The solver's bound, less what its tolerances may have added."""
         bound = max(bound, 0.0) * (1 - _SLIP * self.control.settings.gap)
-        return min(self._for_the_kernel(bound), ceiling, self.control.objective)
+        return min(self._for_the_kernel(bound), ceiling, self.control.incumbent.objective)
 
     def _request(self, gap: float | None, nodes: int | None, start: Translation | None) -> Request:
         control, settings = self.control, self.control.settings
@@ -136,10 +140,10 @@ class Session:
     def _note_what_is_given(self, model: PyomoModel, warm: bool) -> None:
         control = self.control
         source = "heuristic" if control.start is None else "yours, or the heuristic's if better"
-        control.given |= {
+        control.notes.given |= {
             "start": source if warm else None,
-            "start_objective": control.objective if warm else None,
-            "tightening": "tightening" in control.details,
+            "start_objective": control.incumbent.objective if warm else None,
+            "tightening": "tightening" in control.notes.details,
             "ranges": hasattr(model, "implied") and hasattr(model.implied, "w_range"),
             "largest_big_m": max(model.M.values()) if self.formulation == "big-m" else None,
         }
@@ -162,8 +166,8 @@ class Session:
         if outcome.limit and not (is_ours or control.proved or control.limit_reached()):
             control.solver_limit = _STATUSES[outcome.limit]
             given = ", ".join(f"{name}={value}" for name, value in request.options.items())
-            control.message = f"the solver stopped at a limit of its own ({outcome.status})"
-            control.message += f", under the options {given}" if given else ""
+            control.notes.message = f"the solver stopped at a limit of its own ({outcome.status})"
+            control.notes.message += f", under the options {given}" if given else ""
 
 
 class _Call:
@@ -179,9 +183,9 @@ class _Call:
     ) -> None:
         self.session, self.control, self.request = session, session.control, request
         self.translation, self.on_solution, self.ceiling = translation, on_solution, ceiling
-        objective = self.control.objective
+        objective = self.control.incumbent.objective
         self.scale = 1 / objective if 0 < objective < 1 else 1.0  # the tolerances are absolute
-        self.nodes_before = self.control.nodes
+        self.nodes_before = self.control.statistics.nodes
         self.so_far = Outcome("stopped")
         self.has_enough = False
 
@@ -198,7 +202,7 @@ class _Call:
             outcome = self.so_far._replace(status="died", objection=str(death))
         if self.has_enough and outcome.duals is None:
             outcome = self.so_far  # how much further the solver got is a matter of timing
-        self.control.nodes = self.nodes_before + outcome.nodes
+        self.control.statistics.nodes = self.nodes_before + outcome.nodes
         if outcome.duals is not None:
             values = outcome.duals * self.translation.row_factors / self.scale
             duals = zip(self.translation.constraints, values, strict=True)
@@ -214,13 +218,15 @@ class _Call:
         elif kind == "settings":
             options = self.request.options  # as the user gave them, before any scaling
             scaled = self.session.backend.scaled_options(options, self.scale)
-            control.given["settings"] = value | {k: v for k, v in options.items() if v != scaled[k]}
+            control.notes.given["settings"] = value | {
+                k: v for k, v in options.items() if v != scaled[k]
+            }
         elif kind == "solution" and not self.has_enough:
             self.translation.load(value)
             self.on_solution()
         elif kind == "bound" and not self.has_enough:
             self.so_far = Outcome("stopped", *value)
-            control.nodes = self.nodes_before + self.so_far.nodes
+            control.statistics.nodes = self.nodes_before + self.so_far.nodes
             control.raise_bound(self.session.believed(self.so_far.bound / self.scale, self.ceiling))
         # A gap tighter than the user's is only a means to theirs.
         self.has_enough = control.proved and self.request.gap < control.target_gap / 2

@@ -56,12 +56,12 @@ def tighten(
     leaves_span = not may_fix or layout.problem.norm == "l1"
     if leaves_span and reduced.X.shape[1] < problem.d + (problem.bias == "penalized"):
         return ranges, 0.0  # its optimum may need the directions that presolve dropped
-    deadline = control.seconds + _SHARE_OF_TIME * control.seconds_left
+    deadline = control.statistics.seconds + _SHARE_OF_TIME * control.seconds_left
 
     allowance = min(_WORK, _WORK_PER_SQUARED_ROW * len(reduced.y) ** 2)
 
     def is_spent(work: float) -> bool:
-        return work >= allowance or control.should_stop() or control.seconds >= deadline
+        return work >= allowance or control.should_stop() or control.statistics.seconds >= deadline
 
     bound = 0.0
     if problem.kernel.linear and reduced.X.shape[1] <= _COVER_FEATURES:
@@ -141,9 +141,9 @@ def _probe(
     is_spent: Callable[[float], bool],
 ) -> Ranges:
     """Fix each row to the incumbent's choice where the opposite one is proved worse."""
-    assert control.model is not None
+    assert control.incumbent.model is not None
     search = SampleSearch(reduced, control.settings)
-    excess = reduced.margins(reduced.locate(control.model)) - reduced.loss.kink + 1e-7
+    excess = reduced.margins(reduced.locate(control.incumbent.model)) - reduced.loss.kink + 1e-7
     waiting = [int(row if excess[row] >= 0 else ~row) for row in np.argsort(-np.abs(excess))]
     decided: list[int] = []
     work, allowance = 0.0, 2e5

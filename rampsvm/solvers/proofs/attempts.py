@@ -49,10 +49,10 @@ class Attempt:
 
 def best_attempt(control: Control, problem: Problem, folder: Path) -> Attempt:
     """`problem` is the control's, with dense data."""
-    target = min(control.bound, control.objective * (1 - control.target_gap))
+    target = min(control.bound, control.incumbent.objective * (1 - control.target_gap))
     lanes = _lanes(control, problem, target) if target > 0 else []
     runs = [itertools.chain(*(each.run(control, folder) for each in lane)) for lane in lanes]
-    seconds = {k: _HEAD_START * control.seconds * (k > 0) for k in range(len(lanes))}
+    seconds = {k: _HEAD_START * control.statistics.seconds * (k > 0) for k in range(len(lanes))}
     best = Attempt(problem, (), False)
     while (
         seconds
@@ -79,12 +79,12 @@ def _lanes(control: Control, problem: Problem, target: float) -> list[list[Attem
             goals = (Goal(target, rows, np.array(choice)) for choice in choices)
             lanes.append([Attempt(whole, goals, by_boxes, choices=True)])
     if is_reducible(whole):
-        leads = control.details.get("search") == "box"
+        leads = control.evidence.search == "box"
         kinds = (leads, not leads) if boxes_suit(problem, problem.d) else (False,)
         if not lanes:
             lanes += [[Attempt(whole, [Goal(target, rows, columns)], kind)] for kind in kinds]
         lanes.append([Attempt(whole, [Goal(s * target, rows, columns)], kinds[0]) for s in _LOWER])
-    if groups := [group for group in control.groups if group.bound > 0]:
+    if groups := [group for group in control.evidence.groups if group.bound > 0]:
         # The shares are rounded down, so that they sum to at most 1.
         goals = (Goal(g.bound / g.share, g.rows, columns, g.share * (1 - 1e-15)) for g in groups)
         leads = math.fsum(group.bound for group in groups) >= target * (1 - 1e-9)

@@ -80,10 +80,8 @@ def prove(
     settings = replace(settings, disable=(*settings.disable, *_UNJUSTIFIED))
     search: BoxSearch | SampleSearch
     if by_boxes and reduced.X.shape[1] == len(reduced.coordinates.centre):
-        search, waiting = (
-            BoxSearch(reduced, settings, journal=True),
-            [_first_box(reduced, goal, head)],
-        )
+        search = BoxSearch(reduced, settings, journal=True)
+        waiting = [_first_box(reduced, goal, head)]
     else:
         search = SampleSearch(reduced, settings, journal=True)
         waiting = search.roots(goal.cutoff)

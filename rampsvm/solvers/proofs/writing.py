@@ -1,4 +1,4 @@
-"""What a proof can cover, its claim, and its file. ``docs/proofs.md`` has the format."""
+"""What a proof can cover, its claim, and its file. ``docs/proof-format.md`` has the format."""
 
 import hashlib
 import math
@@ -91,15 +91,15 @@ def proving(control: Control) -> Iterator[None]:
         if not control.proved and control.seconds_left == 0:
             control.solver_limit = Status.TIME_LIMIT
         control.settings = settings
-        if control.model is None:
-            control.warnings.append("no proof was written, because there is no model")
+        if control.incumbent.model is None:
+            control.notes.warnings.append("no proof was written, because there is no model")
             return
         try:
-            with control.phase("proof"):
+            with control.statistics.phase("proof"):
                 _write(control, _reasoning(control, Path(scratch.name)), folder)
         except (OSError, InputError) as error:  # such as a full disk
             cause = getattr(error, "strerror", None) or error
-            control.warnings.append(f"no proof was written, and the model is kept: {cause}")
+            control.notes.warnings.append(f"no proof was written, and the model is kept: {cause}")
 
 
 def _reasoning(control: Control, scratch: Path) -> Attempt:
@@ -110,11 +110,11 @@ def _reasoning(control: Control, scratch: Path) -> Attempt:
     if problem.loss.capped:
         with suppress(Stopped):
             attempt = best_attempt(control, problem, scratch)
-    elif control.multipliers is not None and control.bound > 0:
+    elif control.evidence.multipliers is not None and control.bound > 0:
         with stoppable(lambda: False, 1):
             attempt.parts = [_dual_point(control, problem, scratch / "leaf")]
-    if control.proved and attempt.bound < control.objective * (1 - control.settings.gap):
-        control.message = (
+    if control.proved and attempt.bound < control.incumbent.objective * (1 - control.settings.gap):
+        control.notes.message = (
             f"the solver's bound is {control.bound:.9g}, but its proof was not completed"
         )
     return attempt
@@ -122,9 +122,11 @@ def _reasoning(control: Control, scratch: Path) -> Attempt:
 
 def _dual_point(control: Control, problem: Problem, body: Path) -> Part:
     """A convex problem's tree is one leaf, in which every row is kept."""
-    assert control.multipliers is not None
+    assert control.evidence.multipliers is not None
     terms, live, is_free = problem.terms(), np.flatnonzero(problem.costs), problem.bias == "free"
-    alpha = terms.balanced(control.multipliers) if is_free else control.multipliers
+    alpha = (
+        terms.balanced(control.evidence.multipliers) if is_free else control.evidence.multipliers
+    )
     if terms.hard:  # its best multiple
         beta = terms.signed(alpha)
         model = Model(problem.X.T @ beta, 0.0) if problem.kernel.linear else Model(None, 0.0, beta)
@@ -132,7 +134,7 @@ def _dual_point(control: Control, problem: Problem, body: Path) -> Part:
         alpha = alpha * alpha.sum() / (squares + (problem.bias == "penalized") * beta.sum() ** 2)
     rows = np.flatnonzero(alpha := alpha[:, live].ravel())
     body.write_bytes(packed([{"rows": rows.tolist(), "alpha": alpha[rows].tolist()}]))
-    bound = min(control.bound, control.objective) * (1 - margin(control.settings))
+    bound = min(control.bound, control.incumbent.objective) * (1 - margin(control.settings))
     head = {"share": 1.0, "samples": live[:, None], "bound": bound}
     head |= {"centre": np.median(problem.X, axis=0), "level": np.median(problem.y)}
     return Part(plain(head), body)
@@ -140,11 +142,13 @@ def _dual_point(control: Control, problem: Problem, body: Path) -> Part:
 
 def _write(control: Control, attempt: Attempt, folder: Path) -> None:
     """The file is named after its claim, so no other solve's proof is lost to it."""
-    assert control.model is not None
+    assert control.incumbent.model is not None
     bound = max(attempt.bound, 0.0)
     claim = {
         "format": checker.FORMAT,
-        **claim_of_model(control.problem.options(), control.model, control.objective),
+        **claim_of_model(
+            control.problem.options(), control.incumbent.model, control.incumbent.objective
+        ),
         "bound": bound,
         "choices": attempt.choices,
         **claim_of_data(control.problem),
@@ -159,6 +163,6 @@ def _write(control: Control, attempt: Attempt, folder: Path) -> None:
             file.write(packed([part.head]))
             with part.body.open("rb") as body:
                 shutil.copyfileobj(body, file)
-    control.proof = str(path)
+    control.notes.proof = str(path)
     if not control.contradicted:
         control.retract_bound(bound)

@@ -17,12 +17,13 @@ from zipfile import BadZipFile
 import numpy as np
 from filelock import FileLock, Timeout
 
-from rampsvm.core.control import Control, EarlierRuns
+from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.core.records import plain
 from rampsvm.core.settings import Settings
+from rampsvm.core.statistics import EarlierRuns
 from rampsvm.data.output import replacing
 
 CHECKPOINT_FORMAT = 2
@@ -120,36 +121,42 @@ class Checkpoint:
         is_kernel_unknown = differing == [_KERNEL_FUNCTION] and state["format"] == 1
         if differing and not is_kernel_unknown:
             raise InputError(f"is of another solve: its {differing[0]} differs")
-        control.earlier = EarlierRuns(int(state["nodes"]), *state.get("earlier", ()))
-        control.nodes = control.earlier.nodes
-        control.details |= {**state["details"], "runs": state["runs"] + 1}
+        earlier = EarlierRuns(int(state["runs"]), int(state["nodes"]), *state.get("earlier", ()))
+        control.statistics.earlier = earlier
+        control.statistics.nodes = earlier.nodes
+        control.evidence.search = state["details"].get("search")
         if state["model"]:
             control.offer(Model(*state["model"]))
         if not is_kernel_unknown:
             control.raise_bound(state["bound"])
-            control.work, control.resumed = float(state["work"]), dict(state["search"])
+            control.statistics.work = float(state["work"])
+            control.resumption.saved = dict(state["search"])
 
     def save_if_due(self) -> None:
-        if self.control.seconds >= self._due:
+        if self.control.statistics.seconds >= self._due:
             self.save()
 
     def save(self) -> None:
         """Not while a dive is running."""
         control, arrays = self.control, dict[str, Any]()
-        if control.contradicted and control.model is not None:
+        if control.contradicted and control.incumbent.model is not None:
             return
-        began, model = control.seconds, control.model
+        began, model = control.statistics.seconds, control.incumbent.model
         state = {
             "format": CHECKPOINT_FORMAT,
             "identity": self.identity,
             "model": model and [model.w, model.b, model.coef],
             "bound": control.bound,
-            "nodes": control.nodes,
-            "earlier": [control.total_seconds, control.total_cpu_seconds, control.whole_trace],
-            "work": control.work,
-            "runs": control.details.get("runs", 1),
-            "details": {k: v for k, v in control.details.items() if k == "search"},
-            "search": control.describe_search() if control.describe_search else control.resumed,
+            "nodes": control.statistics.nodes,
+            "earlier": [
+                control.statistics.total_seconds,
+                control.statistics.total_cpu_seconds,
+                control.statistics.trace,
+            ],
+            "work": control.statistics.work,
+            "runs": control.statistics.earlier.runs + 1,
+            "details": {"search": control.evidence.search} if control.evidence.search else {},
+            "search": control.resumption.state(),
         }
 
         def set_apart(value: Any) -> Any:
@@ -161,7 +168,9 @@ class Checkpoint:
         arrays["state"] = np.frombuffer(json.dumps(state, default=set_apart).encode(), np.uint8)
         with replacing(self.path) as scratch:
             np.savez(scratch, **arrays)
-        self._due = control.seconds + max(_LEAST_SECONDS, _SPACING * (control.seconds - began))
+        self._due = control.statistics.seconds + max(
+            _LEAST_SECONDS, _SPACING * (control.statistics.seconds - began)
+        )
 
 
 @contextmanager
@@ -172,6 +181,6 @@ def checkpointing(control: Control) -> Iterator[None]:
     with locked(folder := place_of(control.problem, control.settings, among_others=False)):
         checkpoint = Checkpoint(control, folder)
         checkpoint.load()
-        control.at_rest = checkpoint.save_if_due
+        control.resumption.at_rest = checkpoint.save_if_due
         yield
         checkpoint.save()

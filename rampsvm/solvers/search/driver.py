@@ -52,7 +52,7 @@ def prove(heuristic: PrimalHeuristic) -> None:
     """Raise the control's bound until the gap is closed or a limit is reached."""
     control = heuristic.control
     if effort.DIVE_PER_CELL * heuristic.reduced.X.size > control.work_limit:
-        control.work = control.work_limit  # not even one dive
+        control.statistics.work = control.work_limit  # not even one dive
     else:
         rounds = _Rounds(heuristic)
         rounds.run()
@@ -67,24 +67,26 @@ def _try_the_other_search(heuristic: PrimalHeuristic, trees: list[Tree]) -> None
     others = [tree for tree in trees if not tree.exhausted]
     if [tree.name for tree in trees] == ["box"]:
         others = [_tree(SampleSearch, heuristic)]
-    with control.phase("search"):
+    with control.statistics.phase("search"):
         for tree in others:
-            control.details["search"] = tree.name
-            tree.grow(_SECOND_CHANCE * control.work + _LONG_ROUND, control.settings.threads)
+            control.evidence.search = tree.name
+            tree.grow(
+                _SECOND_CHANCE * control.statistics.work + _LONG_ROUND, control.settings.threads
+            )
 
 
 def bound_by_groups(control: Control) -> None:
     """For a problem that is too large for any tree. That never ends, so it needs a time limit."""
     settings = control.settings
     if settings.uses("groups") and settings.time_limit and control.work_limit == math.inf:
-        with control.phase("search"):
+        with control.statistics.phase("search"):
             partition = Partition(control, budget(control))
-            if control.resumed:
-                partition.restore(control.resumed)
-            control.describe_search = partition.describe
+            if control.resumption.saved:
+                partition.restore(control.resumption.saved)
+            control.resumption.describe = partition.describe
             while not (partition.is_spent or control.proved or control.limit_reached()):
                 partition.advance(_LONGEST_SLICE, settings.threads, math.inf)
-                control.at_rest()
+                control.resumption.at_rest()
 
 
 def workers(control: Control) -> int:
@@ -132,7 +134,7 @@ class _Rounds:
 
     def _resume(self, saved: dict[str, Any]) -> bool:
         if saved["coordinates"] != self.coordinates:
-            self.control.warnings.append(_OTHER_COORDINATES)
+            self.control.notes.warnings.append(_OTHER_COORDINATES)
             return False
         self.round, self.share, self.until = saved["round"]
         for tree, nodes in zip(self.trees, saved["trees"], strict=True):
@@ -154,11 +156,11 @@ class _Rounds:
     @property
     def work_left(self) -> float:
         """A machine may be quicker than the budget assumes, so some is always left."""
-        return max(self.budget - self.control.work, self.budget / 4)
+        return max(self.budget - self.control.statistics.work, self.budget / 4)
 
     def run(self) -> None:
         control = self.control
-        saved, control.resumed, control.describe_search = control.resumed, {}, self.describe
+        saved = control.resumption.begin(self.describe)
         if control.log:
             rows, columns = self.heuristic.reduced.X.shape
             searches = " and ".join(tree.name for tree in self.trees)
@@ -167,34 +169,32 @@ class _Rounds:
             )
         for tree in () if saved and self._resume(saved) else self.trees:
             if not self.finished:
-                control.details["search"] = tree.name
-                with control.phase("search"):
+                control.evidence.search = tree.name
+                with control.statistics.phase("search"):
                     tree.grow(_FIRST_TRY)
         while not self.finished:
             before = self.heuristic.value
-            if control.work >= self.until:  # or else an earlier run began this round
-                self.round = min(self.round, control.work_limit - control.work)
-                with control.phase("heuristic"):
+            if control.statistics.work >= self.until:  # or else an earlier run began this round
+                self.round = min(self.round, control.work_left)
+                with control.statistics.phase("heuristic"):
                     self._walk(self.share * self.round)
-                self.until = control.work + self.round
+                self.until = control.statistics.work + self.round
                 if not self.sharing.history:
                     self._add_deepenings()
                 elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
                     self._add_groups()
-            with control.phase("search"):
+            with control.statistics.phase("search"):
                 self._search()
             if not self.finished:
                 self.share = self._heuristic_share(
                     self.round, self.heuristic.value < before * (1 - 1e-6)
                 )
-                self.round, self.until = (
-                    min(self.round * _GROWTH, _LONGEST_ROUND * workers(control)),
-                    0.0,
-                )
+                self.round = min(self.round * _GROWTH, _LONGEST_ROUND * workers(control))
+                self.until = 0.0
 
     def _walk(self, work: float) -> None:
         self.heuristic.walk(moves=10**9, work=work / self.control.settings.threads)
-        self.control.at_rest()
+        self.control.resumption.at_rest()
 
     def _add_deepenings(self) -> None:
         is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= _FEW_FEATURES
@@ -207,11 +207,13 @@ class _Rounds:
 
     def _search(self) -> None:
         control, threads = self.control, self.control.settings.threads
-        while control.work < self.until and not self.finished:
-            piece = min(max(_SLICE * control.work, _LEAST_SLICE), _LONGEST_SLICE * threads)
+        while control.statistics.work < self.until and not self.finished:
+            piece = min(
+                max(_SLICE * control.statistics.work, _LEAST_SLICE), _LONGEST_SLICE * threads
+            )
             if not self.sharing.advance(piece, threads, self.work_left):
                 break
-            control.at_rest()
+            control.resumption.at_rest()
 
     def _heuristic_share(self, work: float, gained: bool) -> float:
         """For the round after one of so much work."""

@@ -39,7 +39,7 @@ def solve_capped(control: Control, searching: bool = True) -> Status | None:
     else:
         tried = _solve(control, searching)
     if tried and control.limit_reached() is Status.HEURISTIC:
-        control.message = "no proof was found within the effort; this is the best model found"
+        control.notes.message = "no proof was found within the effort; this is the best model found"
     return None if searching and tried else Status.HEURISTIC
 
 
@@ -48,17 +48,17 @@ def _solve(control: Control, searching: bool) -> bool:
     moves, work = BRIEF if searching else THOROUGH
     heuristic = find_start(control, (moves, min(work, control.work_limit)), resumable=searching)
     if heuristic is None:
-        if control.model is None or control.work >= control.work_limit > 0:
+        if control.incumbent.model is None or control.statistics.work >= control.work_limit > 0:
             return is_reducible(control.problem)
         if searching and control.problem.definite and not control.should_stop():
-            control.message = (
+            control.notes.message = (
                 "the problem is too large for a proof, so the model is the heuristic's"
             )
             driver.bound_by_groups(control)
         return False
     if searching:
         driver.prove(heuristic)
-    with control.phase("polish"):
+    with control.statistics.phase("polish"):
         heuristic.finish()
     is_stuck = searching and not (control.proved or control.limit_reached())
     if is_stuck and control.problem.norm == "l1":  # the rebate was too large for the optimum's w
@@ -69,11 +69,11 @@ def _solve(control: Control, searching: bool) -> bool:
 
 def _prove_each_choice(choice: FeatureChoice) -> None:
     control = choice.control
-    if control.model is None:
+    if control.incumbent.model is None:
         return
     count = math.comb(len(choice.ranked), choice.size)
-    control.details["choices_of_features"] = min(count, 2**53)
-    with control.phase("search"):
+    control.notes.details["choices_of_features"] = min(count, 2**53)
+    with control.statistics.phase("search"):
         if (
             count > _SURELY_IN_TIME * driver.budget(control) / effort.NEW_GROUP
             and control.settings.time_limit
@@ -81,27 +81,28 @@ def _prove_each_choice(choice: FeatureChoice) -> None:
             everything = used_features(control.problem)
             whole = solve_on(control, everything, solve_capped, share=_SHARE_WITHOUT_LIMIT)
             control.raise_bound(whole.bound)
-        if count > _FEW_CHOICES and not (control.proved or control.resumed):
-            choice.swap((control.work_limit - control.work) / effort.NEW_GROUP / 2)
+        if count > _FEW_CHOICES and not (control.proved or control.resumption.saved):
+            choice.swap(control.work_left / effort.NEW_GROUP / 2)
         _enumerate(
-            choice, {"ranked": choice.ranked, "done": 0, "least": math.inf} | control.resumed
+            choice,
+            {"ranked": choice.ranked, "done": 0, "least": math.inf} | control.resumption.saved,
         )
 
 
 def _enumerate(choice: FeatureChoice, state: dict[str, Any]) -> None:
     """`state` is all that a checkpoint needs. A choice that a limit cuts short begins again."""
     control, choice.ranked = choice.control, state["ranked"]
-    control.describe_search = lambda: state
+    control.resumption.describe = lambda: state
     for columns in itertools.islice(choice.subsets(), state["done"], None):
         if control.proved or control.limit_reached():
-            control.message = _UNFINISHED
+            control.notes.message = _UNFINISHED
             return
-        side = solve_on(control, columns, _without_groups, control.objective)
+        side = solve_on(control, columns, _without_groups, control.incumbent.objective)
         if not side.proved and side.limit_reached():
-            control.message = _UNFINISHED
+            control.notes.message = _UNFINISHED
             return
         state.update(done=state["done"] + 1, least=min(state["least"], side.bound))
-        control.at_rest()
+        control.resumption.at_rest()
     control.raise_bound(state["least"])
 
 

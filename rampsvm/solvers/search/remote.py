@@ -66,7 +66,8 @@ class Crew:
             self._sent.pop(new_search, None)
             return Dive(nodes, math.inf, 0, 0.0, None)
         except (CancelledError, OSError):
-            self.control.interrupted, self.control.message = True, "the Dask scheduler was lost"
+            self.control.interrupted = True
+            self.control.notes.message = "the Dask scheduler was lost"
             return Dive(nodes, math.inf, 0, 0.0, None)
         self.tasks.append(dive.work)
         return dive
@@ -109,12 +110,10 @@ def _search_below(workshop: _Workshop, parcel: _Parcel) -> Dive:
         piece = min(max(_DIVE_WORK, search.restart_work), limits.work - work)
         dive = search.dive(waiting.pop(), limits._replace(nodes=limits.nodes - nodes, work=piece))
         waiting += dive.left
-        floor, nodes, work, found = (
-            min(floor, dive.floor),
-            nodes + dive.nodes,
-            work + dive.work,
-            dive.found,
-        )
+        floor = min(floor, dive.floor)
+        nodes = nodes + dive.nodes
+        work = work + dive.work
+        found = dive.found
     return Dive(waiting, floor, nodes, work, found)
 
 
@@ -131,4 +130,4 @@ def sharing_the_tree(control: Control) -> Iterator[None]:
     with client:
         control.crew = crew = Crew(control, client)
         yield
-        control.details["tasks"] = len(crew.tasks)
+        control.notes.details["tasks"] = len(crew.tasks)

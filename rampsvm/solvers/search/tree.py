@@ -83,13 +83,14 @@ class Tree:
 
         A tree that has outlived one task's work goes to the cluster, if there is one, for longer.
         """
-        self._crew = crew = self.control.crew if self.work > TASK_WORK / 2 else None
+        crew = self.control.crew
+        if not isinstance(crew, Crew) or self.work <= TASK_WORK / 2:
+            crew = None
+        self._crew = crew
         if crew:
             slots = crew.slots
-            threads, work = (
-                TASKS_A_SLOT * slots,
-                max(work, min(self.work, _TASKS_A_TURN * slots * task_work(slots))),
-            )
+            threads = TASKS_A_SLOT * slots
+            work = max(work, min(self.work, _TASKS_A_TURN * slots * task_work(slots)))
         until, self._threads = self.work + work, threads
         while len(self.searches) < threads and not crew:
             self.searches.append(self.new_search(self.searches[0]))
@@ -163,9 +164,9 @@ class Tree:
                 self._pool.push(node)
             del self._running[thread]
             self.work += dive.work
-            self.control.work += dive.work
-            self.control.nodes += dive.nodes
-            self.control.open_nodes = len(self._pool) + len(self._running)
+            self.control.statistics.work += dive.work
+            self.control.statistics.nodes += dive.nodes
+            self.control.statistics.open_nodes = len(self._pool) + len(self._running)
             if dive.found is not None:
                 self.heuristic.submit(dive.found)
             self.control.raise_bound(self.bound)

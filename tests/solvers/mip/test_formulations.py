@@ -9,7 +9,7 @@ from samples import GENERAL, LOSS_OPTIONS, VARIANTS, A, B, blobs, small_problem
 from sklearn.svm import SVC, SVR
 
 from rampsvm import InputError, Problem, solve
-from rampsvm.api.dispatch import choose_solver
+from rampsvm.api.choice import choose_solver
 from rampsvm.core.options import BACKENDS, BIASES, FORMULATIONS
 from rampsvm.core.settings import Settings
 

@@ -177,10 +177,8 @@ def is_clearly_short(table: MarginTable, i: int, product: float) -> bool:
 @compiled
 def start_relaxation(box: Box, relaxation: Relaxation) -> None:
     """With the settled rows alone."""
-    relaxation.state.constant, relaxation.state.forgone = (
-        box.scalars[CONSTANT],
-        box.scalars[FORGONE],
-    )
+    relaxation.state.constant = box.scalars[CONSTANT]
+    relaxation.state.forgone = box.scalars[FORGONE]
     copy(relaxation.pull, box.pull, len(box.pull))
 
 

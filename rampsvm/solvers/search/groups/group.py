@@ -39,7 +39,7 @@ class Group:
         self._search: SampleSearch | None = None
         self._waiting: list[Node] = []
         self._floor = math.inf
-        whole, start = control.problem, control.model
+        whole, start = control.problem, control.incumbent.model
         if len(set(whole.y[rows].tolist())) < 2:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
         problem = whole.with_rows(rows, whole.C / share).but(max_outliers=None, max_features=None)

@@ -62,7 +62,8 @@ class Partition:
         self._pools = [live[pool] for pool in pools]
         """The rows that are in no group yet."""
         price = problem.capped_loss.height * float(problem.costs[live].mean())
-        paid = min(control.objective / price, self.rows)  # trusted rows can cost many prices
+        # Trusted rows can cost many prices.
+        paid = min(control.incumbent.objective / price, self.rows)
         self._per_pool = max(paid / _FIRST_PRICES, 2) / len(pools)
         self._pool_work = _FIRST_SHARE * budget / len(pools)
 
@@ -82,7 +83,9 @@ class Partition:
     def restore(self, saved: dict[str, Any]) -> None:
         self.work, self._per_pool = saved["work"], saved["per pool"]
         self._pools = [np.array(pool) for pool in saved["pools"]]
-        self.control.groups = self.groups = [Group.closed(*each) for each in saved["groups"]]
+        self.control.evidence.groups = self.groups = [
+            Group.closed(*each) for each in saved["groups"]
+        ]
         self.rng = np.random.default_rng([self.control.settings.seed, int(self.work)])
 
     @property
@@ -108,7 +111,8 @@ class Partition:
             if control.limit_reached() or not any(group.is_open for group in attempt.groups):
                 self._conclude(attempt)
                 control.raise_bound(self.proved)
-                control.groups, control.details["groups"] = self.groups, len(self.groups)
+                control.evidence.groups = self.groups
+                control.notes.details["groups"] = len(self.groups)
 
     def _next_attempt(self) -> _Attempt:
         before = self.work
@@ -185,22 +189,28 @@ class Partition:
     def _report(self, dive: Dive) -> int:
         control = self.control
         with self._lock:
-            control.nodes += dive.nodes
+            control.statistics.nodes += dive.nodes
             self._spend(dive.work)
             return 0 if control.limit_reached() else 1 + control.nodes_left // 64
 
     def _spend(self, work: float) -> None:
         self.work, self._credit = self.work + work, self._credit - work
-        self.control.work += work
+        self.control.statistics.work += work
 
     def _margins(self, rows: Ints) -> np.ndarray:
         """In a regression, how far each row is from being given up."""
-        y, scores, loss = self.problem.y[rows], self.control.scores[rows], self.problem.capped_loss
+        y = self.problem.y[rows]
+        scores = self.control.incumbent.scores[rows]
+        loss = self.problem.capped_loss
         return loss.height / 2 - loss.shortfall(y, scores) if loss.regression else y * scores
 
     def _sides(self, rows: Ints) -> np.ndarray:
         y = self.problem.y[rows]
-        return np.where(y > self.control.scores[rows], 1, -1) if self.problem.loss.regression else y
+        return (
+            np.where(y > self.control.incumbent.scores[rows], 1, -1)
+            if self.problem.loss.regression
+            else y
+        )
 
 
 def _sum_of_bounds(groups: list[Group]) -> float:

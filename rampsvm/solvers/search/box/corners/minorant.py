@@ -227,12 +227,10 @@ def _start_values(minorant: Minorant) -> None:
 @inlined
 def _add_tile(minorant: Minorant, first: int, corner: int, common: float) -> None:
     scaled, values = minorant.scaled, minorant.values
-    line0, line1, line2, line3 = (
-        scaled[first],
-        scaled[first + 1],
-        scaled[first + 2],
-        scaled[first + 3],
-    )
+    line0 = scaled[first]
+    line1 = scaled[first + 1]
+    line2 = scaled[first + 2]
+    line3 = scaled[first + 3]
     sum0 = sum1 = sum2 = sum3 = spread(np.float32(0))
     for at in range(0, minorant.state.rows, SINGLES):
         room = load(minorant.rows.scratch, at)
