@@ -73,7 +73,7 @@ def test_the_searches_agree_beyond_enumeration(loss, seed):
     problem = Problem(X, y, loss=loss, sample_weight=rng.choice([0.5, 1, 2], len(y)), **options)
     box, sample = (search_without_heuristic(problem, search=name) for name in ("box", "sample"))
     assert box.proved and sample.proved
-    assert box.objective == pytest.approx(sample.objective, rel=2e-6)
+    assert box.incumbent.objective == pytest.approx(sample.incumbent.objective, rel=2e-6)
 
 
 USED_BY = {"shrinking": "box", "cones": "box step", "clusters": "box ramp", "corners": "box"}
@@ -157,7 +157,7 @@ def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, lo
     monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
     monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
     monkeypatch.setattr(
-        "rampsvm.core.control._TRACE_GROWTH", 0
+        "rampsvm.core.statistics._TRACE_GROWTH", 0
     )  # so that no quick rung is left out
     control = search_without_heuristic(problem, "groups", search=search)
     assert control.proved and control.incumbent.objective == pytest.approx(optimum, rel=2e-6)

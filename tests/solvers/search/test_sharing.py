@@ -48,7 +48,7 @@ class Tree:
     """Exhausting it below a ceiling c takes the work ``1e6 × 10^(5c)``. The optimum is 1."""
 
     name, bound = "formula", 0.0
-    heuristic, control = SimpleNamespace(value=1.0), SimpleNamespace(details={})
+    heuristic, control = SimpleNamespace(value=1.0), SimpleNamespace(evidence=SimpleNamespace())
 
     def __init__(self, ceiling=math.inf):
         self.ceiling, self.work, self.size = ceiling, 0.0, 1e6 * 10 ** (5 * min(ceiling, 1))
