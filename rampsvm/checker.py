@@ -147,7 +147,8 @@ class Claim:
         need(given["cap"] > 0, "the cap is not positive")
         need(given["sigma"] > 0, "sigma is not positive")
         self.cap = self.whole(given["cap"]) if "cap" in used else 0
-        self.tube = self.whole(given["epsilon"]) if "epsilon" in used else 0
+        epsilon = self.whole(given["epsilon"])  # a claim has one under every loss
+        self.tube = epsilon if "epsilon" in used else 0
         need(self.tube >= 0, "epsilon is negative")
 
     def _read_variants(self) -> None:
