@@ -1,6 +1,5 @@
 """Options that several commands share, and their conversion to the library's types."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -66,7 +65,7 @@ def _delimiter(_context: Any, _parameter: Any, text: str | None) -> str | None:
 def _class_weight(_context: Any, _parameter: Any, text: str | None) -> Any:
     if text is None or text == "balanced":
         return text
-    return _pairs(re.findall(r"([^=]*(?:=[^,]*)?)(?:,|$)", text)[:-1], "--class-weight")
+    return _pairs(choices.split_assignments(text), "--class-weight")
 
 
 def _constraints(context: Any, _parameter: Any, path: str | None) -> Any:

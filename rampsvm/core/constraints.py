@@ -1,6 +1,5 @@
 """Linear constraints on ``θ = (w, b)``, from any of the forms in which they are given."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import numpy as np
 from rampsvm.core import limits
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.inputs import fold
+from rampsvm.core.options import split_assignments
 from rampsvm.core.records import pack_vector, plain, unpack_vector
 from rampsvm.numerics.arrays import EPSILON, Bools, Floats, Ints
 
@@ -88,8 +88,6 @@ class Constraints:
         `units` are the entries' usual sizes, and only the free entries move. Those that are 0 stay
         so if they can. A θ that is far off, or cannot be mended, comes back as it is.
         """
-        if self.hold(theta):
-            return theta
         G, h = self.one_sided()
         near = _NEAR * (np.abs(G) @ (np.abs(theta) + units))
         if (G @ theta - h < -near).any():
@@ -151,8 +149,7 @@ def with_constraints_resolved(
 def read_signs(sign: Any) -> dict[Any, str]:
     """From a mapping, or from text such as ``age=+,debt=-``."""
     if isinstance(sign, str):
-        items = re.findall(r"([^=]*(?:=[^,]*)?)(?:,|$)", sign)[:-1]  # a name may hold a comma
-        sign = dict(item.strip().rpartition("=")[::2] for item in items)
+        sign = dict(item.strip().rpartition("=")[::2] for item in split_assignments(sign))
     if sign is None:
         return {}
     if not isinstance(sign, Mapping) or not all(str(s).strip() in _SIGNS for s in sign.values()):

@@ -1,6 +1,7 @@
 """Each option's choices and default. Imports no library, so that ``--help`` is instant."""
 
 import pkgutil
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -61,6 +62,11 @@ BACKEND, LINEAR_BACKEND = "scip", "highs"  # the one that takes every model; the
 
 VARIANTS = {"norm": NORM, **dict.fromkeys(("constraints", "sign", "max_outliers", "max_features"))}
 """Keywords of `Problem`, with their values in a plain one."""
+
+
+def split_assignments(text: str) -> list[str]:
+    """The items of ``name=value,name=value``. A name may hold a comma."""
+    return re.findall(r"([^=]*(?:=[^,]*)?)(?:,|$)", text)[:-1]
 
 
 def variants_among(options: Mapping[str, Any]) -> list[str]:

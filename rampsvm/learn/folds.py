@@ -56,6 +56,12 @@ def usable(task: Task, folds: Folds) -> Folds:
     ]
 
 
+def groups_per_class(y: Ints, groups: Ints) -> Ints:
+    """For each class, in how many groups it occurs."""
+    classes_and_groups = np.unique(np.column_stack([y, groups]), axis=0)
+    return np.bincount(classes_and_groups[:, 0])
+
+
 def check_groups(task: Task) -> None:
     """Refuse the user's groups if a model without one of them could never be judged on it."""
     if task.groups is None:
@@ -66,8 +72,7 @@ def check_groups(task: Task) -> None:
         raise InputError("all rows are in one group, so none can be held out")
     if task.classes is None:
         return
-    classes_of_pairs = np.unique(np.column_stack([task.y[counted], groups]), axis=0)[:, 0]
-    if np.bincount(classes_of_pairs).max() < 2 or not make_folds(task, FOLDS, 0):
+    if groups_per_class(task.y[counted], groups).max() < 2 or not make_folds(task, FOLDS, 0):
         raise InputError(
             "too few groups to hold any out: the other groups would lack its classes. "
             "Use smaller groups, or none"

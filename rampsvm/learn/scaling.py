@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
+from rampsvm.numerics.arrays import Bools, Floats, Matrix, is_sparse
 
 _ROUNDING = 1e-12  # of a value: what thousands of operations in double precision can add
 _SINGLE_ROUNDING = 2.4e-7  # two steps of single precision
@@ -41,6 +41,11 @@ def robust_spread(values: Floats) -> float:
     return float(max((high - low) / 1.349, 0.5 * drawn_in.std()))
 
 
+def are_flags(X: Floats) -> Bools:
+    """For each column, whether it takes at most two values."""
+    return (np.equal(X, X.min(axis=0)) | np.equal(X, X.max(axis=0))).all(axis=0)
+
+
 def standard_scales(X: Matrix) -> Floats:
     """Factors that standardise the columns, if their units differ. A constant column gets 0.
 
@@ -49,8 +54,7 @@ def standard_scales(X: Matrix) -> Floats:
     if is_sparse(X):
         return np.ones(X.shape[1])
     varies = np.array([not is_constant(column) for column in X.T])
-    is_flag = (np.equal(X, X.min(axis=0)) | np.equal(X, X.max(axis=0))).all(axis=0)
-    spreads = np.where(is_flag, np.ptp(X, axis=0), X.std(axis=0))
+    spreads = np.where(are_flags(X), np.ptp(X, axis=0), X.std(axis=0))
     if varies.any() and spreads[varies].max() > _UNEVEN * np.quantile(spreads[varies], 0.3):
         return 1 / np.where(varies, spreads, np.inf)
     return varies.astype(float)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from rampsvm.core.kernels import Kernel, eigenvalue_noise
-from rampsvm.learn.scaling import Warp, distances, learn_warps, standard_scales, warped
+from rampsvm.learn.scaling import Warp, are_flags, distances, learn_warps, standard_scales, warped
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse, scale_columns
 
 _PROBES = 200  # rows, for a median distance
@@ -84,8 +84,7 @@ def first_candidates(X: Matrix, importances: Floats | None) -> list[Candidate]:
 def _by_importance(X: Floats, importances: Floats) -> Floats:
     """Scales that make each feature's variance proportional to its importance."""
     variances = np.maximum(X.var(axis=0), 1e-300)
-    is_flag = (np.equal(X, X.min(axis=0)) | np.equal(X, X.max(axis=0))).all(axis=0)
-    variances = np.maximum(variances, is_flag * _LEAST_VARIANCE * np.ptp(X, axis=0) ** 2)
+    variances = np.maximum(variances, are_flags(X) * _LEAST_VARIANCE * np.ptp(X, axis=0) ** 2)
     return np.sqrt(importances / (importances.sum() or 1.0)) / np.sqrt(variances)
 
 

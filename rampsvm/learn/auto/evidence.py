@@ -15,7 +15,7 @@ from rampsvm.learn.auto.candidates import Candidate, first_candidates, is_narrow
 from rampsvm.learn.auto.forest import grow_forest
 from rampsvm.learn.auto.islands import find_islands
 from rampsvm.learn.auto.trials import EXACT_ROWS, Data, Trial, try_kernels
-from rampsvm.learn.folds import sample_rows
+from rampsvm.learn.folds import groups_per_class, sample_rows
 from rampsvm.learn.noise import fit_noise
 from rampsvm.learn.training import Task
 from rampsvm.learn.workers import Workers
@@ -99,8 +99,7 @@ def _rescaled(outputs: Floats, data: Data) -> Floats:
 def _is_unrecognisable(task: Task) -> Bools:
     """The rows of classes that occur in too few groups."""
     groups = np.arange(len(task.y)) if task.groups is None else task.groups
-    classes_of_pairs = np.unique(np.column_stack([task.y, groups]), axis=0)[:, 0]
-    return np.bincount(classes_of_pairs)[task.y] < _FEWEST_GROUPS
+    return groups_per_class(task.y, groups)[task.y] < _FEWEST_GROUPS
 
 
 def _margins(outputs: Floats, y: Ints) -> Floats:

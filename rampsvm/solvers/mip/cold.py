@@ -35,8 +35,9 @@ def solve_cold(session: Session, layout: Layout, take: Callable[[Model], None]) 
         if layout.formulation == "big-m":
             with control.statistics.phase("build"):
                 state_big_m(model, layout, ranges := textbook(layout, assumed), big_m)
-            control.notes.message = objection_to_m(layout, ranges, big_m)
-            ceiling = 0.0 if control.notes.message else ceiling
+            objection = objection_to_m(layout, ranges, big_m)
+            control.notes.message = objection
+            ceiling = 0.0 if objection else ceiling
         session.run(model, lambda: take(read_model(model, layout)), ceiling=ceiling)
         if control.incumbent.objective <= assumed or not ceiling or control.limit_reached():
             break
