@@ -155,8 +155,8 @@ class Claim:
         """Each finite end of a constraint becomes one inequality, ``a·(w, b) ≥ end``."""
         limits = self.given.get("constraints") or NO_CONSTRAINTS
         self.constraints = [
-            (way * self.whole(row, self.d + 1), way * self.whole(end))
-            for way, name in ((1, "lower"), (-1, "upper"))
+            (sign * self.whole(row, self.d + 1), sign * self.whole(end))
+            for sign, name in ((1, "lower"), (-1, "upper"))
             for row, end in zip(limits["A"], limits[name], strict=True)
             if end is not None
         ]
@@ -301,7 +301,7 @@ class Row(NamedTuple):
     slope: Any
     price: Any = INF
     knee: Any = INF
-    tally: int = 0
+    copies: int = 0
 
 
 class Core(NamedTuple):
@@ -360,7 +360,7 @@ class Part:
         room = 2 * self.one**2 - self.ridge * self.bound
         need(0 <= 2 * slope * self.one <= room, "the l1 norm is raised")
         axes = np.eye(self.width, dtype=int).astype(object) * self.one
-        return [Row(way * axis, 0, 0, slope) for way in (1, -1) for axis in axes]
+        return [Row(sign * axis, 0, 0, slope) for sign in (1, -1) for axis in axes]
 
     def _place(self, x: Array, unit: int) -> tuple[Array, int]:
         """A penalised b is one more weight."""
@@ -501,21 +501,21 @@ class Part:
 
     def check_rows(self, lines: Lines) -> None:
         kept = {k: True for k, row in enumerate(self.rows) if row.price == INF}
-        waiting, level, paid, spent = [], 0, 0, 0
+        waiting, level, paid, outliers = [], 0, 0, 0
         while True:
-            if spent <= self.claim.max_outliers:
+            if outliers <= self.claim.max_outliers:
                 level = self.raise_level(node := lines.next(), kept, level, self.bound - paid)
                 if "branch" in node:
                     (k,) = distinct([node["branch"]], len(self.rows))
                     need(k not in kept, "a row is decided twice")
                     row = self.rows[k]
-                    waiting.append((len(kept), k, level, paid + row.price, spent + row.tally))
+                    waiting.append((len(kept), k, level, paid + row.price, outliers + row.copies))
                     kept[k] = True
                     continue
                 need(level + paid >= self.bound, "a leaf is below the bound")
             if not waiting:
                 return
-            depth, k, level, paid, spent = waiting.pop()
+            depth, k, level, paid, outliers = waiting.pop()
             while len(kept) > depth:
                 kept.popitem()
             kept[k] = False

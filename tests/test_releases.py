@@ -44,7 +44,8 @@ def check_calls(old, new, name):
     by_place = [each for each in old if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert new[: len(by_place)] == by_place, name
     assert [each for each in old if each not in new] == [], name
-    assert all("_empty" not in each[2] for each in new if each not in old), name
+    required = [each for each in new if "_empty" in each[2] and each[1] != "VAR_KEYWORD"]
+    assert [each for each in required if each not in old] == [], name
 
 
 def test_the_interface_only_grows(release):

@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core import options as defaults
-from rampsvm.core.constraints import read_signs
 from rampsvm.core.options import BACKENDS, METHODS
 from rampsvm.core.problem import Problem
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import Settings, Trait
+from rampsvm.core.variant import with_stand_ins
 from rampsvm.solvers.mip.abilities import is_quadratic
 from rampsvm.solvers.mip.general import GeneralSolver
 from rampsvm.solvers.needs import setting_for_pyomo, variant_for_pyomo
 from rampsvm.solvers.solver import Solver
-
-_NOT_FOR_EVERY_SOLVER = ("search", "node_limit", "tighten", "cold", "scheduler")
 
 
 def choose_solver(problem: Problem, settings: Settings) -> Solver:
@@ -48,11 +46,7 @@ def _best_suited(problem: Problem, settings: Settings) -> str:
 def ignored_options(problem: Problem, settings: Settings, solver: Solver) -> list[str]:
     """A warning for each setting that was given, and that this solver has no use for."""
     used = solver.options_used(problem, settings)
-    ignored = [
-        name
-        for name in _NOT_FOR_EVERY_SOLVER
-        if name not in used and getattr(settings, name) != getattr(Settings, name)
-    ]
+    ignored = [name for name in settings.changed(Trait.FOR_SOME_SOLVERS) if name not in used]
     ignored += [f"disable={name}" for name in settings.disable if name not in used]
     return [
         f"the {solver.name} solver ignores the option {option} under the {problem.loss.name} loss"
@@ -70,11 +64,8 @@ def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
 
 def tiny_problem(options: Mapping[str, Any]) -> Problem:
     """A problem with these options, on data that suits every loss and kernel."""
-    is_constrained = options.get("constraints") is not None or read_signs(options.get("sign"))
-    for_any_data = {
+    for_any_data: dict[str, Any] = with_stand_ins(options) | {
         "class_weight": None,
         "repair_kernel": True,
-        "constraints": None,
-        "sign": {0: "+"} if is_constrained else None,
     }
-    return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **{**options, **for_any_data})
+    return Problem(np.eye(4) / 2, [-1, 1, -1, 1], **for_any_data)

@@ -13,7 +13,6 @@ from threadpoolctl import ThreadpoolController
 
 from rampsvm.api.choice import choose_solver, ignored_options
 from rampsvm.core import inputs
-from rampsvm.core import options as defaults
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.log import Log
@@ -29,26 +28,23 @@ from rampsvm.presolve.restate import used_features
 from rampsvm.runtime.interrupts import catching_interrupts
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.mip.general import GeneralSolver
-from rampsvm.solvers.proofs.writing import proving
-from rampsvm.solvers.search.checkpoint import checkpointing
-from rampsvm.solvers.search.remote import sharing_the_tree
 
 Start = Result | tuple[Any, float]
 
 
 def solve(
     problem: Problem,
-    solver: str = defaults.SOLVER,
+    solver: str = Settings.solver,
     *,
-    time_limit: float | None = defaults.TIME_LIMIT,
-    gap: float = defaults.GAP,
-    threads: int = defaults.THREADS,
-    seed: int = defaults.SEED,
+    time_limit: float | None = Settings.time_limit,
+    gap: float = Settings.gap,
+    threads: int = Settings.threads,
+    seed: int = Settings.seed,
     node_limit: int | None = None,
     start: Start | None = None,
-    search: str = defaults.SEARCH,
+    search: str = Settings.search,
     disable: Sequence[str] = (),
-    cache_mb: float = defaults.CACHE_MB,
+    cache_mb: float = Settings.cache_mb,
     formulation: str | None = None,
     tighten: bool = True,
     cold: bool = False,
@@ -69,7 +65,8 @@ def solve(
     ----------
     problem : Problem
     solver : {"auto", "native", "scip", "highs", "gurobi", "cplex", "heuristic"}
-        ``auto`` is ``native``, unless an option below or a convex loss's variant needs another.
+        ``auto`` is ``native``, unless an option needs a general solver, or a convex loss has a
+        variant.
     time_limit : float or None, default 60
         Seconds, compilation aside.
     gap : float, default 1e-4
@@ -79,9 +76,10 @@ def solve(
     start : Result or (w, b), optional
         A model to start from.
     search : {"auto", "box", "sample"}
-        Which of our two searches proves a ramp or step problem.
+        How a capped loss is searched. ``box`` branches on ranges of w and b, and ``sample`` on
+        whether a row is an outlier.
     disable : sequence of str
-        Accelerations to switch off, for experiments.
+        Accelerations to switch off, for experiments. ``docs/algorithms.md`` lists them.
     cache_mb : float, default 200
         Memory for kernel columns.
     formulation : {"big-m", "indicator", "primal", "dual"}, optional
@@ -91,7 +89,7 @@ def solve(
     cold : bool, default False
         Give a general solver the textbook model alone: no start, tightening, bound or tuning.
     big_m : float, optional
-        One M for all rows. Nothing is called optimal unless it is proved large enough.
+        One M for all rows. The status is ``optimal`` only if M is proved large enough.
     solver_options : dict, optional
         Passed to a general solver.
     log : bool, default False
@@ -127,11 +125,34 @@ def run(
     work_limit: float = math.inf,
     bound: float = 0.0,
 ) -> Result:
-    """`bound` is a lower bound that is already proved."""
+    """Check the request, choose a solver, run it, and conclude.
+
+    `work_limit` is in estimated nanoseconds of search. `bound` is a lower bound that is known.
+    """
     check_problem(problem)
+    first = None if start is None else start_model(problem, start)
     columns = _few_used_columns(problem, settings)
-    if columns is not None:
-        return _run_on_columns(problem, columns, settings, start, progress, work_limit, bound)
+    if columns is None:
+        return _run_solver(problem, settings, first, progress, work_limit, bound)
+
+    # Empty columns get the weight 0, so solve without them, and then put the zeros back in w.
+    narrow = problem.with_columns(columns)
+    first = first and first.on_columns(columns)
+    result = _run_solver(narrow, settings, first, progress, work_limit, bound)
+    w = None if result.w is None else model_of(result).widened(columns, problem.d).w
+    return replace(
+        result, d=problem.d, w=w, data_hash=problem.data_hash(), problem=problem.options()
+    )
+
+
+def _run_solver(
+    problem: Problem,
+    settings: Settings,
+    start: Model | None,
+    progress: Callable[[Progress], None] | None,
+    work_limit: float,
+    bound: float,
+) -> Result:
     solver = choose_solver(problem, settings)
     if start is not None and settings.cold and isinstance(solver, GeneralSolver):
         raise InputError("a cold solve takes no start")
@@ -140,12 +161,12 @@ def run(
         if settings.log and not solver.has_own_log:
             control.log = Log()
             control.log.say(", ".join([repr(problem), *problem.variants]))
-        without_proof = None
-        with proving(control), checkpointing(control), sharing_the_tree(control), suppress(Stopped):
+        unproved_status = None
+        with suppress(Stopped):
             offer_first_models(control, start)
             control.raise_bound(bound)
-            without_proof = solver.run(control)
-        result = conclude(control, solver.name, without_proof)
+            unproved_status = solver.run(control)
+        result = conclude(control, solver.name, unproved_status)
         if control.log:
             control.log.conclude(control.figures(), result)
         return result
@@ -165,23 +186,6 @@ def check_problem(problem: Any) -> None:
         raise InputError("solve takes a Problem: solve(Problem(X, y))")
 
 
-def _run_on_columns(
-    problem: Problem, columns: Ints, settings: Settings, start: Start | None, *more: Any
-) -> Result:
-    """An empty column's weight is best left at 0, so the cost can follow the entries."""
-    if start is not None and problem.kernel.linear:
-        first = start_model(problem, start)
-        start = np.asarray(first.w)[columns], first.b
-    result = run(problem.with_columns(columns), settings, start, *more)
-    w = None
-    if result.w is not None:
-        w = np.zeros(problem.d)  # whose pages take no memory until they are written
-        w[columns] = result.w
-    return replace(
-        result, d=problem.d, w=w, data_hash=problem.data_hash(), problem=problem.options()
-    )
-
-
 @contextmanager
 def controlled(
     problem: Problem,
@@ -192,7 +196,8 @@ def controlled(
     """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
     with _thread_pools().limit(limits=settings.threads):
         control = Control(problem, settings, progress, work_limit)
-        catching = catching_interrupts(control, termination=settings.checkpoint is not None)
+        has_checkpoint = settings.checkpoint is not None
+        catching = catching_interrupts(control.limits, termination=has_checkpoint)
         with catching, stoppable(control.should_stop, settings.threads):
             yield control
 
@@ -202,17 +207,23 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def offer_first_models(control: Control, start: Start | None) -> None:
+def offer_first_models(control: Control, start: Model | None) -> None:
+    """The constant models and the user's start. The result says what became of the start."""
     control.offer_constants()
-    if start is not None:
-        control.start = start_model(problem := control.problem, start)
-        used = control.offer(control.start, tolerance=1e-12)
-        control.notes.details["start"] = "used" if used else "no better than a constant model"
-        if problem.variants and problem.objective(control.start) == math.inf:
-            control.notes.details["start"] = "not feasible"
+    if start is None:
+        return
+    control.start = start
+    if control.offer(start, tolerance=1e-12):
+        fate = "used"
+    elif control.problem.variants and control.problem.objective(start) == math.inf:
+        fate = "not feasible"
+    else:
+        fate = "no better than a constant model"
+    control.notes.details["start"] = fate
 
 
 def start_model(problem: Problem, start: Start) -> Model:
+    """The model that a user's `start` stands for, after checking that it suits the problem."""
     if isinstance(start, Result) and start.w is None:
         if problem.kernel.linear or start.n != problem.n or start.b is None:
             raise InputError("the start has no model for this problem's rows and kernel")

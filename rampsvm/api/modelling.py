@@ -41,8 +41,8 @@ def build_model(
     *,
     tighten: bool = False,
     big_m: float | None = None,
-    time_limit: float | None = defaults.TIME_LIMIT,
-    seed: int = defaults.SEED,
+    time_limit: float | None = Settings.time_limit,
+    seed: int = Settings.seed,
     implied: bool = True,
 ) -> PyomoModel:
     """The problem as an ordinary Pyomo ``ConcreteModel``, in the data's own units.
@@ -86,7 +86,7 @@ def build_model(
             elif control.incumbent.model is not None:
                 _state_textbook(model, layout, control.incumbent.objective, big_m)
                 write_start(model, layout, control.incumbent.model)
-        if control.interrupted:
+        if control.limits.interrupted:
             raise KeyboardInterrupt
         if control.incumbent.model is None:
             found = "the problem has no model" if control.bound == math.inf else "found no model"
@@ -113,12 +113,12 @@ def _best_constant(problem: Problem) -> float:
 
 def solve_model(
     model: PyomoModel,
-    solver: str = defaults.SOLVER,
+    solver: str = Settings.solver,
     *,
-    time_limit: float | None = defaults.TIME_LIMIT,
-    gap: float = defaults.GAP,
-    threads: int = defaults.THREADS,
-    seed: int = defaults.SEED,
+    time_limit: float | None = Settings.time_limit,
+    gap: float = Settings.gap,
+    threads: int = Settings.threads,
+    seed: int = Settings.seed,
     node_limit: int | None = None,
     start: dispatch.Start | None = None,
     solver_options: Mapping[str, Any] | None = None,
@@ -226,11 +226,12 @@ def _solve(
     start: dispatch.Start | None,
 ) -> None:
     layout, solver = origin.layout, control.settings.solver
+    first = None if start is None else dispatch.start_model(layout.problem, start)
     if changes.restricted:
-        control.start = None if start is None else dispatch.start_model(layout.problem, start)
+        control.start = first
         solve_restricted(Session(solver, control, layout), model, layout, changes.touched)
         return
-    dispatch.offer_first_models(control, start)
+    dispatch.offer_first_models(control, first)
     try:
         solve_laid_out(Session(solver, control, layout), layout, model)
     finally:
@@ -278,7 +279,7 @@ def _restate(model: PyomoModel, origin: Origin, changes: Changes) -> None:
             )
         finally:
             model.rampsvm = origin.after_stating_ranges(model, True)
-    if control.interrupted:
+    if control.limits.interrupted:
         raise KeyboardInterrupt
     if not found:
         raise InputError(

@@ -8,7 +8,7 @@ any two lower bounds, and above every bound at a smaller C.
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from rampsvm.api.dispatch import check_problem, run
@@ -17,7 +17,7 @@ from rampsvm.core.errors import check_choice
 from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.result import Result, Status, model_of
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import SETTINGS, Settings
 from rampsvm.numerics.arrays import EPSILON
 from rampsvm.solvers.search.checkpoint import locked, place_of
 
@@ -54,7 +54,7 @@ def solve_path(
     """
     check_problem(problem)
     for name in settings:
-        check_choice("each setting", name, [each.name for each in fields(Settings)])
+        check_choice("each setting", name, list(SETTINGS))
     asked = inputs.as_grid("Cs", Cs).tolist()
     rising, given = sorted(set(asked)), Settings(**settings)
     solved: dict[float, Result] = {}

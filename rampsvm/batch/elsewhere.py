@@ -13,11 +13,11 @@ import pandas as pd
 from rampsvm.batch.runs import base_name, classified, safe_name
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold
-from rampsvm.core.options import GAP
 from rampsvm.core.result import Status, relative_gap
+from rampsvm.core.settings import Settings
 from rampsvm.data import source
 from rampsvm.data.output import as_typed
-from rampsvm.data.reader import blaming, parse
+from rampsvm.data.reader import naming_file, parse
 from rampsvm.data.table import Column, ReadOptions, Table, listing, number_text
 
 _HEADINGS = {
@@ -44,7 +44,7 @@ Row = dict[str, Any]
 
 def joined(runs: pd.DataFrame, path: str, reading: ReadOptions) -> pd.DataFrame:
     """`runs` with those of the file, whose solvers are named as in ``cplex (paper)``."""
-    with blaming(path):
+    with naming_file(path):
         table = parse(source.load(path), reading, path)
         rows, known = _rows(table), _problems_by_name(runs)
         spellings: dict[str, str] = {}
@@ -139,7 +139,7 @@ def _completed(row: Row) -> Row:
     row["gap"] = np.clip(stated if math.isnan(gap + bound) or stated == 0 else gap, 0, 1)
     if row["status"] and _words(row["status"]) not in _STATUSES:
         raise InputError(f"{line}: the status {row['status']!r} is none of {', '.join(Status)}")
-    is_proved = row["gap"] <= GAP and not row["seconds"] >= row["limit"]
+    is_proved = row["gap"] <= Settings.gap and not row["seconds"] >= row["limit"]
     row["status"] = _STATUSES.get(_words(row["status"]), "optimal" if is_proved else "time_limit")
     if row["status"] == "time_limit" and math.isnan(row["seconds"]):
         row["seconds"] = row["limit"]

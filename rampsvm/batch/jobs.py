@@ -1,7 +1,6 @@
 """One solve of one file. Whatever goes wrong with it becomes an ``error`` record."""
 
 import hashlib
-import inspect
 import json
 import sys
 from collections.abc import Callable, Mapping
@@ -14,14 +13,14 @@ from rampsvm.api.choice import choose_solver, tiny_problem
 from rampsvm.api.diagnostics import diagnose
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
-from rampsvm.core.options import LOSS, LOSSES, C
+from rampsvm.core.options import LOSS, LOSSES, PROBLEM_OPTIONS, VARIANT_KEYWORDS, C
 from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.records import plain
 from rampsvm.core.result import Result, Status
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import Settings, Trait, settings_with
 from rampsvm.data.dataset import Dataset, assign_roles
-from rampsvm.data.reader import blaming, parse
+from rampsvm.data.reader import naming_file, parse
 from rampsvm.data.table import ReadOptions
 from rampsvm.runtime.clock import timestamp
 from rampsvm.solvers.search.checkpoint import place_of
@@ -29,9 +28,10 @@ from rampsvm.solvers.search.checkpoint import place_of
 Record = dict[str, Any]
 
 
-_NO_TRACES: dict[str, Any] = {"log": False, "proof": None, "checkpoint": None, "scheduler": None}
+_NO_TRACES: dict[str, Any] = {"log": False, **dict.fromkeys(settings_with(Trait.NAMES_A_PLACE))}
 PROBLEM_DEFAULTS = {
-    name: each.default for name, each in inspect.signature(Problem).parameters.items()
+    **{name: option.default for name, option in PROBLEM_OPTIONS.items()},
+    **dict.fromkeys(VARIANT_KEYWORDS),
 }
 _DEFAULTS = plain(
     {**PROBLEM_DEFAULTS, **asdict(ReadOptions()), **asdict(Settings()), "diagnostics": False}
@@ -135,7 +135,7 @@ def run_job(
 ) -> Record:
     """`data` is the file's contents. `announce` is told how they were read, before the solve."""
     try:
-        with blaming(job.path):
+        with naming_file(job.path):
             if job.is_timed:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)

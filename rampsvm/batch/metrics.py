@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rampsvm.core.options import GAP
+from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import Floats
 
 TIME_SHIFT = 1.0  # the shifts usual in MIP benchmarks, so that easy runs do not dominate
@@ -36,7 +36,7 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
     is_finished = ran["proved"] | ((ran["solver"] == "heuristic") & (ran["status"] == "heuristic"))
     charged = ran.assign(
         seconds=ran["seconds"].where(is_finished, ran[["seconds", "limit"]].max(axis=1)),
-        gap=100 * gaps.where(gaps > GAP, 0.0),
+        gap=100 * gaps.where(gaps > Settings.gap, 0.0),
     )
     return charged.groupby(["problem", "configuration"])[["proved", *MEANS]].mean().reset_index()
 

@@ -1,32 +1,28 @@
 """An experiment's plan: a TOML file whose lists are crossed into jobs."""
 
 import glob
-import inspect
 import itertools
 import os
 import tomllib
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rampsvm.api.choice import check_request
 from rampsvm.batch.jobs import Job
 from rampsvm.core.errors import InputError, check_format
-from rampsvm.core.problem import Problem
-from rampsvm.core.settings import Settings
+from rampsvm.core.options import METHODS, PROBLEM_KEYWORDS
+from rampsvm.core.settings import SETTINGS, Settings, Trait, settings_with
 from rampsvm.data import source
 from rampsvm.data.constraints import read_constraints
-from rampsvm.data.reader import blaming
+from rampsvm.data.reader import naming_file
 from rampsvm.data.table import ReadOptions
 
 PLAN_FORMAT = 1
 
 _PLURALS = {"losses": "loss", "solvers": "solver", "formulations": "formulation", "seeds": "seed"}
-_SETTINGS = {each.name for each in fields(Settings)}
-_OPTIONS = set(inspect.signature(Problem).parameters) - {"X", "y", "sample_weight", "trusted"}
 _READING = {"label", "ignore", "weight", "header", "encoding", "delimiter"}
-_GENERAL_ONLY = ("formulation", "tighten", "cold", "big_m", "solver_options")
 _LISTS = ("disable", "ignore")
 
 
@@ -39,7 +35,7 @@ class Plan(NamedTuple):
 
 def read_plan(path: str, data: str | None = None) -> Plan:
     """Instances are looked for in `data`, or else beside the plan."""
-    with blaming(path):
+    with naming_file(path):
         text = source.decode(source.load(path), "utf-8")
         try:
             content = tomllib.loads(text)
@@ -51,7 +47,7 @@ def read_plan(path: str, data: str | None = None) -> Plan:
                 raise InputError(f"has both {singular!r} and {plural!r}; keep one")
         content = {_PLURALS.get(key, key): value for key, value in content.items()}
         files = _find(_as_list(content.pop("instances", [])), Path(data or Path(path).parent))
-        if unknown := sorted(set(content) - _SETTINGS - _OPTIONS - _READING):
+        if unknown := sorted(set(content) - {*SETTINGS, *PROBLEM_KEYWORDS, *_READING}):
             raise InputError(f"{unknown[0]!r} is not a key of a plan")
         if "constraints" in content:
             tables = (Path(path).parent / str(name) for name in _as_list(content["constraints"]))
@@ -90,8 +86,9 @@ def _combinations(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
     }
     for values in itertools.product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
-        if chosen.get("solver") in ("native", "heuristic"):
-            chosen = {key: value for key, value in chosen.items() if key not in _GENERAL_ONLY}
+        if chosen.get("solver") in METHODS.names:
+            for name in settings_with(Trait.FOR_GENERAL_SOLVERS):
+                chosen.pop(name, None)
         if chosen.get("cold"):
             chosen.pop("tighten", None)
         yield chosen
@@ -102,7 +99,7 @@ def _variants(content: dict[str, Any]) -> tuple[list[tuple[Any, ...]], list[str]
     for chosen in _combinations(content):
         reading, options, given = (
             {k: chosen[k] for k in chosen if k in names}
-            for names in (_READING, _OPTIONS, _SETTINGS)
+            for names in (_READING, PROBLEM_KEYWORDS, SETTINGS)
         )
         settings = Settings(**given)
         check_request(options, Settings())  # a bad value is an error; a bad pairing is only skipped

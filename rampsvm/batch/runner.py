@@ -19,7 +19,7 @@ from rampsvm.batch.store import Store
 from rampsvm.core.errors import InputError
 from rampsvm.core.progress import Progress
 from rampsvm.data import source
-from rampsvm.data.reader import blaming
+from rampsvm.data.reader import naming_file
 from rampsvm.runtime.interrupts import catching_interrupts
 from rampsvm.solvers.search.checkpoint import locked
 
@@ -148,7 +148,7 @@ class Batch:
         return self._turns.setdefault((file_hash, job.key()), threading.Lock())
 
     def _load(self, path: str) -> bytes:
-        with blaming(path):
+        with naming_file(path):
             if not source.is_stream(path):
                 return source.load(path)
             with self._reading:  # a stream can be read only once

@@ -15,7 +15,8 @@ import pandas as pd
 from rampsvm.batch.jobs import PROBLEM_DEFAULTS, Record
 from rampsvm.core.options import BACKENDS, LOSS, WITH_GAMMA, C
 from rampsvm.core.records import plain
-from rampsvm.core.settings import Settings
+from rampsvm.core.restrictions import RESTRICTIONS
+from rampsvm.core.settings import Settings, Trait, settings_with
 from rampsvm.data.solu import Known
 
 TOLERANCE = 1e-6
@@ -37,7 +38,7 @@ _KEPT = (
 )
 _NUMBERS = ("n", "d", "objective", "bound", "gap", "limit", "cpu_seconds")
 _SETTINGS = plain(asdict(Settings()))  # an older record lacks the newer ones
-_PLACES = ("proof", "checkpoint", "scheduler")
+_PLACES = settings_with(Trait.NAMES_A_PLACE)
 
 
 def to_runs(records: Iterable[Record]) -> pd.DataFrame:
@@ -87,12 +88,14 @@ def _complete_errors(rows: list[dict[str, Any]]) -> None:
             continue
         same_job = by_job.get(row["job"]) if row["job"] else None
         on_this_file = by_file[row["instance"]]
-        twins = (other for other in on_this_file if _may_be_of(row["options"], other["options"]))
-        twin = next(twins, same_job or row)
-        row["options"] = twin["options"]
+        alike = (other for other in on_this_file if _may_be_of(row["options"], other["options"]))
+        match = next(alike, same_job or row)
+        row["options"] = match["options"]
         row["settings"] = (same_job or row)["settings"]
         if on_this_file:
-            source = twin if twin["instance"] == row["instance"] and twin["n"] else on_this_file[0]
+            source = (
+                match if match["instance"] == row["instance"] and match["n"] else on_this_file[0]
+            )
             row |= {key: source[key] for key in ("data_hash", "n", "d")}
 
 
@@ -103,7 +106,7 @@ def _may_be_of(asked: Mapping[str, Any], solved: Mapping[str, Any]) -> bool:
     unresolved = {"constraints"}
     if isinstance(asked["gamma"], str) or asked["kernel"] not in WITH_GAMMA:
         unresolved.add("gamma")
-    names = {*solved, "max_outliers", "max_features"} - unresolved
+    names = {*solved, *RESTRICTIONS} - unresolved
     is_alike = all(asked.get(name) == solved.get(name) for name in names)
     return is_alike and has_constraints == ("constraints" in solved)
 

@@ -15,7 +15,7 @@ from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.result import RECORD_FORMAT, Status
 from rampsvm.core.version import VERSION
 from rampsvm.data.output import replacing
-from rampsvm.data.reader import blaming
+from rampsvm.data.reader import naming_file
 from rampsvm.data.source import is_stream
 
 RESULTS = "results.jsonl"
@@ -99,7 +99,7 @@ def _line_at(file: BinaryIO, offset: int) -> bytes:
 def read_results(path: str) -> Iterator[Record]:
     """The records in a result folder, or in a file of JSON lines."""
     target = Path(path) / RESULTS if Path(path).is_dir() else Path(path)
-    with blaming(str(target)):
+    with naming_file(str(target)):
         try:
             with open(target, "rb") as file:
                 if not (offsets := _latest(file)):
@@ -179,7 +179,7 @@ class Store:
 
     def _tidy(self) -> None:
         """Rewrite the file without superseded records and a torn last line, if it has any."""
-        with open(self.path, "rb") as file, blaming(str(self.path)):
+        with open(self.path, "rb") as file, naming_file(str(self.path)):
             offsets = _current(file)
             if sum(len(_line_at(file, offset)) for offset in offsets) == self.path.stat().st_size:
                 return

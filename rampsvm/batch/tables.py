@@ -7,14 +7,14 @@ import pandas as pd
 
 from rampsvm.batch import metrics
 from rampsvm.batch.comparison import best_rows, best_times, naming, problems
-from rampsvm.core.control import ALL_NODES
+from rampsvm.core.solve_limits import ALL_NODES
 from rampsvm.data.printing import shown
 from rampsvm.data.sheets import Column, Sheet
 
 _FOR_PROGRAMS = (
     *("instance", "loss", "C", "configuration", "seed", "status"),
     *("objective", "bound", "gap", "nodes", "seconds", "integral", "proof"),
-    *("name", "gap (%)", "cpu_seconds", "timestamp", "source"),
+    *("cpu_seconds", "timestamp", "source"),
 )
 
 
@@ -98,8 +98,8 @@ def listing(runs: pd.DataFrame) -> Sheet:
     table = problems(runs)
     places = {name: k for k, name in enumerate([*table.index, *metrics.configurations(runs)])}
     ordered = runs.sort_values(["problem", "configuration"], key=lambda names: names.map(places))
-    ordered = _with_percent(ordered)
-    keys = ["configuration", *["seed"] * (runs["seed"].nunique() > 1)]
+    ordered["gap (%)"] = 100 * ordered["gap"]
+    keys = ["configuration", "seed"] if runs["seed"].nunique() > 1 else ["configuration"]
     figures = ["status", "objective", "bound", "gap (%)", "nodes", "seconds", "integral", "proof"]
     named = naming(table.loc[ordered["problem"]]) + _columns(ordered, keys)
     return Sheet("All runs.", named, _columns(ordered, figures))
@@ -107,11 +107,7 @@ def listing(runs: pd.DataFrame) -> Sheet:
 
 def for_programs(runs: pd.DataFrame) -> list[Column]:
     """Every run, with the path and the gap as its record has them."""
-    return _columns(_with_percent(runs), _FOR_PROGRAMS)
-
-
-def _with_percent(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.assign(**{"gap (%)": 100 * runs["gap"]})
+    return _columns(runs, _FOR_PROGRAMS)
 
 
 def _columns(runs: pd.DataFrame, names: Iterable[str]) -> list[Column]:

@@ -12,13 +12,13 @@ from rampsvm.core.errors import InputError
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem, hash_of_data
 from rampsvm.core.records import plain, unpack_vector
+from rampsvm.core.restrictions import RESTRICTIONS
 from rampsvm.core.result import relative_gap
 from rampsvm.data import source
 from rampsvm.data.table import ReadOptions
 from rampsvm.solvers.proofs.writing import claim_of_data, claim_of_model
 
 _ROUNDING = 1e-7  # relative; room for another machine's order of summing
-_OPTIONAL = ("constraints", "max_outliers", "max_features")  # keys of a problem
 _DAMAGE = (ValueError, TypeError, LookupError)
 
 
@@ -43,7 +43,7 @@ def check_proof(record: Record, results: str, data_folder: str | None = None) ->
     except _DAMAGE:
         return ["its model does not fit its proof"]
     stated |= {"bound": record["bound"], "n": record["n"], "d": record["d"]}
-    stated |= {name: record["problem"].get(name) for name in _OPTIONAL}
+    stated |= {name: record["problem"].get(name) for name in RESTRICTIONS}
     if limits := stated["constraints"]:
         stated["constraints"] = limits | {"A": plain(list(map(unpack_vector, limits["A"])))}
     claim |= {"n": len(claim["X"]), "d": len(claim["X"][0])}

@@ -7,6 +7,7 @@ import click
 
 from rampsvm.cli import fitting, options
 from rampsvm.cli.display import print_table, say
+from rampsvm.cli.flags import as_usage
 from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
     reading, lists = options.take_reading(given), given.pop("corrections")
     model, jobs, loss = given.pop("model"), given.pop("jobs"), given["loss"]
     recipe = fitting.take_recipe(given)
-    with options.as_usage():
+    with as_usage():
         verdicts.check_audit(recipe.options, recipe.settings, has_model=model is not None)
     predictor = load(model) if model else None
     if predictor:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rampsvm.cli import options
 from rampsvm.cli.display import LiveLine, print_table, say
+from rampsvm.cli.flags import flag, together
 from rampsvm.data.printing import shown
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130  # the exit code
 
-placement_options = options.together(
+placement_options = together(
     click.option("--jobs", "workers", default=1, help="Solves at once; 0 for one a core."),
     click.option("--out", metavar="DIR", help="Keep the records here; run again to resume."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    flag("scheduler"),
 )
 
 
@@ -111,9 +111,11 @@ class _Display(LiveLine):
         for rows in filter(None, (self._rows, self._diagnoses)):
             print_table([rows[place] for place in sorted(rows)], left=("instance", "status"))
         counts = [f"{count} {status}" for status, count in self.statuses.items()]
-        counts += [f"{left} not started" for left in [self.total - self.statuses.total()] if left]
+        if left := self.total - self.statuses.total():
+            counts.append(f"{left} not started")
         if self.statuses and (self.total > 1 or self._resumed):
-            say(", ".join(counts) + f" ({self._resumed} from an earlier run)" * (self._resumed > 0))
+            earlier = f" ({self._resumed} from an earlier run)" if self._resumed else ""
+            say(", ".join(counts) + earlier)
 
 
 def _table_row(record: "Record") -> dict[str, str]:

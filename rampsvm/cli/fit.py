@@ -9,6 +9,7 @@ import click
 from rampsvm.cli import options
 from rampsvm.cli.display import say
 from rampsvm.cli.fitting import fitting_options, settle_labels, take_recipe, tell, working
+from rampsvm.cli.flags import as_usage
 from rampsvm.core.options import LOSSES
 
 
@@ -38,7 +39,7 @@ def fit(path: str, output: str, libsvm_model: str | None, jobs: int, **given: An
     recipe, regression = replace(take_recipe(given), **wishes), LOSSES[given["loss"]].regression
     if regression and (recipe.probability or recipe.scoring):
         raise click.UsageError("--probability and --scoring are for a classifier")
-    with options.as_usage():
+    with as_usage():
         check_scoring(recipe.scoring)
     dataset = read(path, reading, regression, learning=True)
     dataset = settle_labels(path, dataset, given["loss"], lists)

@@ -8,6 +8,7 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.display import LiveLine, say
+from rampsvm.cli.flags import as_usage, flag, together
 from rampsvm.core import options as choices
 from rampsvm.core.errors import InputError, check_number
 from rampsvm.core.options import LOSSES
@@ -19,18 +20,18 @@ if TYPE_CHECKING:
 
 _SILENCE = 10  # seconds, after which progress is told even if there is no terminal for a bar
 
-fitting_options = options.together(
-    click.option("-C", "C", type=float, help="Weight of the loss.  [default: by cross-validation]"),
+fitting_options = together(
+    flag("C", default=None, help="Weight of the loss.  [default: by cross-validation]"),
     options.model_options(chooses_kernel=True),
     options.variant_options,
     click.option("--scale/--no-scale", default=True, help="Scale the numeric columns."),
     click.option(
         "--effort", default=choices.EFFORT, help="Search for a proof; 1 is some tenths of a second."
     ),
-    click.option("--time-limit", type=float, metavar="SECONDS", help="For each solve."),
-    options.threads_option,
+    flag("time_limit", default=None),
+    flag("threads"),
     click.option("--jobs", default=1, type=click.IntRange(1), help="Fits to run at once."),
-    options.seed_option,
+    flag("seed"),
     options.reading_options,
     options.columns_option("--categorical", "Columns of numbers that stand for categories."),
     options.columns_option("--text", "Columns of free text, whose words become features."),
@@ -64,7 +65,7 @@ def take_recipe(given: dict[str, Any]) -> "Recipe":
     for name in chosen:
         if not options.was_typed(name):
             del given[name]
-    with options.as_usage():
+    with as_usage():
         check_number("--effort", effort, at_least=0)
         check_options(given, settings)
     return Recipe(given, settings, effort, scale, trusted_classes=trusted_classes)
@@ -94,7 +95,7 @@ def settle_labels(path: str, dataset: "Dataset", loss: str, lists: tuple[str, ..
 def working(path: str, jobs: int) -> "Iterator[Workers]":
     from time import monotonic
 
-    from rampsvm.data.reader import blaming
+    from rampsvm.data.reader import naming_file
     from rampsvm.learn.workers import Workers
 
     told = monotonic()
@@ -106,7 +107,7 @@ def working(path: str, jobs: int) -> "Iterator[Workers]":
             told = monotonic()
             say(f"  {stage}: {done:,} of {total:,}")
 
-    with LiveLine(2) as bar, blaming(path):
+    with LiveLine(2) as bar, naming_file(path):
         yield Workers(jobs, progress)
 
 

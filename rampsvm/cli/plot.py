@@ -7,6 +7,7 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.display import say
+from rampsvm.cli.flags import as_usage, flag, flags
 from rampsvm.core import options as choices
 
 if TYPE_CHECKING:
@@ -17,13 +18,12 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="FILE")
 @click.option("-o", "--output", default="plot.png", metavar="IMAGE", help="PNG, SVG or PDF.")
 @options.choice("--kind", ("fit", "margins", "progress"), "What to draw.")
-@click.option("-C", "C", default=choices.C, help="Weight of the loss.")
+@flag("C")
 @options.model_options()
 @click.option("--model", metavar="MODEL", help="Draw this model file, and solve nothing.")
 @click.option("--scale", is_flag=True, help="Scale the numeric columns first, as fit does.")
-@click.option("--time-limit", default=5.0, metavar="SECONDS", help="For the solve.")
-@options.threads_option
-@options.seed_option
+@flag("time_limit", default=5.0)
+@flags("threads", "seed")
 @options.reading_options
 def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **given: Any) -> None:
     """Solve a file, and draw the fit beside the hinge SVM's, its margins or its progress."""
@@ -52,15 +52,15 @@ def _solved(
     from rampsvm.api import dispatch
     from rampsvm.api.choice import check_request
     from rampsvm.core.problem import Problem
-    from rampsvm.data.reader import blaming, read
+    from rampsvm.data.reader import naming_file, read
     from rampsvm.learn.pipeline import prepare
     from rampsvm.plots import fits
 
     settings = options.take_settings(given)
-    with options.as_usage():
+    with as_usage():
         check_request(given, settings)
     dataset = read(path, reading, choices.LOSSES[given["loss"]].regression)
-    with blaming(path):
+    with naming_file(path):
         X, encoding, done = prepare(dataset, scale)
         problem = Problem(X, dataset.labels, sample_weight=dataset.weights, **given)
         say("; ".join([f"{path}: {dataset.describe(problem.classes)}", *done]))
@@ -73,13 +73,13 @@ def _solved(
 
 
 def _saved(path: str, reading: "ReadOptions", kind: str, model: str) -> Any:
-    from rampsvm.data.reader import blaming
+    from rampsvm.data.reader import naming_file
     from rampsvm.learn.model_file import load
     from rampsvm.plots import classifiers
 
     predictor = load(model)
     dataset, function = predictor.read(path, reading), predictor.function
-    with blaming(path):
+    with naming_file(path):
         codes, (X, _, notes) = (
             predictor.codes(dataset),
             predictor.encode(dataset.table, reading.day_first),

@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 def predict(model: str, path: str, output: str, **given: Any) -> None:
     """Apply a model to a file, and write CSV. If the file has labels, score against them."""
     from rampsvm.data.output import check_writable, csv_text, write_text
-    from rampsvm.data.reader import blaming
+    from rampsvm.data.reader import naming_file
     from rampsvm.learn.model_file import load
 
     check_writable(output, [model, path])
     predictor, reading = load(model), options.take_reading(given)
-    with blaming(path):
+    with naming_file(path):
         table = predictor.schema.parse(path, reading)
         found = predictor.predict(_without(table, reading.ignore), reading.day_first)
         if reading.label is not None:

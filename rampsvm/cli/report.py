@@ -88,6 +88,7 @@ def report_on(
     for line in wrong:
         say(f"Contradiction: {line}")
     print_table(summarise(runs).to_dict("records"), left=("configuration",))
-    say(coverage(runs) + f" See {folder / 'left-out.md'}." * bool(left_out(runs).height))
+    pointer = f" See {folder / 'left-out.md'}." if left_out(runs).height else ""
+    say(coverage(runs) + pointer)
     say(f"wrote {folder / 'report.html'} and report.tex, with tables and figures beside them")
     return int(bool(wrong))

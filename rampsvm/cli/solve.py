@@ -7,14 +7,13 @@ import click
 
 from rampsvm.cli import options
 from rampsvm.cli.batches import placement_options, run_batch
+from rampsvm.cli.flags import as_usage, flag
 from rampsvm.core import options as choices
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option(
-    "-C", "costs", multiple=True, default=[choices.C], help="Weight of the loss; repeatable."
-)
+@flag("C", multiple=True, default=[choices.C], help="Weight of the loss; repeatable.")
 @options.problem_options
 @options.settings_options
 @click.option("--start", metavar="MODEL", help="JSON with w and b to start from, such as a record.")
@@ -25,7 +24,6 @@ from rampsvm.core import options as choices
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a line, not a table.")
 def solve(
     paths: tuple[str, ...],
-    costs: tuple[float, ...],
     start: str | None,
     diagnostics: bool,
     as_json: bool,
@@ -43,10 +41,11 @@ def solve(
 
     if share_tree and given["scheduler"] is None:
         raise click.UsageError("--share-tree needs --scheduler")
+    costs = given.pop("C")
     for_jobs = None if share_tree else given.pop("scheduler")
     reading, settings = options.take_reading(given), options.take_settings(given)
     placement = Placement(given.pop("workers"), given.pop("out"), for_jobs)
-    with options.as_usage():
+    with as_usage():
         ignored = {line for C in costs for line in check_request({**given, "C": C}, settings)}
         first = None if start is None else _read_start(start)
         files = source.expand(paths)
@@ -65,9 +64,9 @@ def _read_start(path: str) -> tuple[Any, float]:
     from rampsvm.core.errors import InputError
     from rampsvm.core.records import pack_vector, plain, unpack_vector
     from rampsvm.data import source
-    from rampsvm.data.reader import blaming
+    from rampsvm.data.reader import naming_file
 
-    with blaming(path):
+    with naming_file(path):
         data = source.load(path)
         try:
             model = json.loads(data)

@@ -38,7 +38,8 @@ def verify(results: str, solu: str | None, data: str | None) -> None:
         f"{len(wrong)} faults."
     )
     lines += [f"Not checked: {count} records, because {why}." for why, count in unchecked.items()]
-    lines += [f"Checked the proofs of {proved} records' bounds."] * bool(proved)
+    if proved:
+        lines.append(f"Checked the proofs of {proved} records' bounds.")
     if proved < len(runs):
         lines.append(
             f"Not checked: the proofs of {len(runs) - proved} records; solve --proof writes them. "

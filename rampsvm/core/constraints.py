@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.errors import InputError, check_limit, check_number
 from rampsvm.core.inputs import fold
-from rampsvm.core.options import split_assignments
+from rampsvm.core.options import read_signs
 from rampsvm.core.records import pack_vector, plain, unpack_vector
 from rampsvm.numerics.arrays import EPSILON, Bools, Floats, Ints
 
@@ -20,7 +20,7 @@ _NEAR = 1e-5  # of a constraint's terms: beyond any solver's tolerance
 _ROUNDS = 8  # of mending; each may run into another constraint
 _CANCELLED = 1e-9  # of an entry: what a step that should make it 0 leaves of it
 _CELLS = 50_000_000  # in A, which is dense
-_SIGNS = {"+": (0, np.inf), "1": (0, np.inf), "-": (-np.inf, 0), "-1": (-np.inf, 0)}
+_ENDS_OF_SIGNS = {"+": (0, np.inf), "-": (-np.inf, 0)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +32,35 @@ class Constraints:
     ub: Floats
 
     @staticmethod
-    def of(given: Any, sign: Any, d: int, names: Sequence[Any] | None) -> "Constraints | None":
+    def of(given: Any, d: int, names: Sequence[Any] | None = None) -> "Constraints | None":
         """`given` is a LinearConstraint, a record's form of one, or a list of those or of rows.
 
         A row maps the `names` of features, ``b``, ``lower`` and ``upper`` to numbers.
         """
+        if given is None:
+            return None
+        listed = given if isinstance(given, list | tuple) else [given]
+        check_limit(len(listed) * d, _CELLS, "constraints times features")
         columns = _Columns(d, names)
-        listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        return Constraints.joined([_part(each, columns) for each in listed])
+
+    @staticmethod
+    def of_signs(sign: Any, d: int, names: Sequence[Any] | None) -> "Constraints | None":
         signs = read_signs(sign)
-        limits.check_limit((len(listed) + len(signs)) * d, _CELLS, "constraints times features")
-        parts = [_part(each, columns) for each in listed]
-        parts += [_signed(*item, columns) for item in signs.items()]
-        if not sum(len(part.A) for part in parts):
+        check_limit(len(signs) * d, _CELLS, "constraints times features")
+        columns = _Columns(d, names)
+        return Constraints.joined([_signed(*item, columns) for item in signs.items()])
+
+    @staticmethod
+    def joined(parts: "Sequence[Constraints | None]") -> "Constraints | None":
+        """None if they have no rows between them."""
+        present = [part for part in parts if part is not None and len(part.A)]
+        if not present:
             return None
         whole = Constraints(
-            *map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+            np.concatenate([part.A for part in present]),
+            np.concatenate([part.lb for part in present]),
+            np.concatenate([part.ub for part in present]),
         )
         whole._check()
         return whole
@@ -108,8 +122,9 @@ class Constraints:
         return float(ends[0].max(initial=-np.inf)), float(ends[1].min(initial=np.inf))
 
     def on_columns(self, columns: Ints) -> "Constraints":
-        """For models whose other weights are 0."""
-        return replace(self, A=self.A[:, np.append(columns, -1)])
+        """For models whose other weights are 0. One unused column stands in for none."""
+        on_w = self.A[:, columns] if len(columns) else np.zeros((len(self.A), 1))
+        return replace(self, A=np.hstack([on_w, self.A[:, -1:]]))
 
     def after_scaling(self, centres: Floats, scales: Floats) -> "Constraints":
         """For a model of the features ``(x − centres) / scales``."""
@@ -143,18 +158,9 @@ def with_constraints_resolved(
     given, sign = rest.pop("constraints", None), rest.pop("sign", None)
     if given is None and sign is None:
         return rest
-    return rest | {"constraints": Constraints.of(given, sign, d, names())}
-
-
-def read_signs(sign: Any) -> dict[Any, str]:
-    """From a mapping, or from text such as ``age=+,debt=-``."""
-    if isinstance(sign, str):
-        sign = dict(item.strip().rpartition("=")[::2] for item in split_assignments(sign))
-    if sign is None:
-        return {}
-    if not isinstance(sign, Mapping) or not all(str(s).strip() in _SIGNS for s in sign.values()):
-        raise InputError("sign must give features a + or a -, such as age=+,debt=-")
-    return {name: str(way).strip() for name, way in sign.items()}
+    known = names()
+    parts = [Constraints.of(given, d, known), Constraints.of_signs(sign, d, known)]
+    return rest | {"constraints": Constraints.joined(parts)}
 
 
 class _Columns:
@@ -171,7 +177,9 @@ class _Columns:
         if isinstance(self.names, range) and key.isdecimal() and int(key) in self.names:
             found = [self.names.index(int(key))]
         is_place = isinstance(name, int | np.integer) and 0 <= name < self.d
-        return found or [name] * bool(is_place)
+        if not found and is_place:
+            return [name]
+        return found
 
     def find(self, name: Any) -> int:
         if len(found := self.matches(name)) != 1:
@@ -181,8 +189,8 @@ class _Columns:
         return found[0]
 
 
-def _signed(name: Any, way: str, columns: _Columns) -> Constraints:
-    return _matrix(np.eye(1, columns.d + 1, columns.find(name)), *_SIGNS[way], columns.d)
+def _signed(name: Any, sign: str, columns: _Columns) -> Constraints:
+    return _matrix(np.eye(1, columns.d + 1, columns.find(name)), *_ENDS_OF_SIGNS[sign], columns.d)
 
 
 def _part(given: Any, columns: _Columns) -> Constraints:

@@ -5,23 +5,23 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 
-from rampsvm.core.handover import Evidence, Notes, Resumption, Workers
 from rampsvm.core.incumbent import Incumbent
 from rampsvm.core.log import Log
 from rampsvm.core.model import Model
+from rampsvm.core.notes import Notes
 from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.result import Status, relative_gap
 from rampsvm.core.settings import Settings
+from rampsvm.core.solve_limits import SolveLimits
 from rampsvm.core.statistics import Statistics
 
-ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
-_REPORT_SECONDS = 0.1  # smooth to the eye
-_FORGIVEN = 1e-7  # a model may miss a step margin by 1e-9, and a budget by 1e-8 a row
+_CALLBACK_SECONDS = 0.1  # smooth to the eye
+_TOLERATED = 1e-7  # a model may miss a step margin by 1e-9, and a slack budget by 1e-8 a row
 
 
 class Control:
-    """One solve: its bound and its limits, and the parts that keep the rest of its state."""
+    """The shared state of one solve: its lower bound, incumbent, statistics, limits and notes."""
 
     def __init__(
         self,
@@ -33,47 +33,53 @@ class Control:
         self.problem = problem
         self.settings = settings
         self.start: Model | None = None
+        """The model that the user gave to start from."""
 
         self.incumbent = Incumbent(problem)
-        self.bound = 0.0
         self.statistics = Statistics()
+        self.limits = SolveLimits(
+            self.statistics, settings.time_limit, settings.node_limit, work_limit
+        )
         self.notes = Notes()
-        self.evidence = Evidence()
-        self.resumption = Resumption()
-        self.crew: Workers | None = None
-
-        self.work_limit = work_limit
-        self.interrupted = False
-        self.solver_limit: Status | None = None
-        """Set when a solver stops at a limit that is its own, such as one among its options."""
-
         self.log: Log | None = None
+
+        self._bound = 0.0
         self._progress = progress
-        self._reported_at = 0.0
+        self._called_back_at = 0.0
 
     # Models and bounds
 
     def offer(self, model: Model, tolerance: float = 0.0, at_least: float = -math.inf) -> bool:
-        """Returns whether the model is the new incumbent. See `Incumbent.offer`."""
+        """Returns whether the model is the new incumbent.
+
+        It may be worse than the last by the relative `tolerance`. Its objective counts as
+        `at_least` or more, for a user's own constraints that make it cost more than its loss.
+        """
         is_kept = self.incumbent.offer(model, tolerance, at_least)
         if is_kept:
             self.add_to_trace()
         return is_kept
 
     def offer_constants(self) -> None:
-        """So that there is an answer however early the solve is stopped, if one is allowed."""
+        """Offer the models with w = 0, so that an early stop still has an answer."""
         for model in self.problem.constant_models():
             self.offer(model)
 
+    @property
+    def bound(self) -> float:
+        """No model has a lower objective. It is infinite if there is no model at all."""
+        return self._bound
+
     def raise_bound(self, bound: float) -> None:
-        if bound > self.bound and self.problem.definite:
-            self.bound = float(bound)
+        """Under an indefinite kernel there is no optimum, so no bound is taken."""
+        if bound > self._bound and self.problem.definite:
+            self._bound = float(bound)
             if self.statistics.is_trace_due:
                 self.add_to_trace()
 
     def retract_bound(self, bound: float) -> None:
         """Go back to an earlier bound, because a later one has been contradicted."""
-        self.bound = bound
+        self._bound = bound
         self.statistics.lower_traced_bounds(to=bound)
 
     def add_to_trace(self) -> None:
@@ -96,50 +102,25 @@ class Control:
     @property
     def contradicted(self) -> bool:
         """Whether the bound is above the incumbent by more than the margins' tolerances explain."""
-        return self.bound > self.incumbent.objective * (1 + _FORGIVEN)
+        return self.bound > self.incumbent.objective * (1 + _TOLERATED)
 
-    # Limits
-
-    @property
-    def seconds_left(self) -> float:
-        limit = self.settings.time_limit
-        if limit is None:
-            return math.inf
-        return max(limit - self.statistics.seconds, 0.0)
-
-    @property
-    def nodes_left(self) -> int:
-        limit = self.settings.node_limit
-        if limit is None:
-            return ALL_NODES
-        in_this_run = self.statistics.nodes - self.statistics.earlier.nodes
-        return min(max(limit - in_this_run, 0), ALL_NODES)
-
-    @property
-    def work_left(self) -> float:
-        return self.work_limit - self.statistics.work
+    # Stopping
 
     def should_stop(self) -> bool:
-        """Whether time is up or Ctrl-C was pressed. Solvers ask many times a second."""
-        if self.log:
-            self.log.update(self.figures())
-        self._call_back_if_due()
-        return self.interrupted or self.seconds_left == 0
+        """Whether time is up or Ctrl-C was pressed.
+
+        Solvers ask many times a second, so this also updates the log and calls the callback.
+        """
+        self._report_progress()
+        return self.limits.is_time_up
 
     def limit_reached(self) -> Status | None:
-        """The limit that ends a search now, if any."""
-        if self.should_stop():
-            return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
-        if self.solver_limit:
-            return self.solver_limit
-        if self.statistics.work >= self.work_limit:
-            return Status.HEURISTIC
-        if self.nodes_left == 0:
-            return Status.NODE_LIMIT
-        return None
+        """The status for the limit that is reached, if any: time, Ctrl-C, nodes or work."""
+        self._report_progress()
+        return self.limits.reached()
 
     def side_solve(self, problem: Problem, settings: Settings) -> "Control":
-        """The control of a solve on the side, which stops when this one must."""
+        """A control for a subproblem. It stops when this solve stops."""
 
         def pass_on_stop(now: Progress) -> None:
             if self.should_stop():
@@ -159,15 +140,19 @@ class Control:
             open_nodes=self.statistics.open_nodes,
         )
 
-    def _call_back_if_due(self) -> None:
-        if self._progress is None or self.statistics.seconds <= self._reported_at + _REPORT_SECONDS:
-            return
+    def _report_progress(self) -> None:
+        if self.log:
+            self.log.update(self.figures())
+        if self._progress and self.statistics.seconds > self._called_back_at + _CALLBACK_SECONDS:
+            self._call_back(self._progress)
+
+    def _call_back(self, progress: Callable[[Progress], None]) -> None:
         now = self.figures()
-        self._reported_at = now.seconds
+        self._called_back_at = now.seconds
         model = deepcopy(self.incumbent.model)  # the callback may change what it is given
         if model is not None:
             now = replace(now, w=model.w, b=model.b, coef=model.coef)
         try:
-            self._progress(now)
+            progress(now)
         except KeyboardInterrupt:
-            self.interrupted = True
+            self.limits.interrupted = True

@@ -32,6 +32,11 @@ def check_count(name: str, value: Any, at_least: int) -> None:
         raise InputError(f"{name} must be a whole number, at least {at_least}; got {value!r}")
 
 
+def check_limit(amount: float, limit: float, what: str, remedy: str = "") -> None:
+    if amount > limit:
+        raise InputError(f"{what}: {amount:,} is past the limit of {limit:,}. {remedy}".strip())
+
+
 def check_format(kind: str, version: Any, newest: int) -> None:
     """Refuse a stored file of a format version that this release does not know."""
     if type(version) is not int or not 1 <= version <= newest:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core import limits
+from rampsvm.core.errors import check_limit
 from rampsvm.core.kernels import Kernel, eigenvalue_noise, negative_eigenvalue
 from rampsvm.numerics.arrays import EPSILON, Floats, Ints, Matrix
 from rampsvm.runtime.stopping import check_stop, run_apart
@@ -25,11 +26,17 @@ class Gram:
     kernel: Kernel
     repair_kernel: bool
 
+    def forget_gram(self) -> None:
+        """Drop all that has been computed, because the rows are about to change."""
+        for name, attribute in vars(Gram).items():
+            if isinstance(attribute, cached_property):
+                vars(self).pop(name, None)
+
     @cached_property
     def _given_gram(self) -> Floats:
         if self.kernel.name == "precomputed":
             return self.X if np.array_equal(self.X, self.X.T) else (self.X + self.X.T) / 2
-        limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
+        check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
         return _symmetric(self.n, lambda rows, upto: self.kernel.matrix(self.X[rows], self.X[upto]))
 
     def _decompose(self, function: Callable[[Floats], Any]) -> Any:
@@ -39,7 +46,7 @@ class Gram:
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The eigenvalues, ascending, and the eigenvectors of the Gram matrix as given."""
-        limits.check_limit(self.n, limits.GRAM_ROWS, "rows in a Gram matrix to decompose")
+        check_limit(self.n, limits.GRAM_ROWS, "rows in a Gram matrix to decompose")
         values, vectors = self._decompose(np.linalg.eigh)
         return values, vectors
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError, check_number
+from rampsvm.core.errors import InputError, check_limit, check_number
 from rampsvm.core.kernels import resolve_gamma
 from rampsvm.core.options import WITH_GAMMA
 from rampsvm.numerics.arrays import Bools, Floats, Ints, Matrix, is_sparse
@@ -64,7 +64,7 @@ def as_matrix(X: Any) -> Matrix:
         X = _as_floats("X", X)
     if X.ndim != 2 or 0 in X.shape:
         raise InputError(f"X must have rows and columns, one row a sample; got shape {X.shape}")
-    limits.check_limit(X.shape[1], limits.FEATURES, "features")
+    check_limit(X.shape[1], limits.FEATURES, "features")
     if is_sparse(X):
         from scipy.sparse import csr_array
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rampsvm.core import options as defaults
-from rampsvm.core.errors import InputError, check_choice, check_count, check_number
-from rampsvm.core.limits import MAGNITUDE, check_limit, densify
-from rampsvm.core.options import KERNELS
+from rampsvm.core.errors import InputError, check_choice, check_number
+from rampsvm.core.limits import MAGNITUDE, densify
+from rampsvm.core.options import check_options
 from rampsvm.numerics.arrays import (
     EPSILON,
     Floats,
@@ -37,11 +37,9 @@ class Kernel:
 
     def __post_init__(self) -> None:
         if not callable(self.kind):
-            check_choice("kernel", self.kind, KERNELS)
+            check_options(kernel=self.kind)
         check_number("gamma", self.gamma, above=0)
-        check_count("degree", self.degree, 1)
-        check_limit(self.degree, 1000, "degree")
-        check_number("coef0", self.coef0)
+        check_options(degree=self.degree, coef0=self.coef0)
 
     @property
     def name(self) -> str:

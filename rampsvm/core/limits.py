@@ -1,6 +1,6 @@
 """Stated limits on size. Each is checked before the memory that it guards is allocated."""
 
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import check_limit
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
 
 FILE_BYTES = 2_000_000_000  # a file is read whole, and takes several times its size
@@ -12,11 +12,6 @@ DENSE_CELLS = 500_000_000  # 4 GB
 GRAM_ROWS = 10_000  # 800 MB, and minutes to decompose
 PYOMO_CELLS = 2_000_000  # each is a Python object
 MAGNITUDE = 1e50  # products of six such numbers still fit a float
-
-
-def check_limit(amount: float, limit: float, what: str, remedy: str = "") -> None:
-    if amount > limit:
-        raise InputError(f"{what}: {amount:,} is past the limit of {limit:,}. {remedy}".strip())
 
 
 def densify(X: Matrix) -> Floats:

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from rampsvm.core import options
-from rampsvm.core.errors import InputError, check_number
-from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.core.errors import InputError
+from rampsvm.core.terms import Terms, hinge_terms, residual_terms
 from rampsvm.numerics.arrays import Bools, Floats
 
 MET = 1 - 1e-9
@@ -35,16 +35,12 @@ class Loss(ABC):
     sigma: float = options.SIGMA
 
     def __post_init__(self) -> None:
-        check_number("cap", self.cap, above=0)
-        check_number("power", self.power, at_least=1)
-        check_number("epsilon", self.epsilon, at_least=0)
-        check_number("sigma", self.sigma, above=0)
+        options.check_options(**vars(self))
         if self.power != 1 and "power" not in self.parameters:
             raise InputError(f"power applies to the hinge loss, not to {self.name}")
-        if self.budget is not None:
-            check_number("budget", self.budget, at_least=0)
-            if "budget" not in self.parameters or self.power != 1:
-                raise InputError("budget applies to the hinge loss with power 1")
+        takes_a_budget = "budget" in self.parameters and self.power == 1
+        if self.budget is not None and not takes_a_budget:
+            raise InputError("budget applies to the hinge loss with power 1")
 
     @abstractmethod
     def of_rows(self, y: Floats, scores: Floats) -> Floats:
@@ -64,6 +60,11 @@ class Loss(ABC):
         """Whether the rows are constraints, so that there may be no solution."""
         return (self.jumps and not self.capped) or self.budget is not None
 
+    @property
+    def scale(self) -> float:
+        """A factor of the whole loss, which the solvers take as a part of each row's cost."""
+        return 1.0
+
     def shortfall(self, y: Floats, scores: Floats) -> Floats:
         """What each row lacks to cost nothing, under a capped loss."""
         return 1 - y * scores
@@ -73,36 +74,62 @@ class Loss(ABC):
         losses = self.of_rows(y, scores)
         if trusted is None or not trusted.any():
             return losses
-        return np.where(trusted, np.maximum(self.shortfall(y, scores), 0), losses)
+        return np.where(trusted, self.scale * np.maximum(self.shortfall(y, scores), 0), losses)
 
 
 class CappedLoss(Loss):
-    """``min(height, slope × shortfall)``: a row can be given up, so the problem is not convex."""
+    """``min(height, slope × shortfall)``: a row can be given up, so the problem is not convex.
+
+    A subclass states its `height`, and its `slope` if that is not 1. All else follows.
+    """
 
     capped = True
 
     @property
     @abstractmethod
     def height(self) -> float:
-        """The price of giving a row up."""
+        """The loss of a row that is given up."""
 
     @property
     def slope(self) -> float:
         return np.inf if self.jumps else 1.0
 
     @property
+    def width(self) -> float:
+        """The shortfall at which the loss reaches its height."""
+        return self.height / self.slope
+
+    @property
     def kink(self) -> float:
         """The margin below which a row pays the full height."""
-        return 1.0 - self.height / self.slope
+        return 1.0 - self.width
+
+    @property
+    def scale(self) -> float:
+        return self.height if self.jumps else self.slope
+
+    def with_unit_slope(self) -> "CappedLoss":
+        """This loss divided by its `scale`, which is the ramp, the step or the ramp regression."""
+        if self.jumps:
+            name, cap = "step", self.cap
+        else:
+            name, cap = "ramp-regression" if self.regression else "ramp", self.width
+        loss: CappedLoss = options.LOSSES[name](cap=cap, epsilon=self.epsilon, sigma=self.sigma)
+        return loss
+
+    def shortfall(self, y: Floats, scores: Floats) -> Floats:
+        if self.regression:
+            return np.abs(y - scores) - self.epsilon
+        return super().shortfall(y, scores)
 
     def of_rows(self, y: Floats, scores: Floats) -> Floats:
         if self.jumps:
             return np.where(y * scores >= MET, 0.0, self.height)
-        return np.clip(self.shortfall(y, scores), 0, self.height)
+        return np.minimum(np.maximum(self.slope * self.shortfall(y, scores), 0), self.height)
 
     def terms(self, y: Floats, costs: Floats) -> Terms:
         """Those of the loss without its cap, from which the heuristics start."""
-        return hinge_terms(y, costs)
+        return residual_terms(y, costs, self.epsilon) if self.regression else hinge_terms(y, costs)
 
 
 @functools.lru_cache(maxsize=64)
@@ -111,18 +138,16 @@ def check_shape(loss: Loss) -> None:
     sizes = np.outer([loss.cap, loss.sigma, loss.epsilon, 1], [0.01, 0.3, 0.7, 1.3, 3, 30]).ravel()
     scores = np.r_[sizes, -sizes, 1 + sizes, 1 - sizes]
     y = np.full(len(scores), 0.0 if loss.regression else 1.0)
-    if isinstance(loss, CappedLoss):
-        shortfall = np.abs(scores) - loss.epsilon if loss.regression else 1 - scores
-        is_known = loss.slope == (np.inf if loss.jumps else 1.0)
-        rising = loss.height * (shortfall > 1 - MET) if loss.jumps else np.maximum(shortfall, 0)
-        expected, shape = np.minimum(rising, loss.height), "min(height, shortfall), or a step"
-    elif loss.jumps:
-        return
-    else:
-        terms, is_known, shape = loss.terms(y[:1], np.ones(1)), True, "what its terms state"
-        with np.errstate(over="ignore"):
-            expected = np.array([terms.loss(np.array([score])) for score in scores])
     with np.errstate(over="ignore"):
+        if isinstance(loss, CappedLoss):
+            shape = "min(height, slope × shortfall), or a step"
+            expected = loss.scale * loss.with_unit_slope().of_rows(y, scores)
+        elif loss.jumps:
+            return
+        else:
+            shape = "what its terms state"
+            terms = loss.terms(y[:1], np.ones(1))
+            expected = np.array([terms.loss(np.array([score])) for score in scores])
         values = loss.of_rows(y, scores)
-    if not (is_known and np.allclose(values, expected, rtol=1e-9, atol=1e-12)):
+    if not np.allclose(values, expected, rtol=1e-9, atol=1e-12):
         raise InputError(f"the solvers cannot take the {loss.name} loss: it must be {shape}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Floats, Ints
 
 _NEGLIGIBLE = 1e-10  # of an objective: a tenth of the smallest gap
 
@@ -31,6 +31,20 @@ class Model:
     @property
     def is_constant(self) -> bool:
         return not np.any(self.coef if self.w is None else self.w)
+
+    def on_columns(self, columns: Ints) -> "Model":
+        """The model for `Problem.with_columns`. A kernel's model has no columns, and stays."""
+        if self.w is None:
+            return self
+        return Model(self.w[columns] if len(columns) else np.zeros(1), self.b, self.coef)
+
+    def widened(self, columns: Ints, d: int) -> "Model":
+        """The inverse of `on_columns`, for a problem of d columns."""
+        if self.w is None:
+            return self
+        w = np.zeros(d)  # whose pages take no memory until they are written
+        w[columns] = self.w[: len(columns)]
+        return Model(w, self.b, self.coef)
 
     def scaled(self, factor: float) -> "Model":
         w, coef = (None if part is None else part * factor for part in (self.w, self.coef))

@@ -1,11 +1,9 @@
-"""What is asked: the data and the objective. Every reported objective is computed here."""
+"""What is asked: the data, the objective, and the restrictions on the model."""
 
 import copy
 import hashlib
-import math
 from collections.abc import Mapping
-from dataclasses import asdict
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,31 +11,19 @@ from numpy.typing import ArrayLike
 
 from rampsvm.core import inputs, limits
 from rampsvm.core import options as defaults
-from rampsvm.core.constraints import Constraints
-from rampsvm.core.errors import InputError, check_choice, check_count, check_number
-from rampsvm.core.gram import Gram
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.kernels import Kernel, KernelFunction
-from rampsvm.core.loss import MET, CappedLoss, Loss, check_shape
-from rampsvm.core.model import Model, Valuation
-from rampsvm.core.options import BIASES, NORMS
+from rampsvm.core.loss import check_shape
+from rampsvm.core.model import Model
+from rampsvm.core.objective import Objective
+from rampsvm.core.outline import Outline
+from rampsvm.core.restrictions import RESTRICTIONS, Restrictions
 from rampsvm.core.terms import Terms
-from rampsvm.numerics.arrays import (
-    EPSILON,
-    Floats,
-    Ints,
-    Matrix,
-    absolute_product,
-    is_sparse,
-    take_columns,
-    terms_in_a_row,
-)
-
-SLIP = 1e-9
-"""Of `Problem.unit`, by which a row may lie beyond the kink and not count as an outlier."""
-_BUDGET_SLIP = 1e-8  # of each slack, and of the budget, is forgiven as solvers' tolerance
+from rampsvm.core.variant import variants
+from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse, take_columns
 
 
-class Problem(Gram):
+class Problem(Objective):
     """Minimise ``½‖w‖² + Σ C_i loss_i``, where ``C_i = C × sample weight × class weight``.
 
     Parameters
@@ -70,25 +56,24 @@ class Problem(Gram):
     sample_weight : array of shape (n,), optional
     class_weight : "balanced" or dict, optional
     trusted : mask, row numbers or pandas Index, optional
-        Rows that are never given up: under a capped loss they pay their whole shortfall.
+        Rows that can never be outliers. Under a capped loss they pay the hinge loss, with no cap.
     constraints : scipy.optimize.LinearConstraint, or a list of them, optional
         On ``(w, b)``: A has d + 1 columns, the last for b.
     sign : dict, optional
         ``"+"`` or ``"-"`` for some weights, by a DataFrame's column name or by number from 0.
     max_outliers : int, optional
-        At most so many rows may be given up. The others stay at or above the kink.
+        At most so many outliers. Every other row needs a margin of ``1 − cap``, or under the step
+        loss of 1.
     max_features : int, optional
         At most so many entries of w are not 0.
+    **other_variants
+        The keywords of any variants that a contributor has added.
 
     Raises
     ------
     InputError
         If the data or an option is invalid.
     """
-
-    constraints: Constraints | None = None  # these three also for a pickle from before them
-    max_outliers: int | None = None
-    max_features: int | None = None
 
     def __init__(
         self,
@@ -116,51 +101,91 @@ class Problem(Gram):
         sign: Mapping[Any, str] | None = None,
         max_outliers: int | None = None,
         max_features: int | None = None,
+        **other_variants: Any,
     ) -> None:
-        check_number("C", C, above=0)
-        limits.check_limit(C, limits.MAGNITUDE, "C")
-        check_choice("norm", norm, NORMS)
-        check_choice("bias", bias, BIASES)
-        self.loss: Loss = defaults.LOSSES[loss](cap, power, budget, epsilon, sigma)
+        defaults.check_options(C=C, norm=norm, bias=bias)
+        check_limit(C, limits.MAGNITUDE, "C")
+        self.C = float(C)
+        self.norm = norm
+        self.bias = bias
+        self.loss = defaults.LOSSES[loss](cap, power, budget, epsilon, sigma)
         check_shape(self.loss)
-        self.C, self.norm, self.bias, self.repair_kernel = float(C), norm, bias, repair_kernel
-        given = inputs.check_samples(
+
+        samples = inputs.check_samples(
             X, y, sample_weight, trusted, class_weight, self.loss.regression, kernel, gamma
         )
-        self.X, self.y, self.weights = given.X, given.y, given.weights
-        (self.n, self.d), self.costs = self.X.shape, self.C * self.weights
-        self.trusted = given.trusted & self.loss.capped
-        self.kernel = Kernel(kernel, given.gamma, degree, coef0)
-        self.constraints = Constraints.of(constraints, sign, self.d, getattr(X, "columns", None))
-        self.max_outliers = self._count("max_outliers", max_outliers)
-        self.max_features = self._count("max_features", max_features)
+        self._take_samples(samples)
+        self.kernel = Kernel(kernel, samples.gamma, degree, coef0)
+        self.repair_kernel = repair_kernel
         self._check_kernel()
-        self.classes = None if given.classes is None else given.classes.tolist()
-        if self.classes is not None:
-            self.y = 2.0 * given.y - 1.0
-            if len(self.classes) > 2:
-                raise InputError(
-                    f"the labels have {len(self.classes)} classes, such as {self.classes[:4]}, and "
-                    "solve takes two. Use `rampsvm fit` or RampSVC for more, or a regression loss"
-                )
 
-    def _count(self, name: str, limit: int | None) -> int | None:
-        if limit is None:
-            return None
-        check_count(name, limit, 0)
-        if not self.loss.capped:
-            capped = ", ".join(defaults.LOSSES.that(capped=True))
-            raise InputError(f"{name} needs one of the losses {capped}; got {self.loss.name}")
-        return int(min(limit, 2**53))
+        asked = {
+            "constraints": constraints,
+            "sign": sign,
+            "max_outliers": max_outliers,
+            "max_features": max_features,
+            **other_variants,
+        }
+        self.restrictions = self._read_variants(asked, Outline(self.d, getattr(X, "columns", None)))
+
+    def _take_samples(self, samples: inputs.Samples) -> None:
+        self.X = samples.X
+        self.n, self.d = samples.X.shape
+        self.weights = samples.weights
+        self.trusted = samples.trusted & self.loss.capped  # under a convex loss all rows are alike
+        self.costs = self._costs()
+        if samples.classes is None:
+            self.classes = None
+            self.y = samples.y
+            return
+        self.classes = samples.classes.tolist()
+        self.y = 2.0 * samples.y - 1.0
+        if len(samples.classes) > 2:
+            raise InputError(
+                f"the labels have {len(samples.classes)} classes, such as {self.classes[:4]}, and "
+                "solve takes two. Use `rampsvm fit` or RampSVC for more, or a regression loss"
+            )
+
+    def _costs(self) -> Floats:
+        """Each row's C_i, as the solvers take it: for a ramp of slope 3, three times as much."""
+        return self.C * self.loss.scale * self.weights
 
     def _check_kernel(self) -> None:
-        if not self.kernel.linear and (on_w := [v for v in self.variants if v != "max_outliers"]):
-            raise InputError(f"{on_w[0]} needs the linear kernel: a kernel model has no w")
+        if self.norm == "l1" and not self.kernel.linear:
+            raise InputError("the l1 norm needs the linear kernel: a kernel model has no w")
         self.kernel.check_range(self.X)
         if self.kernel.name == "precomputed":
             self.X = limits.densify(self.X)
             if not np.allclose(self.X, self.X.T, rtol=1e-6, atol=1e-9 * np.abs(self.X).max()):
                 raise InputError("a precomputed kernel must be symmetric")
+
+    def _read_variants(self, asked: Mapping[str, Any], data: Outline) -> Restrictions:
+        """What these keywords require of a model, all together."""
+        together = Restrictions()
+        for keyword, value in asked.items():
+            if keyword not in variants():
+                raise TypeError(f"Problem got an unexpected keyword argument {keyword!r}")
+            if value is None:
+                continue
+            variant = variants()[keyword]
+            restrictions = variant.restrictions(variant.option.read(keyword, value), data)
+            if restrictions.needs_a_capped_loss and not self.loss.capped:
+                capped = ", ".join(defaults.LOSSES.that(capped=True))
+                raise InputError(
+                    f"{keyword} needs one of the losses {capped}; got {self.loss.name}"
+                )
+            if restrictions.needs_w and not self.kernel.linear:
+                raise InputError(f"{keyword} needs the linear kernel: a kernel model has no w")
+            together = together.together_with(restrictions)
+        return together
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Also loads the pickles of earlier releases, where each restriction was an attribute."""
+        vars(self).update(state)
+        if "restrictions" not in state:
+            self.restrictions = Restrictions(
+                **{kind: vars(self).pop(kind, None) for kind in RESTRICTIONS}
+            )
 
     def __repr__(self) -> str:
         return (
@@ -169,220 +194,93 @@ class Problem(Gram):
         )
 
     @property
-    def capped_loss(self) -> CappedLoss:
-        assert isinstance(self.loss, CappedLoss)
-        return self.loss
-
-    @property
     def variants(self) -> list[str]:
-        """In words, what it has beyond a loss and ``½‖w‖²``."""
-        has = {
-            "the l1 norm": self.norm == "l1",
-            "a constraint": self.constraints is not None,
-            "max_outliers": self.max_outliers is not None,
-            "max_features": self.max_features is not None,
-        }
-        return [name for name in has if has[name]]
-
-    @cached_property
-    def unit(self) -> float:
-        """The size of a decision value that tolerances are relative to."""
-        if not self.loss.regression:
-            return 1.0
-        spread = float(np.abs(self.y - np.median(self.y)).mean()) or 1.0
-        return min(spread, self.loss.cap) if self.loss.capped else spread
-
-    @cached_property
-    def units(self) -> Floats:
-        """The same for each entry of ``(w, b)``."""
-        sizes = abs(self.X).max(axis=0)
-        sizes = sizes.toarray().ravel() if is_sparse(sizes) else sizes
-        return self.unit / np.append(np.maximum(sizes, 1.0), 1.0)
+        """The names of what it has beyond a loss and ``½‖w‖²``."""
+        if self.norm == "l1":
+            return ["the l1 norm", *self.restrictions.kinds]
+        return self.restrictions.kinds
 
     def terms(self) -> Terms:
         return self.loss.terms(self.y, self.costs)
 
+    # Related problems. Each shares with this one all that it does not change.
+
     def with_C(self, C: float) -> "Problem":
-        """The same problem at another C. It shares the data, and what is known of the kernel."""
-        twin = copy.copy(self)
-        twin.C, twin.costs = C, C * self.weights
-        return twin
+        changed = copy.copy(self)
+        changed.C = C
+        changed.costs = changed._costs()
+        return changed
 
-    def but(self, **variants: Any) -> "Problem":
-        """The same data and loss, with another norm, other constraints or other limits."""
-        twin = copy.copy(self)
-        vars(twin).update(variants)
-        return twin
+    def with_l2_norm(self) -> "Problem":
+        changed = copy.copy(self)
+        changed.norm = "l2"
+        return changed
 
-    def with_l2_norm(self, C: float) -> "Problem":
-        return self.with_C(C).but(norm="l2")
+    def with_restrictions(self, **kinds: Any) -> "Problem":
+        """With these kinds of restriction replaced. None removes one."""
+        changed = copy.copy(self)
+        changed.restrictions = replace(self.restrictions, **kinds)
+        return changed
 
     def plain(self) -> "Problem":
-        return self.but(norm="l2", constraints=None, max_outliers=None, max_features=None)
+        """Without any variant."""
+        changed = self.with_l2_norm()
+        changed.restrictions = Restrictions()
+        return changed
+
+    def dense(self) -> "Problem":
+        changed = copy.copy(self)
+        changed.X = limits.densify(self.X)
+        return changed
 
     def with_rows(self, rows: Ints, C: float) -> "Problem":
         """The problem of some rows alone, at another C. The Gram matrix must be definite."""
-        twin = object.__new__(Problem)
-        cached = {name for name, each in vars(Gram).items() if isinstance(each, cached_property)}
-        vars(twin).update({k: v for k, v in vars(self).items() if k not in cached})
-        twin.n, twin.C, twin.costs = len(rows), C, C * self.weights[rows]
-        twin.y, twin.weights, twin.trusted = self.y[rows], self.weights[rows], self.trusted[rows]
+        part = copy.copy(self)
+        part.forget_gram()
+        part.repair_kernel = False
+        part.n = len(rows)
+        part.y = self.y[rows]
+        part.weights = self.weights[rows]
+        part.trusted = self.trusted[rows]
         if self.kernel.name == "precomputed" or self.repaired:
-            twin.kernel, twin.X, twin.d = (
-                Kernel("precomputed"),
-                self.gram[np.ix_(rows, rows)],
-                twin.n,
-            )
+            part.kernel = Kernel("precomputed")
+            part.X = self.gram[np.ix_(rows, rows)]
+            part.d = len(rows)
         else:
-            twin.X = self.X[rows]
-        twin.repair_kernel = False
-        return twin
+            part.X = self.X[rows]
+        return part.with_C(C)
 
     def with_columns(self, columns: Ints) -> "Problem":
-        """The problem in which the other columns' weights are 0. These must be ascending."""
-        twin = self.but(constraints=self.constraints and self.constraints.on_columns(columns))
-        vars(twin).pop("units", None)
-        twin.X = take_columns(self.X, columns) if is_sparse(self.X) else self.X[:, columns]
-        twin.d = len(columns)
-        return twin
+        """The problem in which the other columns' weights are 0. The columns must be ascending.
 
-    # The objective
-
-    def scores(self, model: Model) -> Floats:
-        """The decision value of each row."""
-        if model.w is not None:
-            return self.X @ model.w + model.b
-        assert model.coef is not None
-        if not model.coef.any():
-            return np.full(self.n, model.b)
-        return (
-            self.gram @ model.coef if self.holds_gram else self.gram_times(model.coef)
-        ) + model.b
-
-    def squared_norm(self, model: Model, scores: Floats) -> float:
-        """``‖w‖²`` in the kernel's feature space."""
-        if model.w is not None:
-            return float(model.w @ model.w)
-        assert model.coef is not None
-        return float(model.coef @ (scores - model.b))
-
-    def score_error(self, model: Model) -> Floats:
-        """For each row, how far anyone's floating-point decision value may be from the exact."""
-        if model.is_constant:
-            return np.zeros(self.n)
-        if model.w is None:
-            assert model.coef is not None
-            return self.expansion_error(model.coef) + EPSILON * abs(model.b)
-        sizes = absolute_product(self.X, np.abs(model.w))
-        return (terms_in_a_row(self.X) + 3) / 2 * EPSILON * (sizes + abs(model.b)) * (sizes > 0)
-
-    def objective(self, model: Model, scores: Floats | None = None) -> float:
-        """The model's objective as computed, which is infinite if it breaks a constraint."""
-        scores = self.scores(model) if scores is None else scores
-        losses = self.loss.values(self.y, scores, self.trusted)
-        return self._total(self._penalty(model, scores), losses)
-
-    def value(self, model: Model, scores: Floats) -> Valuation:
-        """The objective, with its range when each decision value is off by its rounding."""
-        penalty = self._penalty(model, scores)
-        losses = self.loss.values(self.y, scores, self.trusted)
-        computed = self._total(penalty, losses)
-        if model.is_constant or math.isinf(penalty):
-            return Valuation(computed, computed, computed)
-        error = self.score_error(model)
-        slip = 0.0 if model.w is not None else float(np.abs(model.coef) @ error) / 2  # type: ignore[arg-type]
-        # No loss has a peak, so over an interval of scores it is greatest at one of the ends.
-        ends = [self.loss.values(self.y, scores + way * error, self.trusted) for way in (-1, 1)]
-        least = self._total(penalty - slip, np.minimum(losses, np.minimum(*ends)))
-        most = self._total(penalty + slip, np.maximum(*ends))
-        return Valuation(least, computed, math.inf if self._overspends(scores, error) else most)
-
-    def _overspends(self, scores: Floats, error: Floats | float = 0.0) -> bool:
-        limit = self.max_outliers
-        return limit is not None and len(self._beyond_the_kink(scores, error)) > limit
-
-    def _beyond_the_kink(self, scores: Floats, error: Floats | float = 0.0) -> Ints:
-        loss = self.capped_loss
-        excess = loss.shortfall(self.y, scores) + error - loss.height / loss.slope
-        return np.flatnonzero((excess > SLIP * self.unit) & (self.weights > 0) & ~self.trusted)
-
-    def _allows(self, model: Model, scores: Floats) -> bool:
-        if not np.isfinite(scores).all() or (self.bias == "none" and model.b != 0):
-            return False
-        if (w := model.w) is not None:
-            if self.constraints and not self.constraints.hold(np.append(w, model.b)):
-                return False
-            if self.max_features is not None and np.count_nonzero(w) > self.max_features:
-                return False
-        return not self._overspends(scores)
-
-    def _penalty(self, model: Model, scores: Floats) -> float:
-        if not self._allows(model, scores):
-            return math.inf
-        b = model.b if self.bias == "penalized" else 0.0
-        if self.norm == "l1":
-            assert model.w is not None
-            return float(np.abs(model.w).sum()) + abs(b)
-        return (self.squared_norm(model, scores) + b * b) / 2
-
-    def _total(self, penalty: float, losses: Floats) -> float:
-        if math.isinf(penalty):
-            return math.inf
-        losses = np.where(self.weights > 0, losses, 0.0)
-        if self.loss.budget is None:
-            return penalty + self.C * float(self.weights @ losses)
-        spent = self.weights @ np.maximum(losses - _BUDGET_SLIP, 0)
-        return penalty if spent <= self.loss.budget * (1 + _BUDGET_SLIP) else math.inf
-
-    def mended(self, model: Model) -> Model:
-        """On the constraints, if it misses them only by a solver's tolerance."""
-        if self.constraints is None or model.w is None:
-            return model
-        theta = np.append(model.w, model.b)
-        if self.constraints.hold(theta):
-            return model
-        is_free = theta != 0 if self.max_features is not None else np.ones(len(theta), dtype=bool)
-        is_free[-1] = self.bias != "none"
-        theta = self.constraints.mend(theta, self.units, is_free)
-        return Model(theta[:-1], float(theta[-1]), model.coef)
-
-    def meet_margins(
-        self, model: Model, within: float = 1e-6, scores: Floats | None = None
-    ) -> Model:
-        """Inflate a classifier just enough that rounding breaks no margin near 1.
-
-        Pass its `scores` if they are known: with a kernel they are dear.
+        `Model.on_columns` and `Model.widened` carry models to it and back.
         """
-        margins = self.y * (self.scores(model) if scores is None else scores)
-        error = self.score_error(model)
-        near = (np.abs(margins - 1) < within + error) & (self.weights > 0)
-        # Three errors: of these scores, of the scaled coefficients, and of their scores.
-        least = float(np.min(margins - 3 * error, where=near, initial=1.0))
-        return self.mended(model.scaled(1 / least)) if 0 < least < 1 else model
+        constraints = self.constraints and self.constraints.on_columns(columns)
+        part = self.with_restrictions(constraints=constraints)
+        vars(part).pop("units", None)  # a cached property, with one entry a column
+        if not len(columns):  # one column of zeros stands in for none
+            part.X = np.zeros((self.n, 1))
+        elif is_sparse(self.X):
+            part.X = take_columns(self.X, columns)
+        else:
+            part.X = self.X[:, columns]
+        part.d = part.X.shape[1]
+        return part
 
-    def outliers(self, scores: Floats) -> Ints:
-        """The rows of positive weight that pay the cap. Under a limit, not those on the kink."""
-        if not self.loss.capped:
-            return np.empty(0, dtype=np.int64)
-        if self.max_outliers is not None:
-            return self._beyond_the_kink(scores)
-        full = self.loss.values(self.y, scores) >= self.capped_loss.height * MET
-        return np.flatnonzero(full & (self.weights > 0) & ~self.trusted)
+    # Models that ignore the features
 
     def constant_models(self) -> list[Model]:
-        """The likeliest to be best. If any model costs nothing, one of these does."""
-        levels = [0.0, -1.0, 1.0]
+        """Candidate models with w = 0. If the optimum is 0, one of them attains it."""
+        intercepts = [0.0, -1.0, 1.0]
         if self.loss.regression:
+            intercepts = [0.0, float(np.median(self.y))]
             y = self.y[self.weights > 0]
             low, high = y.max() - self.loss.epsilon, y.min() + self.loss.epsilon
-            levels = [
-                0.0,
-                np.median(self.y),
-                *([(low + high) / 2, low, high] if low <= high else []),
-            ]
+            if low <= high:  # any b between them puts every target within ε
+                intercepts += [(low + high) / 2, low, high]
         if self.constraints:
-            levels += list(np.clip(levels, *self.constraints.range_of_constants()))
-        return [self.constant_model(float(b)) for b in dict.fromkeys(levels)]
+            intercepts += list(np.clip(intercepts, *self.constraints.range_of_constants()))
+        return [self.constant_model(float(b)) for b in dict.fromkeys(intercepts)]
 
     def constant_model(self, b: float) -> Model:
         if self.kernel.linear:
@@ -393,15 +291,10 @@ class Problem(Gram):
 
     def options(self) -> dict[str, Any]:
         """The keywords that state this problem again, weights aside."""
-        variants = {
-            "constraints": self.constraints and self.constraints.to_record(),
-            "max_outliers": self.max_outliers,
-            "max_features": self.max_features,
-        }
         return {
             "loss": self.loss.name,
             "C": self.C,
-            **asdict(self.loss),
+            **vars(self.loss),
             "norm": self.norm,
             "bias": self.bias,
             "kernel": self.kernel.name,
@@ -409,7 +302,7 @@ class Problem(Gram):
             "degree": self.kernel.degree,
             "coef0": self.kernel.coef0,
             "repair_kernel": self.repair_kernel,
-            **{name: value for name, value in variants.items() if value is not None},
+            **self.restrictions.to_record(),
         }
 
     def data_hash(self) -> str:

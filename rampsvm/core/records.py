@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rampsvm.core.limits import FEATURES, check_limit
+from rampsvm.core.errors import check_limit
+from rampsvm.core.limits import FEATURES
 from rampsvm.numerics.arrays import Floats, is_mostly_empty
 
 

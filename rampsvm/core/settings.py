@@ -1,81 +1,140 @@
-"""How to solve: the solver, its limits and its switches. `rampsvm.solve` documents each."""
+"""How to solve: the solver, its limits and its switches. `rampsvm.solve` documents each.
 
-import math
-import os
+Each setting is declared here once. Its flag, its key in a plan and its place in a record follow.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from enum import Flag, auto
 from typing import Any
 
-from rampsvm.core import options as defaults
-from rampsvm.core.errors import InputError, check_choice, check_count, check_number
-from rampsvm.core.limits import check_limit
+from rampsvm.core.option import (
+    Count,
+    Directory,
+    Kind,
+    Number,
+    OneOf,
+    Option,
+    Pairs,
+    Seconds,
+    SomeOf,
+    Switch,
+    Tolerance,
+)
 from rampsvm.core.options import ACCELERATIONS, FORMULATIONS, SEARCHES, SOLVERS
 
-SMALLEST_GAP = 1e-9  # a step margin counts as met within this, so less has no meaning
-_THREADS = 1_024  # each has a workspace of its own
+_MOST_THREADS = 1_024  # each has a workspace of its own
+
+
+class Trait(Flag):
+    """What the rest of the program has to know about a setting."""
+
+    NONE = 0
+    SHAPES_THE_SEARCH = auto()
+    """A checkpoint can be resumed only under the same value."""
+    FOR_SOME_SOLVERS = auto()
+    """A solver that has no use for it gives a warning."""
+    FOR_GENERAL_SOLVERS = auto()
+    """A plan does not cross it with our own solvers."""
+    NEEDS_PYOMO = auto()
+    """Our own solvers refuse it, and ``auto`` then chooses a general solver."""
+    NAMES_A_PLACE = auto()
+    """A folder or an address. Runs are compared by whether they have one, and not by which."""
+
+
+def _setting(kind: Kind, default: Any, help: str, traits: Trait = Trait.NONE, **more: Any) -> Any:
+    metadata = {"option": Option(kind, default, help, **more), "traits": traits}
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
 class Settings:
-    solver: str = defaults.SOLVER
-    time_limit: float | None = defaults.TIME_LIMIT
-    gap: float = defaults.GAP
-    threads: int = defaults.THREADS
-    seed: int = defaults.SEED
-    node_limit: int | None = None
-    search: str = defaults.SEARCH
-    disable: Sequence[str] = ()
-    cache_mb: float = defaults.CACHE_MB
-    formulation: str | None = None
-    tighten: bool = True
-    cold: bool = False
-    big_m: float | None = None
-    solver_options: Mapping[str, Any] = field(default_factory=dict)
-    log: bool = False
-    proof: str | None = None
-    checkpoint: str | None = None
-    scheduler: str | None = None
-    """On whose workers the tree is shared."""
+    solver: str = _setting(OneOf(SOLVERS), "auto", "Solver.")
+    time_limit: float | None = _setting(
+        Seconds(at_least=0), 60.0, "For each solve.", metavar="SECONDS", allows_none=True
+    )
+    gap: float = _setting(
+        Tolerance(at_least=0), 1e-4, "Relative gap that counts as optimal.", Trait.SHAPES_THE_SEARCH
+    )
+    threads: int = _setting(Count(1, _MOST_THREADS), 1, "Threads inside one solve.")
+    seed: int = _setting(Count(), 0, "Seed of the random choices.", Trait.SHAPES_THE_SEARCH)
+    node_limit: int | None = _setting(
+        Count(), None, "Search nodes for each solve.", Trait.FOR_SOME_SOLVERS
+    )
+    search: str = _setting(
+        OneOf(SEARCHES), "auto", "Native search.", Trait.SHAPES_THE_SEARCH | Trait.FOR_SOME_SOLVERS
+    )
+    disable: Sequence[str] = _setting(
+        SomeOf(ACCELERATIONS), (), "Accelerations to switch off.", Trait.SHAPES_THE_SEARCH
+    )
+    cache_mb: float = _setting(Number(above=0), 200.0, "Memory for kernel columns.")
+    formulation: str | None = _setting(
+        OneOf(FORMULATIONS), None, "Pyomo model.", Trait.FOR_GENERAL_SOLVERS | Trait.NEEDS_PYOMO
+    )
+    tighten: bool = _setting(
+        Switch(),
+        True,
+        "Narrow the Pyomo model's ranges and big-Ms first.",
+        Trait.FOR_GENERAL_SOLVERS | Trait.FOR_SOME_SOLVERS,
+    )
+    cold: bool = _setting(
+        Switch(),
+        False,
+        "Give a general solver the textbook model alone.",
+        Trait.FOR_GENERAL_SOLVERS | Trait.FOR_SOME_SOLVERS,
+    )
+    big_m: float | None = _setting(
+        Number(above=0),
+        None,
+        "One M for all rows.",
+        Trait.FOR_GENERAL_SOLVERS | Trait.NEEDS_PYOMO,
+        metavar="M",
+    )
+    solver_options: Mapping[str, Any] = _setting(
+        Pairs(),
+        {},
+        "Passed to a general solver.",
+        Trait.FOR_GENERAL_SOLVERS | Trait.NEEDS_PYOMO,
+        metavar="NAME=VALUE",
+        flag="--option",
+    )
+    log: bool = _setting(Switch(), False, "Print the solver's log on stderr.")
+    proof: str | None = _setting(
+        Directory(), None, "Write a proof file here, for rampsvm check.", Trait.NAMES_A_PLACE
+    )
+    checkpoint: str | None = _setting(
+        Directory(), None, "Save the search here, and go on from it.", Trait.NAMES_A_PLACE
+    )
+    scheduler: str | None = _setting(
+        Kind(),
+        None,
+        "Run on this Dask cluster.",
+        Trait.NAMES_A_PLACE | Trait.FOR_SOME_SOLVERS,
+        metavar="ADDRESS",
+    )
 
     def __post_init__(self) -> None:
-        check_choice("solver", self.solver, SOLVERS)
-        check_choice("search", self.search, SEARCHES)
-        check_number("gap", self.gap, at_least=0)
-        check_count("threads", self.threads, 1)
-        check_limit(self.threads, _THREADS, "threads")
-        check_count("seed", self.seed, 0)
-        check_number("cache_mb", self.cache_mb, above=0)
-        if self.cold not in (True, False):
-            raise InputError(f"cold must be true or false; got {self.cold!r}")
-        if self.gap >= 1:
-            raise InputError(f"gap is a fraction below 1, such as 0.01 for 1%; got {self.gap}")
-        if self.time_limit == math.inf:
-            object.__setattr__(self, "time_limit", None)
-        if self.time_limit is not None:
-            check_number("time_limit", self.time_limit, at_least=0)
-        if self.node_limit is not None:
-            check_count("node_limit", self.node_limit, 0)
-        if self.formulation is not None:
-            check_choice("formulation", self.formulation, FORMULATIONS)
-        if self.big_m is not None:
-            check_number("big_m", self.big_m, above=0)
-        for name in self.disable:
-            check_choice("each name in disable", name, ACCELERATIONS)
-        for name in ("proof", "checkpoint"):
-            if not isinstance(folder := getattr(self, name), str | os.PathLike | None):
-                raise InputError(f"{name} must name a folder; got {folder!r}")
-            object.__setattr__(self, name, folder and os.fspath(folder))
-        object.__setattr__(self, "disable", tuple(self.disable))
-        object.__setattr__(self, "solver_options", dict(self.solver_options or {}))
-        object.__setattr__(self, "gap", max(self.gap, SMALLEST_GAP))
+        for name, option in SETTINGS.items():
+            object.__setattr__(self, name, option.read(name, getattr(self, name)))
 
     @staticmethod
     def among(given: Mapping[str, Any], **more: Any) -> "Settings":
         """From a function's arguments, of which those that are not settings are passed over."""
-        return Settings(
-            **{each.name: given[each.name] for each in fields(Settings) if each.name in given},
-            **more,
-        )
+        return Settings(**{name: given[name] for name in SETTINGS if name in given}, **more)
+
+    def changed(self, trait: Trait) -> list[str]:
+        """The settings with this trait that differ from their defaults."""
+        names = settings_with(trait)
+        return [name for name in names if getattr(self, name) != SETTINGS[name].default]
 
     def uses(self, acceleration: str) -> bool:
         return acceleration not in self.disable
+
+
+SETTINGS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+
+
+def settings_with(trait: Trait) -> list[str]:
+    return [each.name for each in fields(Settings) if trait in each.metadata["traits"]]

@@ -31,6 +31,8 @@ class Statistics:
         self.open_nodes = 0
         self.work = 0.0
         """Estimated nanoseconds of search, counted in operations and so the same in every run."""
+        self.search: str | None = None
+        """The name of the search that ran last."""
         self.phases: dict[str, float] = {}
         """The seconds spent in each."""
         self.timestamp = timestamp()

@@ -23,15 +23,15 @@ _HIDDEN = (
 _UNCHECKED = "the solve ended before the Gram matrix was checked, so nothing is proved"
 
 
-def conclude(control: Control, solver: str, without_proof: Status | None = None) -> Result:
-    """`without_proof` is the status of a solver that was not trying to prove anything."""
+def conclude(control: Control, solver: str, unproved_status: Status | None = None) -> Result:
+    """`unproved_status` is given by a solver that did not try to close the gap."""
     problem, settings = control.problem, control.settings
     _retract_if_refuted(control)
     try:
         definite, warnings = problem.definite, _kernel_warnings(problem)
     except Stopped:
         definite, warnings = False, [_UNCHECKED]
-    status = _status(control, definite, without_proof if definite else Status.HEURISTIC)
+    status = _status(control, definite, unproved_status if definite else Status.HEURISTIC)
     message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.notes.message
     bounded = definite and status is not Status.INFEASIBLE
     control.add_to_trace()
@@ -86,22 +86,22 @@ def _retract_if_refuted(control: Control) -> None:
         control.retract_bound(0.0)
 
 
-def _status(control: Control, definite: bool, without_proof: Status | None) -> Status:
+def _status(control: Control, definite: bool, unproved_status: Status | None) -> Status:
     if control.incumbent.model is None and math.isinf(control.bound):
         return Status.INFEASIBLE
     if definite and control.proved:
         return Status.OPTIMAL
-    if control.interrupted:
+    if control.limits.interrupted:
         return Status.INTERRUPTED
-    if without_proof and not control.should_stop():
-        return without_proof
+    if unproved_status and not control.should_stop():
+        return unproved_status
     return control.limit_reached() or Status.INACCURATE
 
 
 def _details(control: Control) -> dict[str, Any]:
     details = dict(control.notes.details)
-    if control.evidence.search is not None:
-        details["search"] = control.evidence.search
+    if control.statistics.search is not None:
+        details["search"] = control.statistics.search
     if control.statistics.earlier.runs:
         details["runs"] = control.statistics.earlier.runs + 1
     return details

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.inputs import fold, label_key
 from rampsvm.data.cells import is_long_integer
 from rampsvm.data.frames import from_frame
@@ -71,10 +71,11 @@ def read_arff(text: str, options: ReadOptions) -> Table:
                 (_read_row if file.in_data else _read_declaration)(file, line, number)
         except InputError as error:
             raise InputError(f"line {number}: {error}") from None
-    limits.check_limit(len(file.attributes), limits.COLUMNS, "columns")
-    limits.check_limit(len(file.lines) * len(file.attributes), limits.DENSE_CELLS, "cells")
+    check_limit(len(file.attributes), limits.COLUMNS, "columns")
+    check_limit(len(file.lines) * len(file.attributes), limits.DENSE_CELLS, "cells")
     nominal = [attribute.kind == "nominal" for attribute in file.attributes]
-    table = from_frame("arff", _frame(file), nominal + [False] * bool(file.weights), missing=())
+    as_text = [*nominal, False] if file.weights else nominal
+    table = from_frame("arff", _frame(file), as_text, missing=())
     roles, label = _roles(file, options)
     return replace(table.with_roles(roles), lines=np.array(file.lines), label=label)
 

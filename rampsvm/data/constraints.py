@@ -4,7 +4,7 @@ from rampsvm.core.constraints import ENDS
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold
 from rampsvm.data import source
-from rampsvm.data.reader import blaming, parse
+from rampsvm.data.reader import naming_file, parse
 from rampsvm.data.table import ReadOptions
 
 _OPEN = {"lower": ("-inf", "-infinity"), "upper": ("inf", "+inf", "infinity")}
@@ -12,7 +12,7 @@ _OPEN = {"lower": ("-inf", "-infinity"), "upper": ("inf", "+inf", "infinity")}
 
 def read_constraints(path: str) -> list[dict[str, float]]:
     """As `Constraints.of` takes them. A blank factor is 0, and a blank end is open."""
-    with blaming(path):
+    with naming_file(path):
         table = parse(source.load(path), ReadOptions(header=True), path)
         names = [fold(column.name) for column in table.columns]
         if not {*names} & {*ENDS}:

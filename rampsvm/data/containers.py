@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.data import source
 from rampsvm.data.cells import is_long_integer
 from rampsvm.data.delimited import read_delimited
@@ -66,7 +66,7 @@ def _check_sheet(sheet: Any) -> None:
         width = 0
         for height, row in enumerate(sheet.iter_rows(values_only=True), 1):
             width = max(width, len(row))
-            limits.check_limit(height * width, limits.DENSE_CELLS, "cells in a sheet")
+            check_limit(height * width, limits.DENSE_CELLS, "cells in a sheet")
 
 
 def read_xlsx(data: bytes, options: ReadOptions) -> Table:
@@ -98,9 +98,9 @@ def read_parquet(data: bytes, _: ReadOptions) -> Table:
 
     with _reading("Parquet"):
         file = parquet.ParquetFile(io.BytesIO(data))
-        limits.check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
+        check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
         cells = file.metadata.num_rows * file.metadata.num_columns
-        limits.check_limit(cells, limits.DENSE_CELLS, "cells")
+        check_limit(cells, limits.DENSE_CELLS, "cells")
         frame = file.read().to_pandas(integer_object_nulls=True)
         index = [name for name in frame.index.names if name is not None and name not in frame]
         for name in index:  # they go last, where the file has them
@@ -192,7 +192,7 @@ def read_mat(data: bytes, _: ReadOptions) -> Table:
         shapes = {}
         for name, shape, kind in whosmat(io.BytesIO(data)):
             cells = max(shape, default=0) if kind == "sparse" else int(np.prod(shape, dtype=object))
-            limits.check_limit(cells, limits.DENSE_CELLS, f"cells in {name}")
+            check_limit(cells, limits.DENSE_CELLS, f"cells in {name}")
             shapes[name] = shape
         wide = [name for name, shape in shapes.items() if min(shape) > 1 and len(shape) > 1]
         long = [name for name, shape in shapes.items() if name not in wide and max(shape) > 1]
@@ -221,7 +221,7 @@ def _from_arrays(kind: str, X: Any, y: Any) -> Table:
         table = from_frame(kind, pd.DataFrame({"y": _as_text(y.ravel())}))
         from_one = hstack([csr_matrix((X.shape[0], 1)), X], "csr", float)  # as LIBSVM counts
         return replace(table, named=False, label=0, sparse=from_one)
-    limits.check_limit(X.shape[1], limits.COLUMNS, "columns")
+    check_limit(X.shape[1], limits.COLUMNS, "columns")
     cells = limits.densify(X).astype(float) if X.dtype.kind in "bf" or is_sparse(X) else _as_text(X)
     frame = pd.DataFrame(cells, columns=[str(j + 1) for j in range(X.shape[1])]).infer_objects()
     if y is not None:

@@ -116,7 +116,8 @@ class Dataset:
         width = len(self.features) if sparse is None else sparse.shape[1] - self.index_base
         parts = [f"{len(self.labels):,} rows, {width:,} features"]
         if sparse is not None:
-            parts += ["indices from 0"] * (self.index_base == 0)
+            if self.index_base == 0:
+                parts.append("indices from 0")
         elif self.table.format != "brooks" or self.label is not self.table.columns[0]:
             parts.append(f"label column {self.label.name!r}")
         if classes is not None:

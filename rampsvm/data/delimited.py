@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.inputs import fold
 from rampsvm.data import orange
 from rampsvm.data.cells import MISSING, is_number, to_columns, unit_of
@@ -48,7 +48,7 @@ def read_delimited(text: str, options: ReadOptions, delimiter: str | None = None
     notes = [f"skipped the title on line {row.line}" for row in rows[:titles]]
     body = rows[titles:]
     width = max(len(row.cells) for row in body)
-    limits.check_limit(width, limits.COLUMNS, "columns")
+    check_limit(width, limits.COLUMNS, "columns")
     if options.header is not False and _lacks_row_names(body):
         body[0].cells.insert(0, "")
     header, skipped = _header(head, body, delimiter, options)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.core import inputs, limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.data.cells import MISSING, to_columns
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.table import Column, ReadOptions, Table
@@ -28,7 +28,7 @@ def from_frame(
     if nominal is None:
         frame = _spread_lists(frame)
         nominal = [isinstance(each, pd.CategoricalDtype) for each in frame.dtypes]
-    limits.check_limit(frame.shape[1], limits.COLUMNS, "columns")
+    check_limit(frame.shape[1], limits.COLUMNS, "columns")
     names = [str(name).strip() for name in frame.columns]
     numbered = frame.set_axis(range(len(names)), axis=1)
     parsed = to_columns(numbered, names, None, ".", missing=missing)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rampsvm.core import limits
+from rampsvm.core.errors import check_limit
 from rampsvm.numerics.arrays import Floats, Ints
 
 
@@ -16,7 +17,7 @@ def generate(
     100 about their class's centre. In ``cluster`` they are labelled +1 and lie at (10/√d)·1 with
     variance 0.01, far on the wrong side. Last, a share `flip` of the labels is flipped at random.
     """
-    limits.check_limit(n * d, limits.DENSE_CELLS, "cells to generate")
+    check_limit(n * d, limits.DENSE_CELLS, "cells to generate")
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.where(np.arange(n) % 2, -1, 1))
     centres = np.where(y < 0, 2 / np.sqrt(d), 0.0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.data.table import Column, Table
 from rampsvm.numerics.arrays import Floats
 
@@ -47,7 +47,7 @@ def read_brooks(text: str) -> Table:
     if not lines:
         raise InputError("has no data rows")
     width = len(lines[0].split()) if sizes is None else sizes[1] + 1
-    limits.check_limit(width, limits.COLUMNS, "columns")
+    check_limit(width, limits.COLUMNS, "columns")
 
     def parse(part: list[str]) -> Floats:
         cells = np.loadtxt(part, ndmin=2, comments=None)
@@ -57,7 +57,7 @@ def read_brooks(text: str) -> Table:
             )
         return cells
 
-    cells = _parse_or_blame(parse, numbers, lines)
+    cells = _parse_or_name_the_line(parse, numbers, lines)
     if sizes is not None and sizes[0] != len(cells):
         raise InputError(f"its first line announces {sizes[0]} rows, but it has {len(cells)}")
     columns = [Column(str(j + 1), values) for j, values in enumerate(cells.T)]
@@ -85,7 +85,7 @@ def read_libsvm(text: str) -> Table:
         raise InputError("has no data rows")
     if ":" in lines[0].split()[0]:
         raise InputError(f"line {numbers[0]}: a LIBSVM row starts with a label; use 0 if unknown")
-    X, y = _parse_or_blame(parse, numbers, lines)
+    X, y = _parse_or_name_the_line(parse, numbers, lines)
     return Table("libsvm", [Column("label", y)], np.array(numbers), label=0, sparse=X)
 
 
@@ -96,7 +96,9 @@ def _as_file(lines: list[str]) -> io.BytesIO:
     return file
 
 
-def _parse_or_blame(parse: Callable[[list[str]], Any], numbers: list[int], lines: list[str]) -> Any:
+def _parse_or_name_the_line(
+    parse: Callable[[list[str]], Any], numbers: list[int], lines: list[str]
+) -> Any:
     """The parsed lines. The libraries name no line when they fail, so halving finds the first."""
     first, last = 0, len(lines)
     cause = None

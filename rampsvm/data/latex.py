@@ -50,7 +50,9 @@ def as_latex(sheet: Sheet, label: str) -> str:
     parts, tables = _parts(sheet), []
     for k, figures in enumerate(parts):
         caption = escaped(sheet.caption) + f" Part {k + 1} of {len(parts)}." * (len(parts) > 1)
-        caption = rf"\caption{{{caption}}}" + rf"\label{{tab:{label}}}" * (k == 0)
+        caption = rf"\caption{{{caption}}}"
+        if k == 0:
+            caption += rf"\label{{tab:{label}}}"
         tables.append(_table([*sheet.keys, *figures], caption))
     return "\n".join(tables)
 
@@ -131,7 +133,8 @@ def _head(columns: list[Column]) -> list[str]:
     for over, under in spans(columns):
         heading = _stacked(_wrapped(over, sum(map(_width, under)) - _PADDING), "c")
         shared.append(rf"\multicolumn{{{len(under)}}}{{c}}{{{heading}}}")
-        rules += [rf"\cmidrule(lr){{{first}-{first + len(under) - 1}}}"] * bool(over)
+        if over:
+            rules.append(rf"\cmidrule(lr){{{first}-{first + len(under) - 1}}}")
         first += len(under)
     names = [_stacked(_heading_lines(column), _side(column)) for column in columns]
     above = [_row(shared), " ".join(rules)] if rules else []

@@ -26,7 +26,7 @@ _APPLIES_TO = {
 
 
 @contextmanager
-def blaming(path: str) -> Iterator[None]:
+def naming_file(path: str) -> Iterator[None]:
     """Put the file's name before the message of an error."""
     try:
         yield
@@ -37,7 +37,7 @@ def blaming(path: str) -> Iterator[None]:
 def read(
     path: str, options: ReadOptions, regression: bool = False, learning: bool = False
 ) -> Dataset:
-    with blaming(path):
+    with naming_file(path):
         table = parse(source.load(path), options, path)
         return assign_roles(table, options, regression, learning)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rampsvm.core.errors import InputError
 from rampsvm.data import source
-from rampsvm.data.reader import blaming
+from rampsvm.data.reader import naming_file
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Known:
 
 def read_solu(path: str) -> dict[str, Known]:
     known: dict[str, Known] = {}
-    with blaming(path):
+    with naming_file(path):
         for number, line in enumerate(source.decode(source.load(path), "utf-8").split("\n"), 1):
             if words := line.split("#")[0].split():
                 try:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.data.ownership import written_in
 
 _CHUNK = 1 << 24  # unpacked at a time, and so the most by which a limit is passed
@@ -46,12 +46,12 @@ def load(path: str) -> bytes:
         if path == "-":
             data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
         else:
-            limits.check_limit(Path(path).stat().st_size, limits.FILE_BYTES, "bytes in the file")
+            check_limit(Path(path).stat().st_size, limits.FILE_BYTES, "bytes in the file")
             with open(path, "rb") as file:  # a pipe has no size beforehand
                 data = file.read() if file.seekable() else file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
-    limits.check_limit(len(data), limits.FILE_BYTES, "bytes in the file")
+    check_limit(len(data), limits.FILE_BYTES, "bytes in the file")
     opener = gzip.open if data.startswith(b"\x1f\x8b") else _OPENERS.get(Path(path).suffix.lower())
     return data if opener is None else _unpack(data, opener)
 
@@ -69,9 +69,7 @@ def is_stream(path: str) -> bool:
 
 def check_expansion(expanded: int, packed: int) -> None:
     allowed = min(limits.FILE_BYTES, 64_000_000 + limits.EXPANSION * packed)
-    limits.check_limit(
-        expanded, allowed, "bytes when unpacked", "If that is right, unpack it first."
-    )
+    check_limit(expanded, allowed, "bytes when unpacked", "If that is right, unpack it first.")
 
 
 def _unpack(data: bytes, opener: Callable[..., Any]) -> bytes:

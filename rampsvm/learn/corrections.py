@@ -13,7 +13,7 @@ from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, read_marks
 from rampsvm.data.dates import holds_dates
 from rampsvm.data.output import as_typed
-from rampsvm.data.reader import blaming, parse
+from rampsvm.data.reader import naming_file, parse
 from rampsvm.data.roles import is_counter
 from rampsvm.data.table import Column, ReadOptions, Table
 from rampsvm.numerics.arrays import Ints
@@ -83,7 +83,7 @@ def check_no_answers(path: str) -> None:
 
 def apply_corrections(dataset: Dataset, path: str, regression: bool) -> Dataset:
     """A row with an answer is trusted, under its corrected label if it has one."""
-    with blaming(path):
+    with naming_file(path):
         table = parse(source.load(path), ReadOptions(header=True), path)
         answers = _answers(dataset, table, regression)
     labels, trusted = dataset.labels.copy(), np.zeros(len(dataset.labels), bool)

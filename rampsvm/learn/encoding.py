@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.inputs import fold, label_key
 from rampsvm.data.cells import MISSING
 from rampsvm.data.dataset import MANY_LEVELS, Dataset, check_numbers, common_levels
@@ -151,7 +151,7 @@ def _learn_categories(column: Column, keep_all: bool) -> Feature:
         level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
     )
     remedy = "Without --categorical, only its commonest values are used."
-    limits.check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
+    check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
     return Feature(column.name, levels=levels)
 
 
@@ -188,7 +188,7 @@ class Encoding:
             return X
         columns = as_columns(data)
         dense = sum(feature.width for feature in self.features if feature.words is None)
-        limits.check_limit(len(table.lines) * dense, limits.DENSE_CELLS, "cells after encoding")
+        check_limit(len(table.lines) * dense, limits.DENSE_CELLS, "cells after encoding")
         pairs = zip(self.features, columns, strict=True)
         parts = [feature.encode(table, column, notes, day_first) for feature, column in pairs]
         if dense == self.width:

@@ -12,7 +12,7 @@ from rampsvm.core.records import plain
 from rampsvm.core.version import VERSION
 from rampsvm.data import source
 from rampsvm.data.output import write_text
-from rampsvm.data.reader import blaming
+from rampsvm.data.reader import naming_file
 from rampsvm.learn.decision import Calibration, DecisionFunction
 from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
 from rampsvm.learn.predictor import Predictor, Schema
@@ -70,7 +70,7 @@ def _pack(vectors: Matrix | None) -> Any:
 
 
 def load(path: str) -> Predictor:
-    with blaming(path):
+    with naming_file(path):
         data = source.load(path)
         try:
             content = json.loads(data)

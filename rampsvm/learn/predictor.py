@@ -10,7 +10,7 @@ from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold, label_key
 from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, assign_roles
-from rampsvm.data.reader import blaming, parse
+from rampsvm.data.reader import naming_file, parse
 from rampsvm.data.table import Column, ReadOptions, Table, listing
 from rampsvm.learn.copies import row_hashes
 from rampsvm.learn.decision import DecisionFunction
@@ -118,7 +118,7 @@ class Predictor:
 
     def read(self, path: str, reading: ReadOptions) -> Dataset:
         """A labelled file, whose label and ids are those of training unless `reading` says so."""
-        with blaming(path):
+        with naming_file(path):
             table = self.schema.parse(path, reading)
             if table.sparse is None:
                 numbers = {j: table.reference(c) for j, c in self.schema.match(table).items()}

@@ -25,7 +25,7 @@ def audit(
     sample_weight: Any = None,
     scale: bool = True,
     effort: float = defaults.EFFORT,
-    seed: int = defaults.SEED,
+    seed: int = Settings.seed,
     all_rows: bool = False,
     groups: Any = None,
     model: SavedModel | None = None,

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from rampsvm.api import dispatch
 from rampsvm.core import inputs
-from rampsvm.core.errors import InputError
+from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.kernels import Kernel
-from rampsvm.core.limits import check_limit, densify
+from rampsvm.core.limits import densify
 from rampsvm.core.options import GAMMA, KERNEL, LOSS, LOSSES, WITH_GAMMA
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status

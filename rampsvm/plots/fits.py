@@ -69,8 +69,9 @@ def _draw(panel: Any, problem: Problem, X: Floats, result: Result, plane: Plane)
     panel.scatter(*points[np.intersect1d(result.support, shown)].T, label="support vector", **ring)
     if problem.loss.capped:
         cross_out(panel, points[np.intersect1d(result.outliers, shown)], "outlier")
-    given_up = f", {len(result.outliers)} rows given up" * bool(len(result.outliers))
-    given_up += ", constant" * bool(np.ptp(scores) <= 1e-6)
+    given_up = f", {len(result.outliers)} rows given up" if len(result.outliers) else ""
+    if np.ptp(scores) <= 1e-6:
+        given_up += ", constant"
     panel.set(title=f"{result.loss} loss ({result.status}{given_up})", xlabel=plane.names[0])
 
 

@@ -12,7 +12,7 @@ _ROTATED_COLUMNS = 16  # only the box search gains, and it takes fewer
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """A *point* ``(v, c)`` has ``w = stretch × axes @ v``, and scores ``gain × (f(x) − level)``.
+    """A *point* ``(v, c)`` has ``w = stretch × axes @ v``, and scores ``gain × (f(x) − offset)``.
 
     Stretch and gain are powers of 2, so they round nothing.
     """
@@ -20,7 +20,7 @@ class Coordinates:
     centre: Floats
     axes: Floats | None = None
     """As columns, or None if the data is not rotated."""
-    level: float = 0.0
+    offset: float = 0.0
     gain: float = 1.0
     stretch: float = 1.0
 
@@ -31,11 +31,11 @@ class Coordinates:
 
     def model(self, point: Floats) -> tuple[Floats, float]:
         w = self.stretch * (point[:-1] if self.axes is None else self.axes @ point[:-1])
-        return w, float(point[-1] / self.gain - w @ self.centre + self.level)
+        return w, float(point[-1] / self.gain - w @ self.centre + self.offset)
 
     def point(self, w: Floats, b: float) -> Floats:
         v = (w if self.axes is None else w @ self.axes) / self.stretch
-        return np.append(v, self.gain * (b + w @ self.centre - self.level))
+        return np.append(v, self.gain * (b + w @ self.centre - self.offset))
 
 
 def power_of_two(x: float) -> float:
@@ -43,10 +43,10 @@ def power_of_two(x: float) -> float:
     return math.ldexp(1.0, math.frexp(x)[1])
 
 
-def choose_axes(X: Floats, others: Floats) -> Floats | None:
+def choose_axes(X: Floats, others: list[Floats]) -> Floats | None:
     """Principal axes if there are few columns, or else the span of all rows if that is smaller."""
-    if X.shape[1] > len(X) + len(others):
-        return np.linalg.qr(np.vstack([X, others]).T)[0]
+    if X.shape[1] > len(X) + sum(map(len, others)):
+        return np.linalg.qr(np.vstack([X, *others]).T)[0]
     if X.shape[1] > _ROTATED_COLUMNS:
         return None
     # Far rows are drawn in first, so that a few outliers do not choose the axes.

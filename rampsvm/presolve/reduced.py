@@ -42,12 +42,12 @@ class Reduced:
     units: Floats
     costs: Floats
     trusted: Bools
-    tallies: Floats
+    counts: Floats
     scales: Floats
     problem: Problem
     loss: CappedLoss
     samples: int
-    groups: Ints
+    sample_of_row: Ints
     """For each of the problem's rows, its sample here, or −1."""
     sites: Ints
     """Two samples share a site if they have the same features."""
@@ -55,21 +55,21 @@ class Reduced:
     """The problem's columns that are kept."""
     coordinates: Coordinates
     ceiling: float
-    rebate: float
+    l1_reduction: float
 
     @property
     def data_rows(self) -> int:
         return self.samples * (1 + self.problem.loss.regression)
 
     @property
-    def budget(self) -> float:
-        """What the tallies of the rows given up may sum to."""
+    def max_outliers(self) -> float:
+        """What the counts of the rows given up may sum to."""
         return math.inf if self.problem.max_outliers is None else self.problem.max_outliers
 
     @property
     def is_bare(self) -> bool:
         """Whether there is nothing but the data's rows."""
-        return len(self.y) == self.data_rows and self.budget == math.inf
+        return len(self.y) == self.data_rows and self.max_outliers == math.inf
 
     @property
     def is_plain(self) -> bool:
@@ -77,7 +77,7 @@ class Reduced:
         return self.is_bare and not self.problem.loss.regression
 
     @property
-    def forbidding(self) -> float:
+    def infeasible_cost(self) -> float:
         """A price for what is not allowed. Any finite one gives a relaxation."""
         return 2 * self.ceiling
 
@@ -129,12 +129,14 @@ class Reduced:
         is_hard = np.isinf(self.costs)
         faults = np.sum(losses[is_hard] > NEARLY) + self.excess(margins)
         return float(
-            penalty / 2 + self.costs[~is_hard] @ losses[~is_hard] + self.forbidding * faults
+            penalty / 2 + self.costs[~is_hard] @ losses[~is_hard] + self.infeasible_cost * faults
         )
 
     def excess(self, margins: Floats) -> float:
-        """By how many rows the budget is overspent."""
-        return max(float(self.tallies @ (margins < self.loss.kink - NEARLY)) - self.budget, 0.0)
+        """By how many rows ``max_outliers`` is exceeded."""
+        return max(
+            float(self.counts @ (margins < self.loss.kink - NEARLY)) - self.max_outliers, 0.0
+        )
 
     @cached_property
     def bias_limit(self) -> tuple[float, float]:
@@ -147,14 +149,14 @@ class Reduced:
         on_b, more = self.units > 0, 0.0
         if self.problem.constraints:
             more = max(self.loss.height, 1.0)
-            on_b[self.data_rows :] &= not one_side_is_too_dear(self.problem, self.ceiling)
+            on_b[self.data_rows :] &= not cannot_give_up_a_side(self.problem, self.ceiling)
         return float(np.abs(self.targets[on_b]).max()) + more, float(self.norms[on_b].max())
 
     def reach(self, objective: float) -> Floats:
         """Bounds on ``|w_j|`` and ``|b|`` that some optimum obeys, given any model's objective."""
         norm = math.sqrt(2 * objective)
         if self.problem.norm == "l1":
-            norm = min(norm, objective / (1 - self.rebate) / self.coordinates.stretch)
+            norm = min(norm, objective / (1 - self.l1_reduction) / self.coordinates.stretch)
         norm, (least, radius) = norm * (1 + 1e-9), self.bias_limit
         return np.append(np.full(self.X.shape[1], norm), (least + norm * radius) * self.free_bias)
 
@@ -193,15 +195,18 @@ class Reduced:
         rows = np.concatenate([np.add.outer(sides, samples).ravel(), rest])
         factors = np.concatenate([np.tile(factors, len(sides)), np.ones(len(rest))])
         parts = {name: getattr(self, name)[rows] for name in Rows._fields}
-        parts["costs"], parts["tallies"] = parts["costs"] * factors, parts["tallies"] * factors
+        parts["costs"] = parts["costs"] * factors
+        parts["counts"] = parts["counts"] * factors
         return replace(self, samples=len(samples), **parts)
 
     def _share_out(self, multipliers: Floats) -> Floats:
-        per_cost = (multipliers / self.costs).reshape(-1, self.samples).sum(axis=0)[self.groups]
-        return np.where(self.groups >= 0, per_cost * self.problem.costs, 0.0)
+        per_cost = (
+            (multipliers / self.costs).reshape(-1, self.samples).sum(axis=0)[self.sample_of_row]
+        )
+        return np.where(self.sample_of_row >= 0, per_cost * self.problem.costs, 0.0)
 
 
-def one_side_is_too_dear(problem: Problem, ceiling: float) -> bool:
+def cannot_give_up_a_side(problem: Problem, ceiling: float) -> bool:
     """Whether no model below the ceiling gives up a whole class, or all of a regression."""
     costs = problem.costs
     least = (

@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     units: Floats
     costs: Floats
     trusted: Bools
-    tallies: Floats
+    counts: Floats
     """How much giving each row up counts towards ``max_outliers``."""
     scales: Floats
     """By what each row has been multiplied, which a proof has to undo."""
@@ -51,14 +51,14 @@ class Rows(NamedTuple):
         return Rows(X, y, targets, units, costs, np.ones(len(y), bool), np.zeros(len(y)), scales)
 
 
-def sides_of(samples: Rows, problem: Problem, level: float) -> list[Rows]:
+def sides_of(samples: Rows, problem: Problem, offset: float) -> list[Rows]:
     """Of a regression's samples, whose `y` are still their values."""
-    loss, values = problem.capped_loss, samples.y - level
+    loss, values = problem.capped_loss, samples.y - offset
     # This also covers the rounding of a kink, wherever that is computed from a target.
     error = 8 * EPSILON * (np.abs(values) + loss.epsilon + loss.height + problem.unit)
     return [
-        samples._replace(y=np.full(len(values), way), targets=way * values - loss.epsilon - error)
-        for way in (1.0, -1.0)
+        samples._replace(y=np.full(len(values), sign), targets=sign * values - loss.epsilon - error)
+        for sign in (1.0, -1.0)
     ]
 
 
@@ -67,20 +67,20 @@ def l1_rows(X: Floats, slope: float) -> list[Rows]:
     lengths = np.array([power_of_two(size) for size in np.abs(X).max(axis=0)])
     zeros = np.zeros(len(lengths))
     return [
-        Rows.fixed(np.diag(lengths), zeros + way, zeros, zeros, slope / lengths, lengths)
-        for way in (1, -1)
+        Rows.fixed(np.diag(lengths), zeros + sign, zeros, zeros, slope / lengths, lengths)
+        for sign in (1, -1)
     ]
 
 
-def l1_stretch(ceiling: float, rebate: float) -> float:
-    """An s with ``(1 − rebate) ‖w‖₁ + ½‖w/s‖² ≤ ‖w‖₁`` wherever ``‖w‖₁ ≤ ceiling``.
+def l1_stretch(ceiling: float, l1_reduction: float) -> float:
+    """An s with ``(1 − reduction) ‖w‖₁ + ½‖w/s‖² ≤ ‖w‖₁`` wherever ``‖w‖₁ ≤ ceiling``.
 
-    So the l1 problem is relaxed to one of the usual form, by at most the rebate.
+    So the l1 problem is relaxed to one of the usual form, by at most that share.
     """
-    return power_of_two(math.sqrt(ceiling / (2 * rebate)) * (1 + 1e-4))
+    return power_of_two(math.sqrt(ceiling / (2 * l1_reduction)) * (1 + 1e-4))
 
 
-def constraint_rows(problem: Problem, longest_w: float, largest_b: float, level: float) -> Rows:
+def constraint_rows(problem: Problem, longest_w: float, largest_b: float, offset: float) -> Rows:
     """For models within these limits on ``‖w‖`` and ``|b|``. The second may be infinite."""
     assert problem.constraints
     G, h = problem.constraints.one_sided()
@@ -95,6 +95,6 @@ def constraint_rows(problem: Problem, longest_w: float, largest_b: float, level:
     X, y = X / divisors[:, None], np.sign(divisors)
     ends = (h - np.where(units, 0.0, 2 * reach)) / np.abs(divisors)
     is_rounded = np.abs(np.frexp(divisors)[0]) != 0.5
-    error = np.linalg.norm(X, axis=1) * longest_w * is_rounded + np.abs(ends) + units * abs(level)
-    targets = ends - y * units * level - 4 * EPSILON * error
+    error = np.linalg.norm(X, axis=1) * longest_w * is_rounded + np.abs(ends) + units * abs(offset)
+    targets = ends - y * units * offset - 4 * EPSILON * error
     return Rows.fixed(X, y, targets, units, np.full(len(y), np.inf), 1 / np.abs(divisors))

@@ -4,7 +4,7 @@ import numpy as np
 
 from rampsvm.core.errors import InputError
 from rampsvm.core.problem import Problem
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import Settings, Trait
 from rampsvm.presolve.restate import is_reducible
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.mip import abilities
@@ -18,14 +18,8 @@ def check_needs_no_pyomo(solver: str, problem: Problem, settings: Settings) -> N
 
 
 def setting_for_pyomo(settings: Settings) -> str | None:
-    """In words, a setting that means something only to a Pyomo model or a general solver."""
-    if settings.formulation is not None:
-        return "a formulation"
-    if settings.big_m is not None:
-        return "a big-M"
-    if settings.solver_options:
-        return "solver options"
-    return None
+    """The name of a setting that means something only to a Pyomo model or a general solver."""
+    return next(iter(settings.changed(Trait.NEEDS_PYOMO)), None)
 
 
 def variant_for_pyomo(problem: Problem) -> str | None:
@@ -35,7 +29,7 @@ def variant_for_pyomo(problem: Problem) -> str | None:
     if not problem.loss.capped:
         return f"{problem.variants[0]} under the {problem.loss.name} loss"
     if must_choose(problem):  # then the searches see only so many columns at a time
-        problem = problem.with_columns(np.arange(max(problem.max_features or 0, 1)))
+        problem = problem.with_columns(np.arange(problem.max_features or 0))
     if problem.variants == ["max_features"] or is_reducible(problem):
         return None
     where = "data of this size" if problem.definite else "an indefinite kernel"

@@ -127,7 +127,7 @@ def test_a_shared_tree_survives_a_dead_worker(cluster, tmp_path, monkeypatch):  
     address, workers = cluster
     for module in (tree, remote):
         monkeypatch.setattr(module, "TASK_WORK", 5e6)
-    dive, tasks = remote.Crew.dive, []
+    dive, tasks = remote.Cluster.dive, []
 
     def dive_and_kill(crew, *arguments):
         tasks.append(None)
@@ -135,7 +135,7 @@ def test_a_shared_tree_survives_a_dead_worker(cluster, tmp_path, monkeypatch):  
             workers[0].kill()
         return dive(crew, *arguments)
 
-    monkeypatch.setattr(remote.Crew, "dive", dive_and_kill)
+    monkeypatch.setattr(remote.Cluster, "dive", dive_and_kill)
     problem = Problem(*blobs(90, 4, distance=1.5, flips=9), loss="step")
     shared = solve(
         problem,

@@ -1,4 +1,4 @@
-"""A copy of the package gains a loss, a solver and a back end, from one file each."""
+"""A copy of the package gains losses, a variant, a solver and a back end, from one file each."""
 
 import json
 import os
@@ -22,6 +22,9 @@ def extended(tmp_path):
     package, here = tmp_path / "rampsvm", Path(__file__).parent
     shutil.copytree(ROOT / "rampsvm", package, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(here / "smooth_hinge.py", package / "core/losses")
+    shutil.copy(here / "steep_ramp.py", package / "core/losses")
+    shutil.copy(here / "max_weight.py", package / "core/variants")
+    write_csv(tmp_path / "five.csv", np.array([[-2.0], [-1], [1], [2], [20]]), [0, 0, 1, 1, 0])
     shutil.copy(here / "milp.py", package / "solvers/mip/backends")
     shutil.copy(here / "centroids.py", package / "solvers/methods")
     write_csv(tmp_path / "two.csv", np.array([[-1.0], [1.0]]), [0, 1])
@@ -44,6 +47,23 @@ def test_a_new_loss(extended, solver):
     """With σ = 1 the objective is w²/2 + (1 − w)², which is least at w = 2/3."""
     ran = extended("solve", "two.csv", "--loss", "smooth-hinge", "--solver", solver, "--json")
     assert outcome(ran) == ("optimal", 1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("words", "optimum"),
+    [
+        # w = 1 meets four margins, and the fifth row costs the height: ½ + C.
+        (["--loss", "steep-ramp", "-C", 0.5], 1.0),
+        # At w = ½ the two inner rows are short by ½ each, and the fifth costs 2: ⅛ + 1 + 2.
+        (["--max-weight", 0.5], 3.125),
+    ],
+    ids=["a capped loss of another slope", "a variant"],
+)
+def test_a_new_problem_is_solved_natively_on_scip_and_with_a_proof(extended, words, optimum):
+    words = ["solve", "five.csv", *words, "--json"]
+    assert outcome(extended(*words, "--solver", "scip", "--cold")) == ("optimal", optimum)
+    assert outcome(extended(*words, "--proof", "proofs", "--out", "out")) == ("optimal", optimum)
+    assert "Checked the proofs of 1 " in extended("verify", "out").stdout
 
 
 def test_a_new_solver(extended):

@@ -14,6 +14,7 @@ from rampsvm.core.settings import Settings
 from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.heuristics.local import LocalSearch
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
+from rampsvm.solvers.search.collaborators import Collaborators
 from rampsvm.solvers.search.driver import prove
 
 ROUTES = [
@@ -38,7 +39,7 @@ def search_without_heuristic(problem, *off, **settings):
     """From the zero model, so that a search which cuts the optimum away is caught."""
     control = Control(problem, Settings(disable=("insertion", *off), gap=1e-6, **settings))
     control.offer(problem.constant_model(0.0))
-    prove(PrimalHeuristic(presolve(problem), control))
+    prove(PrimalHeuristic(presolve(problem), control), Collaborators())
     return control
 
 

@@ -78,9 +78,9 @@ def test_a_solve_that_stops_early_proves_its_bound(tmp_path):
 )
 def test_the_bound_of_groups_is_proved_in_parts(options, tmp_path):
     control = Control(Problem(*hard(120, 3), **options), Settings(proof=tmp_path, time_limit=None))
-    with proving(control):
+    with proving(control) as evidence:
         control.offer_constants()
-        partition = Partition(control, 1e7)
+        partition = Partition(control, evidence, 1e7)
         while not partition.groups:
             partition.advance(1e7, 1, 1e7)
     assert checker.check(control.notes.proof).claim["bound"] == pytest.approx(partition.proved)
@@ -190,7 +190,7 @@ def narrower(reduced):
 
 
 def stricter(reduced):
-    return replace(reduced, tallies=reduced.tallies * 3)
+    return replace(reduced, counts=reduced.counts * 3)
 
 
 PLANTED = [

@@ -160,7 +160,7 @@ def test_least_squares_that_gives_up_proves_nothing(monkeypatch):
     optimum = solve(problem).objective
     monkeypatch.setattr("scipy.optimize.nnls", give_up)
     assert solve(problem).objective == pytest.approx(optimum, rel=2e-4)
-    unproved = solve(problem.but(max_outliers=2), time_limit=1)
+    unproved = solve(problem.with_restrictions(max_outliers=2), time_limit=1)
     assert unproved.objective is None and unproved.status != "infeasible"
 
 
@@ -203,10 +203,10 @@ def test_a_convex_loss_takes_constraints_through_a_general_solver(solver):
 @pytest.mark.parametrize(
     "options, cause",
     [
-        ({"kernel": "rbf", "sign": {0: "+"}}, "a constraint needs the linear kernel"),
+        ({"kernel": "rbf", "sign": {0: "+"}}, "sign needs the linear kernel"),
         ({"kernel": "rbf", "max_features": 1}, "max_features needs the linear kernel"),
         ({"loss": "hinge", "max_outliers": 1}, "max_outliers needs one of the losses"),
-        ({"loss": "hinge", "sign": {0: "+"}}, "cannot take a constraint under the hinge loss"),
+        ({"loss": "hinge", "sign": {0: "+"}}, "cannot take constraints under the hinge loss"),
         ({"max_features": 1.5}, "whole number"),
         ({"sign": {1: "+"}}, "not among the features"),
         ({"sign": {0: "up"}}, "a \\+ or a -"),
@@ -231,7 +231,7 @@ def test_what_cannot_be_taken_is_refused_by_name(options, cause):
 )
 def test_a_fixed_b_lends_no_slip(options, search):
     """Only w = b = 0 is allowed, though a tiny w would meet two of the three rows."""
-    result = solve(Problem([[1e9]] * 3, [1, -1, -1], **options), search=search)
+    result = solve(Problem([[1e9]] * 3, [1, -1, -1], **options), search=search, node_limit=20_000)
     assert (result.objective, result.w[0]) == (3, 0) and result.bound <= 3
 
 

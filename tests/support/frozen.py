@@ -2,13 +2,12 @@
 
 import math
 
-from rampsvm.solvers.search.dive import Limits
+from rampsvm.solvers.search.dive import DepthFirst, Limits
 
 
 def lowest_bound(search, cutoff, nodes=10**9):
     """Of a search that never lowers its cut-off, and starts a new dive every few nodes."""
-    waiting, floor = search.roots(cutoff), math.inf
-    while waiting and nodes > 0:
-        dive = search.dive(waiting.pop(), Limits(cutoff, -math.inf, 7, math.inf))
-        waiting, floor, nodes = waiting + dive.left, min(floor, dive.floor), nodes - dive.nodes
-    return min([floor, *(node.bound for node in waiting)])
+    tree = DepthFirst(search, search.roots(cutoff))
+    while tree.waiting and tree.nodes < nodes:
+        tree.dive(Limits(cutoff, -math.inf, 7, math.inf))
+    return tree.bound

@@ -18,7 +18,7 @@ from rampsvm.core import inputs
 from rampsvm.core import options as defaults
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError, check_choice, check_number
-from rampsvm.core.options import LOSSES
+from rampsvm.core.options import LOSSES, PROBLEM_KEYWORDS
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.learn.decision import Judgement
@@ -31,9 +31,6 @@ _SPLITTING = tuple(
     f"sklearn.{name}"
     for name in ("model_selection", "calibration", "ensemble", "feature_selection", "multiclass")
 )
-_SETTINGS = ("solver", "time_limit", "gap", "threads", "cache_mb")
-_NOT_OPTIONS: tuple[str, ...] = (*_SETTINGS, "effort", "random_state", "probability")
-_NOT_OPTIONS += ("Cs", "gammas", "cv", "scoring", "n_jobs", "verbose")
 
 
 class Estimator(BaseEstimator):
@@ -48,7 +45,7 @@ class Estimator(BaseEstimator):
         """The keywords of its problems."""
         check_choice("loss", self.loss, self._losses)
         parameters = self.get_params().items()
-        given = {k: v for k, v in parameters if k not in _NOT_OPTIONS and v is not None}
+        given = {k: v for k, v in parameters if k in PROBLEM_KEYWORDS and v is not None}
         return {**given, "loss": self.loss}
 
     def _task(

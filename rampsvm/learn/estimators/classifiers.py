@@ -18,6 +18,7 @@ from rampsvm.core import options as defaults
 from rampsvm.core.errors import InputError, check_count
 from rampsvm.core.limits import densify
 from rampsvm.core.options import LOSSES
+from rampsvm.core.settings import Settings
 from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_frame
 from rampsvm.learn import selection
 from rampsvm.learn.decision import Judgement
@@ -102,12 +103,12 @@ class RampSVC(_Classifier):
         repair_kernel: bool = False,
         class_weight: Any = None,
         effort: float | None = defaults.EFFORT,
-        solver: str = defaults.SOLVER,
+        solver: str = Settings.solver,
         time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
-        random_state: Any = defaults.SEED,
+        gap: float = Settings.gap,
+        threads: int = Settings.threads,
+        cache_mb: float = Settings.cache_mb,
+        random_state: Any = Settings.seed,
         probability: bool = False,
         norm: str = defaults.NORM,
         constraints: Any = None,
@@ -189,10 +190,10 @@ class RampSVCCV(_Classifier):
         class_weight: Any = None,
         effort: float | None = defaults.EFFORT,
         time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
-        random_state: Any = defaults.SEED,
+        gap: float = Settings.gap,
+        threads: int = Settings.threads,
+        cache_mb: float = Settings.cache_mb,
+        random_state: Any = Settings.seed,
         scoring: Any = None,
         n_jobs: int | None = None,
         probability: bool = False,
@@ -343,11 +344,11 @@ class ConvexSVC(_Classifier):
         bias: str = defaults.BIAS,
         repair_kernel: bool = False,
         class_weight: Any = None,
-        solver: str = defaults.SOLVER,
+        solver: str = Settings.solver,
         time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
+        gap: float = Settings.gap,
+        threads: int = Settings.threads,
+        cache_mb: float = Settings.cache_mb,
         probability: bool = False,
     ) -> None:
         store(self, locals())

@@ -7,6 +7,7 @@ from sklearn.base import RegressorMixin
 from rampsvm.core import options as defaults
 from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Result
+from rampsvm.core.settings import Settings
 from rampsvm.learn.estimators.base import Estimator, store
 from rampsvm.learn.targets import target_scale
 
@@ -66,12 +67,12 @@ class RampSVR(RegressorMixin, Estimator):
         max_outliers: int | None = None,
         max_features: int | None = None,
         effort: float | None = defaults.EFFORT,
-        solver: str = defaults.SOLVER,
+        solver: str = Settings.solver,
         time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
-        random_state: Any = defaults.SEED,
+        gap: float = Settings.gap,
+        threads: int = Settings.threads,
+        cache_mb: float = Settings.cache_mb,
+        random_state: Any = Settings.seed,
     ) -> None:
         store(self, locals())
 
@@ -116,11 +117,11 @@ class ConvexSVR(RegressorMixin, Estimator):
         coef0: float = defaults.COEF0,
         bias: str = defaults.BIAS,
         repair_kernel: bool = False,
-        solver: str = defaults.SOLVER,
+        solver: str = Settings.solver,
         time_limit: float | None = None,
-        gap: float = defaults.GAP,
-        threads: int = defaults.THREADS,
-        cache_mb: float = defaults.CACHE_MB,
+        gap: float = Settings.gap,
+        threads: int = Settings.threads,
+        cache_mb: float = Settings.cache_mb,
     ) -> None:
         store(self, locals())
 

@@ -1,6 +1,6 @@
 """Turns the active-set solver's multipliers into a proved bound.
 
-For α ≥ 0 a constraint costs at least ``gain − α·g``, where α gains its level up to its slope,
+For α ≥ 0 a constraint costs at least ``gain − α·g``, where α gains its target up to its slope,
 and its wall beyond. With ``G = Σ α·sign·x`` and ``s = Σ α·sign·unit``, they all cost at least
 ``Σ gain + ½‖w‖² − G·w − s·b``. Some optimum has ``|b| ≤ B + radius·‖w‖``, and all bounds are for
 such models only. For them that is at least ``Σ gain − B|s| − ½(‖G‖ + radius·|s|)²``.
@@ -32,8 +32,8 @@ def certified_value(qp: ActiveSet, rows: PaddedRows) -> float:
         if alpha > 0:
             row, soft = constraints.row[p], min(alpha, constraints.slope[p])
             hard = (alpha - soft) * constraints.wall[p] if alpha > soft else 0.0
-            gain += soft * constraints.level[p] + hard
-            gain_size += abs(soft * constraints.level[p]) + abs(hard)
+            gain += soft * constraints.target[p] + hard
+            gain_size += abs(soft * constraints.target[p]) + abs(hard)
             s += alpha * constraints.sign[p] * constraints.unit[p]
             total += alpha * constraints.unit[p]
             squares += alpha * alpha

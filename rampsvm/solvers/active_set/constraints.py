@@ -1,11 +1,11 @@
 """A reduced problem's rows, and a stack of soft constraints on them, as the solver reads them.
 
-A *constraint* on row i asks that ``g = sign·(w·x_i + unit·b)`` reach a `level`. Its shortfall
+A *constraint* on row i asks that ``g = sign·(w·x_i + unit·b)`` reach a `target`. Its shortfall
 costs its `slope`, which may be infinite, and g may not fall below its `wall`. Its multiplier α ≥ 0
 is optimal when
 
-    α = 0: g ≥ level       0 < α < slope: g = level
-    α = slope: wall ≤ g ≤ level       α > slope: g = wall.
+    α = 0: g ≥ target       0 < α < slope: g = target
+    α = slope: wall ≤ g ≤ target       α > slope: g = wall.
 """
 
 import math
@@ -35,8 +35,8 @@ class RowFacts(Record):
     free_bias: bool
     least_b: float
     radius: float  # these two are `Reduced.bias_limit`
-    budget: float
-    forbidding: float
+    max_outliers: float
+    infeasible_cost: float
     rounding: float
     remainder: float  # see `kernel_remainder`
 
@@ -52,7 +52,7 @@ class PaddedRows(NamedTuple):
     targets: Floats
     kinks: Floats
     """As the targets, these are values of ``y·(w·x + unit·b)``."""
-    tallies: Floats
+    counts: Floats
     slopes: Floats
     """What a unit of shortfall costs a row that is kept: C_i, or ∞ under the step loss."""
     prices: Floats
@@ -67,7 +67,7 @@ class Constraints(NamedTuple):
     row: Ints
     sign: Floats
     unit: Floats
-    level: Floats
+    target: Floats
     slope: Floats
     wall: Floats
     alpha: Floats
@@ -83,7 +83,7 @@ def rows_of(reduced: Reduced) -> PaddedRows:
     facts = RowFacts.zeros()
     facts.kink, facts.free_bias = loss.kink, reduced.free_bias
     facts.least_b, facts.radius = reduced.bias_limit
-    facts.budget, facts.forbidding = reduced.budget, reduced.forbidding
+    facts.max_outliers, facts.infeasible_cost = reduced.max_outliers, reduced.infeasible_cost
     facts.rounding = reduced.rounding
     facts.remainder = kernel_remainder(reduced.problem) * reduced.coordinates.gain**2
     return PaddedRows(
@@ -93,7 +93,7 @@ def rows_of(reduced: Reduced) -> PaddedRows:
         np.append(reduced.units, 0.0),
         reduced.targets,
         loss.kink + (reduced.targets - 1),
-        reduced.tallies,
+        reduced.counts,
         reduced.slopes,
         reduced.prices,
         reduced.norms,
@@ -125,7 +125,7 @@ def write_constraint(
     rows: PaddedRows,
     row: int,
     sign: float,
-    level: float,
+    target: float,
     slope: float,
 ) -> None:
     """Start a constraint with α = 0, at the top of the stack."""
@@ -134,7 +134,7 @@ def write_constraint(
         store(constraints.most, p, spread(math.inf))
     constraints.row[p] = row
     constraints.sign[p] = sign
-    constraints.level[p] = level
+    constraints.target[p] = target
     constraints.slope[p] = slope
     constraints.unit[p] = rows.units[row]
     for j in range(len(constraints.columns)):
@@ -145,9 +145,9 @@ def write_constraint(
 @inlined
 def fix_alpha(constraints: Constraints, p: int, alpha: float) -> None:
     """Set the α of a constraint that is not active."""
-    slope, level, wall = constraints.slope[p], constraints.level[p], constraints.wall[p]
-    least = level if alpha < slope else wall
-    most = math.inf if alpha == 0 else level if alpha <= slope else wall
+    slope, target, wall = constraints.slope[p], constraints.target[p], constraints.wall[p]
+    least = target if alpha < slope else wall
+    most = math.inf if alpha == 0 else target if alpha <= slope else wall
     constraints.alpha[p] = alpha
     constraints.least[p], constraints.most[p] = (
         (least, most) if constraints.sign[p] > 0 else (-most, -least)
@@ -157,9 +157,9 @@ def fix_alpha(constraints: Constraints, p: int, alpha: float) -> None:
 @inlined
 def stretch(constraints: Constraints, p: int, g: float) -> tuple[float, float, float]:
     """Where a violated constraint's g must move to, and the range of α that holds it there."""
-    alpha, slope, level = constraints.alpha[p], constraints.slope[p], constraints.level[p]
-    if alpha < slope or (alpha == slope and g > level):
-        return level, 0.0, slope
+    alpha, slope, target = constraints.alpha[p], constraints.slope[p], constraints.target[p]
+    if alpha < slope or (alpha == slope and g > target):
+        return target, 0.0, slope
     return constraints.wall[p], slope, math.inf
 
 

@@ -121,12 +121,12 @@ def give_up(qp: ActiveSet, rows: PaddedRows, row: int) -> None:
 
 @vectorised
 def push(
-    qp: ActiveSet, rows: PaddedRows, row: int, sign: float, level: float, slope: float
+    qp: ActiveSet, rows: PaddedRows, row: int, sign: float, target: float, slope: float
 ) -> None:
     p = qp.state.height
     has_wall = qp.state.walled and rows.prices[row] < math.inf
     qp.constraints.wall[p] = rows.kinks[row] if has_wall else -math.inf
-    write_constraint(qp.constraints, p, rows, row, sign, level, slope)
+    write_constraint(qp.constraints, p, rows, row, sign, target, slope)
     qp.state.height = p + 1
 
 
@@ -182,21 +182,21 @@ def _pivot(qp: ActiveSet, rows: PaddedRows, limit: float, tolerance: float, roug
 def _enter(qp: ActiveSet, rows: PaddedRows, p: int, g: float, limit: float, rough: bool) -> None:
     """Move the α of constraint p until it is met or at the end of its range."""
     constraints, basis, state = qp.constraints, qp.basis, qp.state
-    level, low, high = stretch(constraints, p, g)
-    up = 1.0 if g < level else -1.0
-    alpha, end, way = constraints.alpha[p], high if up > 0 else low, up * constraints.sign[p]
-    missing, curvature, is_projected = up * (level - g), 0.0, False
+    target, low, high = stretch(constraints, p, g)
+    up = 1.0 if g < target else -1.0
+    alpha, end, direction = constraints.alpha[p], high if up > 0 else low, up * constraints.sign[p]
+    missing, curvature, is_projected = up * (target - g), 0.0, False
     while not would_anchor(basis, constraints.row[p]):
         if not is_projected:
             curvature = project(basis, rows.X, constraints.row[p])
         state.work += work_of(effort.PIVOT, 0, basis.state.slots * len(qp.w))
         to_level, to_end = missing / curvature if curvature > 0 else math.inf, up * (end - alpha)
-        to_block, blocker = _ratio_test(qp, way)
+        to_block, blocker = _ratio_test(qp, direction)
         length = min(to_level, to_end, to_block)
         if length * missing > 2.002 * (limit - state.value) or length == math.inf:
             # Half of length × missing is gained at least, so this shorter step passes the limit.
             length = 2.002 * (limit - state.value) / missing if missing > 0 else 0.0
-        _step(qp, rows, way * length, curvature)
+        _step(qp, rows, direction * length, curvature)
         alpha = end if length == to_end else min(max(alpha + up * length, low), high)
         state.value += length * (missing - length * curvature / 2)
         missing -= length * curvature
@@ -205,22 +205,22 @@ def _enter(qp: ActiveSet, rows: PaddedRows, p: int, g: float, limit: float, roug
         if length == to_end or length != to_block or state.value >= limit:
             fix_alpha(constraints, p, alpha)
             return
-        squared_normal = _release(qp, rows, blocker, way, rough)
+        squared_normal = _release(qp, rows, blocker, direction, rough)
         is_projected = rough and basis.state.is_accurate
         if is_projected:
             curvature = project_again(basis, blocker, curvature, squared_normal)
     else:
-        state.b += way * missing  # no active constraint holds b, so it alone meets this one
+        state.b += direction * missing  # no active constraint holds b, so it alone meets this one
     _activate(qp, p, alpha, low, high, curvature)
 
 
 @inlined
-def _ratio_test(qp: ActiveSet, way: float) -> tuple[float, int]:
+def _ratio_test(qp: ActiveSet, direction: float) -> tuple[float, int]:
     """The step at which the first active u leaves its range, and that one's slot."""
     zero, never = spread(0.0), spread(-math.inf)
     peaks, starts = never, zero
     for start in range(0, qp.basis.state.slots, DOUBLES):
-        fall, signed = spread(way) * load(qp.basis.mix, start), load(qp.signed, start)
+        fall, signed = spread(direction) * load(qp.basis.mix, start), load(qp.signed, start)
         used = if_above(fall, zero, load(qp.low, start) - signed, signed - load(qp.high, start))
         speed = larger(fall, zero - fall)
         minus_lengths = if_above(speed, spread(_NOISE), used / speed, never)
@@ -252,8 +252,8 @@ def _activate(qp: ActiveSet, p: int, alpha: float, low: float, high: float, leng
 
 
 @inlined
-def _release(qp: ActiveSet, rows: PaddedRows, slot: int, way: float, rough: bool) -> float:
+def _release(qp: ActiveSet, rows: PaddedRows, slot: int, direction: float, rough: bool) -> float:
     """Fix an active u at the end of its range."""
-    end = qp.low[slot] if way * qp.basis.mix[slot] > 0 else qp.high[slot]
+    end = qp.low[slot] if direction * qp.basis.mix[slot] > 0 else qp.high[slot]
     fix_alpha(qp.constraints, qp.position[slot], abs(end))
     return remove(qp.basis, rows.X, slot, rough)

@@ -64,21 +64,23 @@ def rise_and_fall(at: Coordinates, i: int) -> tuple[float, float]:
 
 
 @compiled
-def next_stop(at: Coordinates, i: int, way: float) -> float:
+def next_stop(at: Coordinates, i: int, direction: float) -> float:
     """Where β meets the kink at 0 or the end of its range, going up (+1) or down (−1)."""
-    if way * at.beta[i] < 0:
+    if direction * at.beta[i] < 0:
         return 0.0
-    return at.high[i] if way > 0 else at.low[i]
+    return at.high[i] if direction > 0 else at.low[i]
 
 
 @compiled
-def _lost_slope(at: Coordinates, i: int, way: float, length: float) -> float:
+def _lost_slope(at: Coordinates, i: int, direction: float, length: float) -> float:
     """How much less the gain rises after row i has moved so far. A row of −1 loses nothing."""
     if i < 0:
         return 0.0
     beta = at.beta[i]
-    positive = beta > 0 or (beta == 0 and way > 0)
-    return way * (slope_at(at, i, beta, positive) - slope_at(at, i, beta + way * length, positive))
+    positive = beta > 0 or (beta == 0 and direction > 0)
+    return direction * (
+        slope_at(at, i, beta, positive) - slope_at(at, i, beta + direction * length, positive)
+    )
 
 
 @compiled
@@ -110,8 +112,8 @@ def best_length(
 
 
 @compiled
-def move(at: Coordinates, i: int, way: float, length: float) -> float:
+def move(at: Coordinates, i: int, direction: float, length: float) -> float:
     """Move row i's β, landing exactly on a stop that it reaches. Returns the change."""
-    before, stop = at.beta[i], next_stop(at, i, way)
-    at.beta[i] = stop if length >= way * (stop - before) else before + way * length
+    before, stop = at.beta[i], next_stop(at, i, direction)
+    at.beta[i] = stop if length >= direction * (stop - before) else before + direction * length
     return at.beta[i] - before

@@ -146,10 +146,10 @@ def _fit_free_rows(
 ) -> Fit:
     """Solve for the free rows, while the others' multipliers stay fixed."""
     beta, part = terms.signed(fixed), terms.take(free)
-    pull = np.append(beta @ design.X, beta.sum() * (design.bias != "none"))
+    linear = np.append(beta @ design.X, beta.sum() * (design.bias != "none"))
     last: Iterate | None = None
-    if design.bias != "free" or _can_balance(part, pull[-1]):
-        for last in central_path(design.take(free), part, pull):
+    if design.bias != "free" or _can_balance(part, linear[-1]):
+        for last in central_path(design.take(free), part, linear):
             if last.complementarity() < tolerance / 20 or should_stop():
                 break
     if last is None:
@@ -158,6 +158,6 @@ def _fit_free_rows(
     return _evaluate(design, terms, last.theta, fixed)
 
 
-def _can_balance(terms: Terms, pull_on_b: float) -> bool:
-    """Whether the terms can offset the fixed rows' pull on a free b, which else runs away."""
-    return bool(terms.upper[terms.sign * pull_on_b <= 0].sum() > abs(pull_on_b))
+def _can_balance(terms: Terms, linear_in_b: float) -> bool:
+    """Whether the terms can offset the fixed rows' slope in a free b. Else b runs away."""
+    return bool(terms.upper[terms.sign * linear_in_b <= 0].sum() > abs(linear_in_b))

@@ -109,11 +109,11 @@ def _one_pass(rows: SparseRows, at: Coordinates, w: Floats, order: Ints, state: 
         kept += 1
         if slope > 0:
             state.worst = max(state.worst, slope)
-            way = 1.0 if rise - score > 0 else -1.0
-            up, down = (i, -1) if way > 0 else (-1, i)
-            room = way * (next_stop(at, i, way) - at.beta[i])
+            direction = 1.0 if rise - score > 0 else -1.0
+            up, down = (i, -1) if direction > 0 else (-1, i)
+            room = direction * (next_stop(at, i, direction) - at.beta[i])
             curvature = rows.squared_norms[i] + state.rho + 1e-30
-            change = move(at, i, way, best_length(at, up, down, slope, curvature, room))
+            change = move(at, i, direction, best_length(at, up, down, slope, curvature, room))
             for k in range(rows.starts[i], rows.starts[i + 1]):
                 w[rows.columns[k]] += change * rows.values[k]
             state.total += change

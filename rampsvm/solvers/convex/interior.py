@@ -1,9 +1,9 @@
 """A primal-dual interior point method in NumPy, for dense data with few features.
 
-It solves ``min ½‖w‖² − pull·θ + Σ terms`` over ``θ = (w, b)``; see `terms`. With
+It solves ``min ½‖w‖² − linear·θ + Σ terms`` over ``θ = (w, b)``; see `terms`. With
 ``a = sign·(x, 1)`` the central path is
 
-    Rθ = pull + Σ α a                                   (R is 1 on w, and on a penalised b)
+    Rθ = linear + Σ α a                                   (R is 1 on w, and on a penalised b)
     a·θ − target + allowance(α) + excess − surplus = 0
     α · surplus = μ,    (upper − α) · excess = μ.
 
@@ -44,12 +44,12 @@ class Iterate(NamedTuple):
         return float(np.vdot(self.alpha, self.surplus) + np.vdot(self.room, self.excess))
 
 
-def central_path(design: Design, terms: Terms, pull: Floats | None = None) -> Iterator[Iterate]:
+def central_path(design: Design, terms: Terms, linear: Floats | None = None) -> Iterator[Iterate]:
     """Yield ever better iterates, until rounding stops the progress.
 
     Every `upper` must be positive, and all of them finite or all infinite.
     """
-    method = _Method(design, terms, np.zeros(design.d + 1) if pull is None else pull)
+    method = _Method(design, terms, np.zeros(design.d + 1) if linear is None else linear)
     point = method.start()
     for _ in range(_STEPS):
         with np.errstate(all="ignore"):
@@ -108,9 +108,9 @@ class _Algebra:
 
 
 class _Method(_Algebra):
-    def __init__(self, design: Design, terms: Terms, pull: Floats) -> None:
+    def __init__(self, design: Design, terms: Terms, linear: Floats) -> None:
         super().__init__(design)
-        self.terms, self.pull = terms, pull
+        self.terms, self.linear = terms, linear
         self.limited = bool(np.isfinite(terms.upper).all())
         self.pairs = terms.upper.size * (1 + self.limited)
 
@@ -124,7 +124,7 @@ class _Method(_Algebra):
             room = np.ones_like(size)
         surplus = size + np.maximum(-terms.target, 0)
         excess = (size + np.maximum(terms.target, 0)) * self.limited
-        return Iterate(np.zeros_like(self.pull), alpha, room, surplus, excess)
+        return Iterate(np.zeros_like(self.linear), alpha, room, surplus, excess)
 
     def advance(self, point: Iterate) -> Iterate:
         direction = self._linearise(point)
@@ -145,7 +145,7 @@ class _Method(_Algebra):
         weight = 1 / (low + high + (terms.q - 1) * allowance / point.alpha)
         shortfall = terms.shortfall(self.scores(point.theta)) - allowance
         solve = _solver(self.normal_matrix(weight.sum(axis=0)))
-        residual = self.pull - self.ridge * point.theta
+        residual = self.linear - self.ridge * point.theta
 
         def direction(low_target: Floats | float, high_target: Floats | float) -> Iterate:
             push_up = low_target / point.alpha

@@ -1,7 +1,6 @@
 """Solves a convex problem with our own solvers."""
 
 import math
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -9,54 +8,39 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.model import Model
-from rampsvm.core.problem import Problem
 from rampsvm.core.separability import contradicts
-from rampsvm.core.settings import Settings
 from rampsvm.core.terms import Terms, hinge_terms
+from rampsvm.numerics.arrays import Floats
 from rampsvm.solvers.convex.coordinates import multipliers
 from rampsvm.solvers.convex.engines import Engine, choose_engine
 from rampsvm.solvers.convex.fit import Fit, least_margin
-from rampsvm.solvers.solver import Solver
 
 _BUDGET_STEPS = 100  # only a guard against a search that rounding stalls
 _GROWTH = 10.0  # of C, until the budget is bracketed
 
 
-class Convex(Solver):
-    """The native solver of a loss without a cap."""
-
-    name = "native"
-    takes = "convex losses"
-
-    def options_used(self, problem: Problem, settings: Settings) -> Collection[str]:
-        return ("shrinking",)
-
-    def run(self, control: Control) -> None:
-        assert not control.problem.loss.capped, "the hinge's bound is no bound on a capped loss"
-        with control.statistics.phase("solver"):
-            solve_convex(control)
-
-
-def solve_convex(control: Control) -> None:
+def solve_convex(control: Control) -> Floats | None:
+    """Returns the multipliers that prove the bound, if one set of them does."""
+    assert not control.problem.loss.capped, "the hinge's bound is no bound on a capped loss"
     problem, loss = control.problem, control.problem.loss
     if control.proved or control.should_stop():
-        return
+        return None
     engine = choose_engine(control)
     control.notes.details["method"] = engine.name
     if loss.budget:
         _solve_budget(control, engine, loss.budget)
-        return
+        return None
     terms = problem.terms().as_constraints() if loss.constrained else problem.terms()
     if terms.hard and not problem.kernel.linear and contradicts(problem):
         control.raise_bound(math.inf)
-        return
+        return None
     fit = engine.fit(terms, min(control.target_gap, engine.tightest), warm_start(control, terms))
     model = engine.model(terms, fit)
     if terms.hard and (least := least_margin(terms, fit.scores)) > 1e-100:
         model = problem.meet_margins(model.scaled(1 / least), within=1e-3)
     control.offer(model, tolerance=1e-9)
     control.raise_bound(fit.dual)
-    control.evidence.multipliers = fit.alpha
+    return fit.alpha
 
 
 def warm_start(control: Control, terms: Terms) -> Fit | None:

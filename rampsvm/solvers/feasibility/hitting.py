@@ -1,7 +1,7 @@
 """Looks for a way to give up at most K rows, so that the others and the constraints can be met.
 
 A *conflict* is a few rows that no model meets, so one of them has to go. Disjoint conflicts
-need one each. A node is closed if they need more than its budget, and otherwise branches on which
+need one each. A node is closed if they need more than K, and otherwise branches on which
 row of the smallest one goes. If every node is closed, there is no model.
 """
 
@@ -25,10 +25,10 @@ class _Node(NamedTuple):
     conflicts: list[Rows]
 
 
-class Hitting:
+class HittingSets:
     def __init__(self, control: Control) -> None:
         self.control, self.system = control, Inequalities(control.problem)
-        self.budget = control.problem.max_outliers or 0
+        self.max_outliers = control.problem.max_outliers or 0
         self.waiting = [_Node(frozenset(), frozenset([ALWAYS]), [])]
         self.doubted = np.zeros(0, np.int64)
         """Rows that a good model gives up. A conflict that holds several of them wastes them."""
@@ -56,7 +56,7 @@ class Hitting:
 
     def _children(self, node: _Node) -> list[_Node]:
         conflicts = [conflict - node.kept for conflict in node.conflicts]
-        while len(node.given_up) + len(conflicts) <= self.budget and all(conflicts):
+        while len(node.given_up) + len(conflicts) <= self.max_outliers and all(conflicts):
             found = self._next_conflict(node.given_up.union(*conflicts), node.kept)
             if found is not None:
                 conflicts.append(found - node.kept)

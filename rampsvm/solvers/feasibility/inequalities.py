@@ -36,7 +36,7 @@ class Inequalities:
         )
         regression = problem.loss.regression
         self._ends = (terms.sign * problem.y if regression else terms.target)[:, rows].ravel()
-        self._room = Fraction(problem.loss.cap) * (not problem.loss.jumps)
+        self._room = Fraction(problem.capped_loss.width)
         self._room += Fraction(problem.loss.epsilon) * regression
         """A sample's h is its end less this."""
         if problem.constraints:
@@ -48,7 +48,7 @@ class Inequalities:
         self._proofs: dict[tuple[int, ...], bool] = {}
 
     def _samples(self) -> tuple[Ints, Floats]:
-        """Those that a budget counts. Of a kernel we use only that equal rows score the same."""
+        """Those that count as outliers. Of a kernel we use only that equal rows score alike."""
         problem = self.problem
         counts = (problem.weights > 0) & ~problem.trusted & (problem.max_outliers is not None)
         X = problem.X[rows := np.flatnonzero(counts)]
@@ -59,13 +59,13 @@ class Inequalities:
         shared = np.flatnonzero(np.bincount(sites) > 1)
         return rows[np.isin(sites, shared)], 1.0 * (sites[np.isin(sites, shared), None] == shared)
 
-    def _scale(self, X: Floats, level: float) -> None:
+    def _scale(self, X: Floats, offset: float) -> None:
         """Restate the rows with a length of 1, in centred columns of like size; see `_theta`."""
         has_b = self.problem.bias != "none"
         self._centre = np.append(np.median(X, axis=0) * has_b if len(X) else X.sum(axis=0), 0.0)
         G = self.G - np.outer(self.G[:, -1], self._centre)
         self._sizes = np.where(G.any(axis=0), np.abs(G).max(axis=0, initial=0.0), 1.0)
-        self._origin = np.append(np.zeros(X.shape[1]), level * has_b)
+        self._origin = np.append(np.zeros(X.shape[1]), offset * has_b)
         h = self._ends - float(self._room) * (self.owner != ALWAYS) - self.G @ self._origin
         lengths = np.linalg.norm(G := G / self._sizes, axis=1)
         lengths[lengths == 0] = 1.0

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from rampsvm.core.control import Control
-from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Ints, is_sparse, squared_norms
 from rampsvm.presolve.restate import used_features
@@ -28,28 +27,23 @@ def solve_on(
 
     The control is offered the model. The bound that comes back is for these columns.
     """
-    problem = control.problem
-    part = problem.with_columns(columns if len(columns) else np.zeros(1, np.int64))
-    if not len(columns):  # an empty column stands in for none
-        limits = part.constraints and replace(part.constraints, A=part.constraints.A * [0, 1])
-        part = part.but(X=np.zeros((part.n, 1)), constraints=limits)
-    limits_left = {"time_limit": control.seconds_left * share, "node_limit": control.nodes_left}
-    side = control.side_solve(part.but(max_features=None), replace(control.settings, **limits_left))  # type: ignore[arg-type]
+    problem, limits = control.problem, control.limits
+    part = problem.with_columns(columns).with_restrictions(max_features=None)
+    side = control.side_solve(part, control.settings)
+    side.limits.seconds = limits.seconds_left * share
+    side.limits.nodes = limits.nodes_left
+    side.limits.work = limits.work_left * share
     side.incumbent.objective = ceiling
-    side.work_limit = control.work_left * share
-    side.crew = control.crew
     side.offer_constants()
     try:
         solver(side)
     finally:
         control.statistics.nodes += side.statistics.nodes
         control.statistics.work += side.statistics.work + effort.NEW_GROUP
-        if side.incumbent.model is not None:
-            w = np.zeros(problem.d)
-            w[columns] = np.asarray(side.incumbent.model.w)[: len(columns)]
-            control.offer(Model(w, side.incumbent.model.b))
+        if (model := side.incumbent.model) is not None:
+            control.offer(replace(model, coef=None).widened(columns, problem.d))
     is_refuted = side.incumbent.model is not None and side.contradicted
-    side.bound = 0.0 if is_refuted else min(side.bound, side.incumbent.objective)
+    side.retract_bound(0.0 if is_refuted else min(side.bound, side.incumbent.objective))
     return side
 
 

@@ -16,13 +16,13 @@ from rampsvm.solvers.effort import work_of
 @vectorised
 def objective_at(qp: ActiveSet, rows: PaddedRows, margins: Floats) -> float:
     """As `Reduced.value`, for the solver's present model, whose margins are given."""
-    total, facts, excess = block_dot(qp.w, qp.w) / 2, rows.facts, -rows.facts.budget
+    total, facts, excess = block_dot(qp.w, qp.w) / 2, rows.facts, -rows.facts.max_outliers
     for i in range(len(margins)):
-        charge = min(min(rows.prices[i], facts.forbidding), rows.slopes[i] * (1 - margins[i]))
+        charge = min(min(rows.prices[i], facts.infeasible_cost), rows.slopes[i] * (1 - margins[i]))
         total += charge if margins[i] < (1 - NEARLY if rows.slopes[i] == math.inf else 1) else 0.0
-    for i in range(len(margins) if facts.budget < math.inf else 0):
-        excess += rows.tallies[i] if margins[i] < facts.kink - NEARLY else 0.0
-    return total + facts.forbidding * excess if excess > 0 else total
+    for i in range(len(margins) if facts.max_outliers < math.inf else 0):
+        excess += rows.counts[i] if margins[i] < facts.kink - NEARLY else 0.0
+    return total + facts.infeasible_cost * excess if excess > 0 else total
 
 
 @entry_point
@@ -37,28 +37,29 @@ def insert_in_order(
 ) -> float:
     """Insert the rows one by one, keeping each that costs less than its price.
 
-    `rate` is added to the price for each tally, while the rows to come could overspend the budget.
-    Fills `margins` and returns the objective, or ∞ once the cost so far passes `hopeless`.
+    `rate` is added to the price for each row counted, while the rows to come could exceed
+    ``max_outliers``. Fills `margins` and returns the objective, or ∞ once the cost so far passes
+    `hopeless`.
     """
     clear(qp)
-    paid, at_risk = 0.0, -rows.facts.budget
+    paid, at_risk = 0.0, -rows.facts.max_outliers
     for row in order:
-        at_risk += rows.tallies[row]
+        at_risk += rows.counts[row]
     for row in order:
         is_met = rows.y[row] * score_of(rows, row, qp.w, qp.state.b) >= rows.targets[row]
-        surcharge = rate * rows.tallies[row] if at_risk > 0 else 0.0
-        at_risk -= rows.tallies[row]
+        surcharge = rate * rows.counts[row] if at_risk > 0 else 0.0
+        at_risk -= rows.counts[row]
         qp.state.work += work_of(effort.INSERTION, 0, len(qp.w))
         if is_met:
             keep(qp, rows, row)
             continue
         save(qp, saved, 0)
-        limit = qp.state.value + min(rows.prices[row] + surcharge, 2 * rows.facts.forbidding)
+        limit = qp.state.value + min(rows.prices[row] + surcharge, 2 * rows.facts.infeasible_cost)
         keep(qp, rows, row)
         optimise(qp, rows, limit)
         if qp.state.value >= limit:
             restore(qp, saved, 0)
-            paid, at_risk = paid + rows.prices[row], at_risk + rows.tallies[row]
+            paid, at_risk = paid + rows.prices[row], at_risk + rows.counts[row]
         if paid + qp.state.value > hopeless or paid == math.inf:
             return math.inf
     fill_margins(margins, rows, qp.w, qp.state.b)

@@ -16,7 +16,7 @@ from rampsvm.solvers.heuristics.insertion import fit_kept, insert_in_order
 
 _DESCENT_ROUNDS = 30  # only a guard: the outliers settle sooner
 _PATIENCE = 60  # moves without a gain, after which a fresh start is the better bet
-_DEARER, _CHEAPER, _LEAST_RATE = 2.0, 1.4, 0.1  # so that a third of the moves overspend a budget
+_RISE, _FALL, _LEAST_RATE = 2.0, 1.4, 0.1  # so that a third of the moves exceed max_outliers
 
 
 class Candidate(NamedTuple):
@@ -37,7 +37,7 @@ def classes_of(reduced: Reduced) -> list[Ints]:
 
 
 class LocalSearch:
-    """A walk from model to model that rebuilds each by insertion, in a perturbed order.
+    """Moves from model to model, and rebuilds each by insertion, in a perturbed order.
 
     It accepts slightly worse models, and starts afresh when it has not improved for a while.
     """
@@ -45,15 +45,15 @@ class LocalSearch:
     def __init__(self, reduced: Reduced, rng: np.random.Generator) -> None:
         self.reduced, self.rng = reduced, rng
         self.rows = rows_of(reduced)
-        self.qp = new_active_set(self.rows, walled=reduced.budget < math.inf)
+        self.qp = new_active_set(self.rows, walled=reduced.max_outliers < math.inf)
         self.saved = new_snapshots(self.qp, 1)
         self.step_loss = reduced.loss.jumps
         self.best = self.current = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))
-        self._walk_best = self.best.value
+        self._best_since_restart = self.best.value
         self._stale = 0
         self._price = float(reduced.loss.height * np.median(reduced.costs[: reduced.samples]))
         self._rate = self._price
-        """What a row's place in the budget is taken to be worth."""
+        """What a row's place under ``max_outliers`` is taken to be worth."""
 
     @property
     def work(self) -> float:
@@ -79,16 +79,16 @@ class LocalSearch:
         return best
 
     def _to_keep(self, margins: Floats) -> Bools:
-        """All but the lowest rows beyond the kink, as many as the budget allows."""
+        """All but the rows beyond the kink. Only the lowest ``max_outliers`` go."""
         reduced = self.reduced
         kept = reduced.trusted | (margins > reduced.loss.kink - NEARLY * self.step_loss)
-        if reduced.budget < math.inf:
+        if reduced.max_outliers < math.inf:
             lowest = np.flatnonzero(~kept)[np.argsort(margins[~kept])]
-            kept[lowest[np.cumsum(reduced.tallies[lowest]) > reduced.budget]] = True
+            kept[lowest[np.cumsum(reduced.counts[lowest]) > reduced.max_outliers]] = True
         return kept
 
     def fit_rows(self, kept: Bools) -> Floats:
-        """The point that solves the convex problem on these rows, if that is not too dear."""
+        """The point that solves the convex problem on these rows, or a rough one if it is poor."""
         margins = np.empty(len(kept))
         kept = kept | (np.arange(len(kept)) >= self.reduced.data_rows)
         value = fit_kept(self.qp, self.rows, kept, 2 * self.best.value, margins)
@@ -100,10 +100,10 @@ class LocalSearch:
         self.adopt(self._insert(np.argsort(-self.reduced.margins(point)), math.inf))
 
     def adopt(self, candidate: Candidate) -> None:
-        """Continue the walk from the candidate if it is the best so far."""
+        """Go on from the candidate if it is the best so far."""
         if candidate.value < self.best.value:
             self.best = self.current = candidate
-            self._walk_best, self._stale = candidate.value, 0
+            self._best_since_restart, self._stale = candidate.value, 0
 
     def move(self) -> None:
         if self._stale >= _PATIENCE:
@@ -114,12 +114,12 @@ class LocalSearch:
         self._stale += 1
         if found.value < threshold:
             self.current = found
-        if found.value < self._walk_best * (1 - 1e-9):
-            self._walk_best, self._stale = found.value, 0
+        if found.value < self._best_since_restart * (1 - 1e-9):
+            self._best_since_restart, self._stale = found.value, 0
         self.adopt(found)
 
     def restart(self) -> None:
-        """Walk on from a model that a few random rows define, which may all be clean."""
+        """Go on from a model that a few random rows define, which may all be clean."""
         reduced, d = self.reduced, self.reduced.X.shape[1]
         kept = np.zeros(reduced.samples, dtype=bool)
         for members in classes_of(reduced):
@@ -128,7 +128,7 @@ class LocalSearch:
             kept[self.rng.choice(members, count, replace=False)] = True
         margins = reduced.margins(self.fit_rows(np.resize(kept, len(reduced.y))))
         self.current = self._insert(np.argsort(-margins), math.inf)
-        self._walk_best, self._stale = self.current.value, 0
+        self._best_since_restart, self._stale = self.current.value, 0
         self.adopt(self.current)
 
     def _perturbed_order(self) -> Ints:
@@ -151,11 +151,11 @@ class LocalSearch:
             self.qp, self.rows, self.saved, order, self._rate, hopeless, margins
         )
         found = self._candidate(value, margins)
-        if reduced.budget == math.inf:
+        if reduced.max_outliers == math.inf:
             return found
         overspent = value < math.inf and reduced.excess(margins) > 0
-        rate = self._rate * (_DEARER if overspent else 1 / _CHEAPER)
-        self._rate = min(max(rate, _LEAST_RATE * self._price), reduced.forbidding)
+        rate = self._rate * (_RISE if overspent else 1 / _FALL)
+        self._rate = min(max(rate, _LEAST_RATE * self._price), reduced.infeasible_cost)
         return self.polish(found.point) if overspent else found
 
     def _candidate(self, value: float, margins: Floats) -> Candidate:

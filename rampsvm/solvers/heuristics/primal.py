@@ -21,9 +21,9 @@ _LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
-_PARALLEL_WORK = 5e6  # in a shorter walk, the threads would mostly wait for Python
+_PARALLEL_WORK = 5e6  # in a shorter run, the threads would mostly wait for Python
 _LONGEST_MOVE = 1e8  # rows times the rank squared: a second, in which nothing can stop it
-_RANDOM_STARTS = 4  # a few are cheap, and the walk makes more
+_RANDOM_STARTS = 4  # a few are cheap, and the local search makes more
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
 
@@ -56,7 +56,7 @@ class PrimalHeuristic:
         self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
         if control.incumbent.model is not None:
             self.best = Candidate.at(reduced, reduced.locate(control.incumbent.model))
-        self._walkers = [self.local]
+        self._searches = [self.local]
         self._seen = self._carried = np.inf
 
     @property
@@ -87,36 +87,36 @@ class PrimalHeuristic:
             self.submit(hinge)
         return hinge
 
-    def walk(self, moves: int, work: float) -> None:
+    def improve(self, moves: int, work: float) -> None:
         """Run the insertion search for so many moves, or so much work, on each thread."""
         rows, rank = self.local.reduced.X.shape
         if not self.control.settings.uses("insertion") or rows * rank**2 > _LONGEST_MOVE:
             return
         threads = self.control.settings.threads if work > _PARALLEL_WORK else 1
-        while len(self._walkers) < threads:
-            self._walkers.append(LocalSearch(self.local.reduced, self.rng.spawn(1)[0]))
+        while len(self._searches) < threads:
+            self._searches.append(LocalSearch(self.local.reduced, self.rng.spawn(1)[0]))
         has_ended = threading.Event()
 
-        def stroll(walker: LocalSearch) -> None:
-            walker.adopt(self.local.best)
-            until, is_own = walker.work + work, walker is self.local
+        def run(search: LocalSearch) -> None:
+            search.adopt(self.local.best)
+            until, is_own = search.work + work, search is self.local
             for _ in range(moves):
                 if (
-                    walker.work >= until
+                    search.work >= until
                     or (self.control.should_stop if is_own else has_ended.is_set)()
                 ):
                     break
-                walker.move()
+                search.move()
 
         with ThreadPoolExecutor(threads) as pool:
-            others = [pool.submit(stroll, walker) for walker in self._walkers[1:threads]]
+            others = [pool.submit(run, search) for search in self._searches[1:threads]]
             try:
-                stroll(self.local)
+                run(self.local)
             finally:
                 has_ended.set()
-        for other, walker in zip(others, self._walkers[1:], strict=False):
+        for other, search in zip(others, self._searches[1:], strict=False):
             other.result()
-            self.local.adopt(walker.best)
+            self.local.adopt(search.best)
         self._collect()
 
     def submit(self, point: Floats, thorough: bool = False) -> None:

@@ -1,6 +1,8 @@
 """The heuristic that every exact solver starts from."""
 
+from collections.abc import Mapping
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +24,9 @@ BRIEF = (20, 5e6)
 """Moves and work of the insertion search, before a search that goes on with it."""
 THOROUGH = (400, 3e8)  # before a general solver, which will not improve it
 
-_NO_WALK = (0, 0.0)
+_NO_MOVES = (0, 0.0)
 _SWAPS_PER_MOVE = 0.05  # of features, each of which is a fit
-_USUAL_SHARE, _MOST_REBATE = 0.01, 0.01  # the first is of ‖w‖₁ in the objective
+_USUAL_SHARE, _MOST_REDUCTION = 0.01, 0.01  # the first is of ‖w‖₁ in the objective
 _NARROW = 100  # the rank up to which insertion is affordable
 _PIVOTS_A_ROW = 4  # for each support vector
 _ROUNDS = 9  # each is a convex fit of large data, and the first few gain most
@@ -32,12 +34,15 @@ _PROGRESS = 1e-3  # a round that gains less is not worth another fit
 
 
 def find_start(
-    control: Control, effort: tuple[int, float], resumable: bool = False
+    control: Control,
+    effort: tuple[int, float],
+    resumable: bool = False,
+    earlier: Mapping[str, Any] | None = None,
 ) -> PrimalHeuristic | None:
     """Improve the incumbent. Returns the means to go on, if the problem is small enough.
 
     Insertion costs the square of the rank, so a problem of high rank gets CCCP alone, and is
-    reduced only if it is a variant, or if `resumable` asks for that.
+    reduced only if it is a variant, or if `resumable` asks for that. `earlier` is as for `restate`.
     """
     problem = control.problem
     if control.should_stop():
@@ -52,25 +57,27 @@ def find_start(
             find_first_model(control)
     if control.incumbent.model is None:
         # An objective without a model is a ceiling, which few models will be below.
-        return PrimalHeuristic(restate(control), control) if had_model and reducible else None
+        return (
+            PrimalHeuristic(restate(control, earlier), control) if had_model and reducible else None
+        )
     narrow = reducible and _most_rank(problem) <= _NARROW
     with control.statistics.phase("heuristic"):
         if not narrow:
             _descend_from_hinge(control)
         elif problem.norm == "l1" or not had_model:
             _lower_the_ceiling(control)
-    if reducible and resumable and not narrow and _cost_of_a_node(control) > control.work_limit:
-        control.statistics.work = control.work_limit
+    if reducible and resumable and not narrow and _cost_of_a_node(control) > control.limits.work:
+        control.statistics.work = control.limits.work
         resumable = False
     if not (narrow or (reducible and (resumable or problem.variants))) or control.should_stop():
         return None
     with control.statistics.phase("presolve"):
-        reduced = restate(control)
+        reduced = restate(control, earlier)
     with control.statistics.phase("heuristic"):
         heuristic = PrimalHeuristic(reduced, control)
         if narrow:
             heuristic.start()
-            heuristic.walk(*effort)
+            heuristic.improve(*effort)
         elif problem.variants:
             heuristic.descend_from_hinge()
     return heuristic
@@ -90,39 +97,45 @@ def _cost_of_a_node(control: Control) -> float:
 
 
 def choose_features(control: Control) -> FeatureChoice:
-    choice = FeatureChoice(control, lambda side: find_start(side, _NO_WALK))
+    choice = FeatureChoice(control, lambda side: find_start(side, _NO_MOVES))
     with control.statistics.phase("heuristic"):
         choice.eliminate()
     return choice
 
 
-def restate(control: Control, least_rebate: bool = False, ceiling: float = np.inf) -> Reduced:
+def restate(
+    control: Control,
+    earlier: Mapping[str, Any] | None = None,
+    least_reduction: bool = False,
+    ceiling: float = np.inf,
+) -> Reduced:
     """For the models that are no worse than the incumbent, nor above the ceiling.
 
-    The l1 norm's rebate costs the bound ``rebate × ‖w‖₁``, and a small one costs digits. The least
-    is small enough for any w, and the usual one for a w ten times the incumbent's.
+    `earlier` is a checkpoint's search, whose open nodes need the same coordinates again.
+
+    The l1 norm's reduction costs the bound ``reduction × ‖w‖₁``, and a small one costs digits. The
+    least is small enough for any w, and the usual one for a w ten times the incumbent's.
     """
     problem = control.problem
     if not problem.variants:
         return presolve(problem)
-    saved = control.resumption.saved
-    if "ceiling" in saved:  # its open nodes are in those coordinates
-        return presolve(problem, saved["ceiling"], saved["rebate"])
+    if earlier and "ceiling" in earlier:
+        return presolve(problem, earlier["ceiling"], earlier["rebate"])
     model = control.incumbent.model
     ceiling = max(min(control.incumbent.objective, ceiling), 1e-100)
-    rebate = control.settings.gap / 20
-    if not least_rebate and problem.norm == "l1":
+    l1_reduction = control.settings.gap / 20
+    if not least_reduction and problem.norm == "l1":
         share = np.abs(np.append(model.w, 0)).sum() / ceiling if model else _USUAL_SHARE  # type: ignore[arg-type]
-        rebate /= min(max(10 * share, rebate / _MOST_REBATE), 1.0)
-    return presolve(problem, ceiling, rebate)
+        l1_reduction /= min(max(10 * share, l1_reduction / _MOST_REDUCTION), 1.0)
+    return presolve(problem, ceiling, l1_reduction)
 
 
 def _lower_the_ceiling(control: Control) -> None:
     """By the l2 problem's models, which are good under the l1 norm too, and valued under it."""
     assert control.incumbent.model is not None
-    twin = control.problem.with_l2_norm(control.problem.C)
-    ceiling = max(twin.objective(control.incumbent.model), 1e-100)
-    PrimalHeuristic(presolve(twin, ceiling), control).start()
+    under_l2 = control.problem.with_l2_norm()
+    ceiling = max(under_l2.objective(control.incumbent.model), 1e-100)
+    PrimalHeuristic(presolve(under_l2, ceiling), control).start()
 
 
 def _descend_from_hinge(control: Control) -> None:

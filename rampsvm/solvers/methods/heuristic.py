@@ -6,9 +6,9 @@ from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
-from rampsvm.solvers.convex.native import Convex
+from rampsvm.solvers.methods.native import Native
 from rampsvm.solvers.needs import check_needs_no_pyomo
-from rampsvm.solvers.search.native import solve_capped
+from rampsvm.solvers.search.native import solve_without_search
 from rampsvm.solvers.solver import Solver
 
 
@@ -22,10 +22,10 @@ class Heuristic(Solver):
 
     def for_problem(self, problem: Problem) -> Solver:
         """A convex problem is quick to solve exactly."""
-        return self if problem.loss.capped else Convex()
+        return self if problem.loss.capped else Native()
 
     def options_used(self, problem: Problem, settings: Settings) -> Collection[str]:
         return ("insertion", "shrinking")
 
     def run(self, control: Control) -> Status | None:
-        return solve_capped(control, searching=False)
+        return solve_without_search(control)

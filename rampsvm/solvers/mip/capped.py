@@ -28,6 +28,7 @@ def find_ranges(
     with control.statistics.phase("tighten"):
         ranges, bound = tighten(layout, plain, objective, control, may_fix)
     rows = layout.rows
+    control.notes.given["tightening"] = True
     control.notes.details["tightening"] = {
         "seconds": control.statistics.phases["tighten"],
         "rows": len(rows),

@@ -68,12 +68,9 @@ class Origin:
         """The components that `state_ranges` writes."""
         if self.layout.formulation != "big-m":
             return ["implied"]
-        return [
-            "implied",
-            "M",
-            "margin",
-            *["zero"] * (self.layout.problem.max_features is not None),
-        ]
+        if self.layout.problem.max_features is None:
+            return ["implied", "M", "margin"]
+        return ["implied", "M", "margin", "zero"]
 
     def changes(self, model: PyomoModel) -> Changes:
         """Refuses what no solver and no file could honour."""
@@ -120,7 +117,9 @@ class Origin:
             return f"{name} has been relaxed" if _is_relaxed(part, *before) else None
         if _is_same(_state(part), before):
             return None
-        return f"{'the ' * (part.ctype is pyo.Objective)}{name} has been changed"
+        if part.ctype is pyo.Objective:
+            return f"the {name} has been changed"
+        return f"{name} has been changed"
 
 
 def _note(components: Any) -> Any:

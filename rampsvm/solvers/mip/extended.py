@@ -19,6 +19,7 @@ import pyomo.environ as pyo
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
 from rampsvm.runtime.stopping import Stopped
+from rampsvm.solvers.ceilings import no_solution_below, widening_ceilings
 from rampsvm.solvers.heuristics.start import THOROUGH, find_start
 from rampsvm.solvers.mip.capped import find_ranges, objection_to_m
 from rampsvm.solvers.mip.changes import is_feasible
@@ -29,7 +30,6 @@ from rampsvm.solvers.mip.session import Session
 from rampsvm.solvers.mip.values import read_model, write_start
 
 _NODES_FOR_A_START = 300  # any solution lets the ranges be tightened, so stop early
-_WIDENINGS = 4  # thirtyfold each; beyond, M is too large to be trusted
 _SLIP = 3e-6  # what a feasible row may lack; inflating by more could break the user's additions
 
 
@@ -132,17 +132,13 @@ class _BigMSearch:
     def find_a_solution(self) -> bool:
         control, incumbent = self.control, self.incumbent
         unrestricted = _try_heuristic(incumbent)
-        for widening in range(_WIDENINGS):
+        for assumed in widening_ceilings(4 * unrestricted):
             if incumbent.values is not None or control.limit_reached():
                 break
-            assumed = 4 * unrestricted * 30**widening
             if self.attempt(assumed, _NODES_FOR_A_START) < math.inf and incumbent.values is None:
                 self.attempt(assumed)
         if incumbent.values is None:
-            control.notes.message = (
-                f"no solution has an objective below {control.bound:g}. Only the indicator "
-                "formulation can prove that there is none"
-            )
+            control.notes.message = no_solution_below(control.bound)
         return incumbent.values is not None
 
     def state(self, assumed: float) -> Ranges:

@@ -201,7 +201,7 @@ def _add_margins(model: PyomoModel, layout: Layout, waiver: Callable[[int], Any]
         reached = float(terms.sign[side, i]) * m.score[i] + waiver(i)
         return reached + (m.xi[i] if hasattr(m, "xi") else 0) >= float(terms.target[side, i])
 
-    sides = [(0, 1)] * layout.problem.loss.regression
+    sides = [(0, 1)] if layout.problem.loss.regression else []
     model.margin = pyo.Constraint(model.rows, *sides, rule=rule)
 
 
@@ -247,7 +247,9 @@ def state_big_m(
 def _add_zeros(model: PyomoModel, sizes: list[Any]) -> None:
     model.del_component("zero")
     model.zero = pyo.Constraint(
-        model.features, (1, -1), rule=lambda m, j, way: way * m.w[j] <= sizes[j] * (1 - m.unused[j])
+        model.features,
+        (1, -1),
+        rule=lambda m, j, sign: sign * m.w[j] <= sizes[j] * (1 - m.unused[j]),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rampsvm.core import limits
+from rampsvm.core.errors import check_limit
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Floats, Ints, is_sparse
@@ -46,7 +47,7 @@ def lay_out(problem: Problem, formulation: str, centred: bool) -> Layout:
     remedy = "The native solver takes larger problems."
     if problem.variants:
         remedy = "The native solver takes a capped loss's variants, if the features are fewer."
-    limits.check_limit(cells, limits.PYOMO_CELLS, "coefficients in a Pyomo model", remedy)
+    check_limit(cells, limits.PYOMO_CELLS, "coefficients in a Pyomo model", remedy)
     X = limits.densify(problem.X) if linear else kernel_features(problem)
     shift = np.zeros(X.shape[1])
     if centred and linear and problem.bias == "free" and not is_sparse(problem.X):

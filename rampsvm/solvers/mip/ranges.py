@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rampsvm.numerics.arrays import Floats, Ints
-from rampsvm.presolve.reduced import one_side_is_too_dear
+from rampsvm.presolve.reduced import cannot_give_up_a_side
 from rampsvm.solvers.mip.layout import Layout
 
 _PAIRWISE_ROWS = 3_000  # all their distances take 72 MB
@@ -65,7 +65,7 @@ def _limit_under_constraints(
     assert problem.constraints
     loss, longest = problem.capped_loss, np.linalg.norm(layout.X[layout.rows], order, axis=1).max()
     by_data = values + loss.epsilon * loss.regression + max(loss.height, 1.0) + W * longest
-    if one_side_is_too_dear(problem, objective * SAFETY):  # the incumbent must stay inside
+    if cannot_give_up_a_side(problem, objective * SAFETY):  # the incumbent must stay inside
         return float(by_data)
     G, h = problem.constraints.after_scaling(layout.shift, np.ones(problem.d)).one_sided()
     G, h = G[G[:, -1] != 0], h[G[:, -1] != 0]

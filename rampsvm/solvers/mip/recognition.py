@@ -16,14 +16,14 @@ from rampsvm.solvers.mip.formulations import PyomoModel
 
 def as_variant(model: PyomoModel, problem: Problem, changes: Changes) -> Problem | str:
     """The problem with the additions, or the name of the first that is of another kind."""
-    theta = [*model.w.values(), *[model.component("b")] * (problem.bias != "none")]
-    place = ComponentMap(zip(theta * problem.kernel.linear, range(len(theta)), strict=False))
-    parts, budgets = [problem.constraints] * bool(problem.constraints), [problem.max_outliers]
+    place = _places_in_theta(model, problem)
+    parts: list[Any] = [problem.constraints] if problem.constraints else []
+    limits = [problem.max_outliers]
 
     def add(variables: Any, factors: Any, lower: float | None, upper: float | None) -> None:
         row = np.zeros(problem.d + 1)
         row[[place[each] for each in variables]] = factors
-        parts.append({"A": row, "lower": lower, "upper": upper})  # type: ignore[arg-type]
+        parts.append({"A": row, "lower": lower, "upper": upper})
 
     for variable in changes.variables:
         if variable not in place or not variable.is_continuous():
@@ -36,15 +36,26 @@ def as_variant(model: PyomoModel, problem: Problem, changes: Changes) -> Problem
         ends = [None if end is None else end - terms.constant for end in (row.lb, row.ub)]
         if all(each in place for each in terms.linear_vars) and problem.kernel.linear:
             add(terms.linear_vars, terms.linear_coefs, *ends)
-        elif (budget := _budget(model, terms, *ends)) is not None:
-            budgets.append(budget)
+        elif (limit := _outlier_limit(model, terms, *ends)) is not None:
+            limits.append(limit)
         else:
             return str(row.name)
-    least = min((each for each in budgets if each is not None), default=None)
-    return problem.but(constraints=Constraints.of(parts, None, problem.d, None), max_outliers=least)
+    least = min((each for each in limits if each is not None), default=None)
+    constraints = Constraints.of(parts, problem.d)
+    return problem.with_restrictions(constraints=constraints, max_outliers=least)
 
 
-def _budget(model: PyomoModel, terms: Any, lower: float | None, upper: float | None) -> int | None:
+def _places_in_theta(model: PyomoModel, problem: Problem) -> Any:
+    """For each variable of w and b, its place in ``(w, b)``. A kernel's variables have none."""
+    theta = list(model.w.values()) if problem.kernel.linear else []
+    if problem.kernel.linear and problem.bias != "none":
+        theta.append(model.b)
+    return ComponentMap((variable, j) for j, variable in enumerate(theta))
+
+
+def _outlier_limit(
+    model: PyomoModel, terms: Any, lower: float | None, upper: float | None
+) -> int | None:
     """K, if the row says ``Σ z ≤ K``."""
     z, factors = getattr(model, "z", {}), set(terms.linear_coefs)
     if len(factors) != 1 or {*map(id, terms.linear_vars)} != {*map(id, z.values())}:

@@ -128,8 +128,8 @@ class Session:
         control, settings = self.control, self.control.settings
         return Request(
             gap or control.target_gap - _SLIP * settings.gap,
-            min(control.seconds_left, _LONGEST),
-            min(control.nodes_left, nodes or control.nodes_left),
+            min(control.limits.seconds_left, _LONGEST),
+            min(control.limits.nodes_left, nodes or control.limits.nodes_left),
             settings.threads,
             settings.seed,
             settings.log,
@@ -143,7 +143,6 @@ class Session:
         control.notes.given |= {
             "start": source if warm else None,
             "start_objective": control.incumbent.objective if warm else None,
-            "tightening": "tightening" in control.notes.details,
             "ranges": hasattr(model, "implied") and hasattr(model.implied, "w_range"),
             "largest_big_m": max(model.M.values()) if self.formulation == "big-m" else None,
         }
@@ -164,7 +163,7 @@ class Session:
         control = self.control
         is_ours = outcome.limit == "nodes" and outcome.nodes >= request.nodes
         if outcome.limit and not (is_ours or control.proved or control.limit_reached()):
-            control.solver_limit = _STATUSES[outcome.limit]
+            control.limits.solvers_own = _STATUSES[outcome.limit]
             given = ", ".join(f"{name}={value}" for name, value in request.options.items())
             control.notes.message = f"the solver stopped at a limit of its own ({outcome.status})"
             control.notes.message += f", under the options {given}" if given else ""

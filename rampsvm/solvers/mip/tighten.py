@@ -56,7 +56,7 @@ def tighten(
     leaves_span = not may_fix or layout.problem.norm == "l1"
     if leaves_span and reduced.X.shape[1] < problem.d + (problem.bias == "penalized"):
         return ranges, 0.0  # its optimum may need the directions that presolve dropped
-    deadline = control.statistics.seconds + _SHARE_OF_TIME * control.seconds_left
+    deadline = control.statistics.seconds + _SHARE_OF_TIME * control.limits.seconds_left
 
     allowance = min(_WORK, _WORK_PER_SQUARED_ROW * len(reduced.y) ** 2)
 
@@ -87,7 +87,7 @@ def _cover(
         nodes = 8 + int(work / 2e6)  # longer dives as the cover proves to be large
         dive = search.dive(node, Limits(cutoff, -math.inf, nodes, math.inf))
         work += dive.work + TIGHTENING_DIVE
-        if dive.floor < cutoff:  # rounding closed a part that may hold such a model
+        if dive.closed_bound < cutoff:  # rounding closed a part that may hold such a model
             stuck.append(node)
             continue
         for child in dive.left:
@@ -154,14 +154,16 @@ def _probe(
             opposite = Node(0.0, np.array([*decided, ~code], dtype=np.int64))
             dive = search.dive(opposite, Limits(cutoff, -math.inf, 2**62, allowance))
             work += dive.work + TIGHTENING_DIVE
-            if not dive.left and dive.floor >= cutoff:
+            if not dive.left and dive.closed_bound >= cutoff:
                 decided.append(code)
                 waiting.remove(code)
         allowance *= 4
     choice = np.full(len(excess) + 1, -1)  # the last entry serves the rows of weight 0
     for code in decided:
         choice[max(code, ~code)] = code < 0
-    return _limit_by_fixed_rows(layout, replace(ranges, fixed=choice[reduced.groups]), cutoff)
+    return _limit_by_fixed_rows(
+        layout, replace(ranges, fixed=choice[reduced.sample_of_row]), cutoff
+    )
 
 
 def _limit_by_fixed_rows(layout: Layout, ranges: Ranges, cutoff: float) -> Ranges:

@@ -17,6 +17,7 @@ from rampsvm.presolve.restate import is_reducible
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.proofs.parts import Goal, Part, boxes_suit, prove
+from rampsvm.solvers.search.collaborators import Evidence
 
 _LEADER = 10  # times another's seconds
 _HEAD_START = 0.2  # times the solve's seconds, which the others count as having had
@@ -43,14 +44,15 @@ class Attempt:
     def run(self, control: Control, folder: Path) -> Iterator[None]:
         for goal in self.goals:
             part = yield from prove(self.problem, goal, self.by_boxes, control.settings, folder)
-            self.parts += [part] * (part.proved > 0 or self.choices)
+            if part.proved > 0 or self.choices:
+                self.parts.append(part)
         self.is_complete = True
 
 
-def best_attempt(control: Control, problem: Problem, folder: Path) -> Attempt:
+def best_attempt(control: Control, evidence: Evidence, problem: Problem, folder: Path) -> Attempt:
     """`problem` is the control's, with dense data."""
     target = min(control.bound, control.incumbent.objective * (1 - control.target_gap))
-    lanes = _lanes(control, problem, target) if target > 0 else []
+    lanes = _lanes(control, evidence, problem, target) if target > 0 else []
     runs = [itertools.chain(*(each.run(control, folder) for each in lane)) for lane in lanes]
     seconds = {k: _HEAD_START * control.statistics.seconds * (k > 0) for k in range(len(lanes))}
     best = Attempt(problem, (), False)
@@ -68,10 +70,12 @@ def best_attempt(control: Control, problem: Problem, folder: Path) -> Attempt:
     return best
 
 
-def _lanes(control: Control, problem: Problem, target: float) -> list[list[Attempt]]:
+def _lanes(
+    control: Control, evidence: Evidence, problem: Problem, target: float
+) -> list[list[Attempt]]:
     """Each lane's attempts run in turn. The first lane leads."""
     rows, columns = np.arange(problem.n), np.arange(problem.d)
-    whole, lanes = problem.but(max_features=None), list[list[Attempt]]()
+    whole, lanes = problem.with_restrictions(max_features=None), list[list[Attempt]]()
     if must_choose(problem) and control.proved and (size := problem.max_features):
         is_few = size <= _FEW_COLUMNS
         for by_boxes in (is_few, not is_few) if boxes_suit(problem, size) else (False,):
@@ -79,16 +83,17 @@ def _lanes(control: Control, problem: Problem, target: float) -> list[list[Attem
             goals = (Goal(target, rows, np.array(choice)) for choice in choices)
             lanes.append([Attempt(whole, goals, by_boxes, choices=True)])
     if is_reducible(whole):
-        leads = control.evidence.search == "box"
+        leads = control.statistics.search == "box"
         kinds = (leads, not leads) if boxes_suit(problem, problem.d) else (False,)
         if not lanes:
             lanes += [[Attempt(whole, [Goal(target, rows, columns)], kind)] for kind in kinds]
         lanes.append([Attempt(whole, [Goal(s * target, rows, columns)], kinds[0]) for s in _LOWER])
-    if groups := [group for group in control.evidence.groups if group.bound > 0]:
+    if groups := [group for group in evidence.groups if group.bound > 0]:
         # The shares are rounded down, so that they sum to at most 1.
         goals = (Goal(g.bound / g.share, g.rows, columns, g.share * (1 - 1e-15)) for g in groups)
         leads = math.fsum(group.bound for group in groups) >= target * (1 - 1e-9)
         lanes.insert(
-            0 if leads else len(lanes), [Attempt(whole.but(max_outliers=None), goals, False)]
+            0 if leads else len(lanes),
+            [Attempt(whole.with_restrictions(max_outliers=None), goals, False)],
         )
     return lanes

@@ -14,12 +14,13 @@ import orjson
 from rampsvm import checker
 from rampsvm.core.problem import Problem
 from rampsvm.core.settings import Settings
+from rampsvm.core.solve_limits import ALL_NODES
 from rampsvm.numerics.arrays import Ints
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.proofs.lines import Line, Reader
 from rampsvm.solvers.search.box.search import BoxSearch
-from rampsvm.solvers.search.dive import Limits, Node
+from rampsvm.solvers.search.dive import DepthFirst, Limits, Node
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 _UNJUSTIFIED = ("shrinking", "clusters")  # and cones, which are a search of their own
@@ -81,31 +82,31 @@ def prove(
     search: BoxSearch | SampleSearch
     if by_boxes and reduced.X.shape[1] == len(reduced.coordinates.centre):
         search = BoxSearch(reduced, settings, journal=True)
-        waiting = [_first_box(reduced, goal, head)]
+        roots = [_first_box(reduced, goal, head)]
     else:
         search = SampleSearch(reduced, settings, journal=True)
-        waiting = search.roots(goal.cutoff)
-    body, reader, floor = folder / secrets.token_hex(8), Reader(reduced), goal.cutoff
+        roots = search.roots(goal.cutoff)
+    tree = DepthFirst(search, roots)
+    limits = Limits(goal.cutoff, -math.inf, ALL_NODES, max(_DIVE_WORK, search.restart_work))
+    body, reader = folder / secrets.token_hex(8), Reader(reduced)
     with body.open("wb") as file:
-        while waiting:
-            work = max(_DIVE_WORK, search.restart_work)
-            dive = search.dive(waiting.pop(), Limits(goal.cutoff, -math.inf, 2**62, work))
-            waiting, floor = waiting + dive.left, min(floor, dive.floor)
+        while tree.waiting:
+            tree.dive(limits)
             file.write(packed(reader.lines(search.journal)))
             yield
-    return Part(head | {"bound": floor * (1 - margin(settings))}, body)
+    return Part(head | {"bound": min(tree.bound, goal.cutoff) * (1 - margin(settings))}, body)
 
 
 def _head(reduced: Reduced, goal: Goal) -> Line:
     frame, samples = reduced.coordinates, [list[int]() for _ in range(reduced.samples)]
-    for row, sample in zip(goal.rows.tolist(), reduced.groups.tolist(), strict=True):
+    for row, sample in zip(goal.rows.tolist(), reduced.sample_of_row.tolist(), strict=True):
         if sample >= 0:
             samples[sample].append(row)
-    head: dict[str, Any] = {"share": goal.share, "samples": samples, "level": frame.level}
+    head: dict[str, Any] = {"share": goal.share, "samples": samples, "level": frame.offset}
     if reduced.problem.kernel.linear:
         head["centre"] = frame.centre.tolist()
     if reduced.problem.norm == "l1":
-        head |= {"ridge": frame.stretch**-2, "l1": 1 - reduced.rebate}
+        head |= {"ridge": frame.stretch**-2, "l1": 1 - reduced.l1_reduction}
     return head
 
 

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,21 @@ import numpy as np
 
 from rampsvm import checker
 from rampsvm.core.control import Control
-from rampsvm.core.errors import InputError
-from rampsvm.core.limits import check_limit, densify
+from rampsvm.core.errors import InputError, check_limit
+from rampsvm.core.limits import densify
 from rampsvm.core.model import Model
+from rampsvm.core.options import LOSSES
 from rampsvm.core.problem import Problem
 from rampsvm.core.records import plain
 from rampsvm.core.result import Status
 from rampsvm.data.output import replacing
+from rampsvm.numerics.arrays import Floats
 from rampsvm.presolve.restate import is_reducible
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.proofs.attempts import Attempt, best_attempt
 from rampsvm.solvers.proofs.lines import Line
 from rampsvm.solvers.proofs.parts import Part, margin, packed
+from rampsvm.solvers.search.collaborators import Evidence
 
 _SOLVING = 0.4  # of the time limit. Writing a tree takes longer than searching it
 _ROUNDED = 1 + 2e-10  # the reported objective is within half of this of the exact one
@@ -33,9 +36,10 @@ _ROUNDED = 1 + 2e-10  # the reported objective is within half of this of the exa
 
 def check_covered(problem: Problem) -> None:
     loss, kernel = problem.loss, problem.kernel
+    is_known = loss.capped or loss.name in checker.CLASSIFIERS + checker.REGRESSIONS
     is_definite = kernel.surely_definite and kernel.degree <= checker.DEGREE
     faults = {
-        f"the {loss.name} loss": loss.name not in checker.CLASSIFIERS + checker.REGRESSIONS,
+        f"the {loss.name} loss": not is_known,
         "a power or a budget of the hinge loss": loss.power != 1 or loss.budget is not None,
         f"this {kernel.name} kernel": not is_definite,
         "max_features=0": problem.max_features == 0,
@@ -60,7 +64,17 @@ def check_covered(problem: Problem) -> None:
 def claim_of_model(options: Mapping[str, Any], model: Model, objective: float) -> Line:
     """The part of a claim that a record has too."""
     parts = {"w": model.w, "b": model.b, "coef": model.coef if model.w is None else None}
-    return plain({**options, "objective": objective * _ROUNDED, **parts})
+    return plain({**_with_unit_slope(options), "objective": objective * _ROUNDED, **parts})
+
+
+def _with_unit_slope(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The checker knows three capped losses. Any other is one of those at another C and cap."""
+    kind = LOSSES[options["loss"]]
+    if not kind.capped:
+        return options
+    loss = kind(**{each.name: options[each.name] for each in fields(kind)})
+    known = loss.with_unit_slope()
+    return {**options, "loss": known.name, "cap": known.cap, "C": options["C"] * loss.scale}
 
 
 def claim_of_data(problem: Problem) -> Line:
@@ -73,11 +87,11 @@ def claim_of_data(problem: Problem) -> Line:
 
 
 @contextmanager
-def proving(control: Control) -> Iterator[None]:
+def proving(control: Control) -> Iterator[Evidence]:
     """Around a solve. Afterwards the control's bound is the one that its proof file holds."""
-    settings = control.settings
+    settings, limits, evidence = control.settings, control.limits, Evidence()
     if settings.proof is None:
-        yield
+        yield evidence
         return
     try:
         (folder := Path(settings.proof)).mkdir(parents=True, exist_ok=True)
@@ -85,34 +99,35 @@ def proving(control: Control) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot write proofs in {settings.proof}: {error.strerror}") from None
     with scratch:
-        if settings.time_limit and control.problem.loss.capped:
-            control.settings = replace(settings, time_limit=_SOLVING * settings.time_limit)
-        yield
-        if not control.proved and control.seconds_left == 0:
-            control.solver_limit = Status.TIME_LIMIT
-        control.settings = settings
+        all_seconds = limits.seconds
+        if control.problem.loss.capped:
+            limits.seconds *= _SOLVING
+        yield evidence
+        if not control.proved and limits.seconds_left == 0:
+            limits.solvers_own = Status.TIME_LIMIT
+        limits.seconds = all_seconds
         if control.incumbent.model is None:
             control.notes.warnings.append("no proof was written, because there is no model")
             return
         try:
             with control.statistics.phase("proof"):
-                _write(control, _reasoning(control, Path(scratch.name)), folder)
+                _write(control, _reasoning(control, evidence, Path(scratch.name)), folder)
         except (OSError, InputError) as error:  # such as a full disk
             cause = getattr(error, "strerror", None) or error
             control.notes.warnings.append(f"no proof was written, and the model is kept: {cause}")
 
 
-def _reasoning(control: Control, scratch: Path) -> Attempt:
-    problem = control.problem.but(X=densify(control.problem.X))
+def _reasoning(control: Control, evidence: Evidence, scratch: Path) -> Attempt:
+    problem = control.problem.dense()
     attempt = Attempt(problem, (), False)
     if control.contradicted or math.isinf(control.bound):
         return attempt
     if problem.loss.capped:
         with suppress(Stopped):
-            attempt = best_attempt(control, problem, scratch)
-    elif control.evidence.multipliers is not None and control.bound > 0:
+            attempt = best_attempt(control, evidence, problem, scratch)
+    elif evidence.multipliers is not None and control.bound > 0:
         with stoppable(lambda: False, 1):
-            attempt.parts = [_dual_point(control, problem, scratch / "leaf")]
+            attempt.parts = [_dual_point(control, problem, evidence.multipliers, scratch / "leaf")]
     if control.proved and attempt.bound < control.incumbent.objective * (1 - control.settings.gap):
         control.notes.message = (
             f"the solver's bound is {control.bound:.9g}, but its proof was not completed"
@@ -120,13 +135,11 @@ def _reasoning(control: Control, scratch: Path) -> Attempt:
     return attempt
 
 
-def _dual_point(control: Control, problem: Problem, body: Path) -> Part:
+def _dual_point(control: Control, problem: Problem, alpha: Floats, body: Path) -> Part:
     """A convex problem's tree is one leaf, in which every row is kept."""
-    assert control.evidence.multipliers is not None
-    terms, live, is_free = problem.terms(), np.flatnonzero(problem.costs), problem.bias == "free"
-    alpha = (
-        terms.balanced(control.evidence.multipliers) if is_free else control.evidence.multipliers
-    )
+    terms, live = problem.terms(), np.flatnonzero(problem.costs)
+    if problem.bias == "free":
+        alpha = terms.balanced(alpha)
     if terms.hard:  # its best multiple
         beta = terms.signed(alpha)
         model = Model(problem.X.T @ beta, 0.0) if problem.kernel.linear else Model(None, 0.0, beta)

@@ -22,14 +22,12 @@ from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
 from rampsvm.core.records import plain
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import Settings, Trait, settings_with
 from rampsvm.core.statistics import EarlierRuns
 from rampsvm.data.output import replacing
+from rampsvm.solvers.search.collaborators import Resumption
 
 CHECKPOINT_FORMAT = 2
-
-_SETTINGS = ("gap", "search", "disable", "seed")
-"""Those that shape a search. The limits and the threads may change from run to run."""
 
 _NAME = "checkpoint.npz"
 _KERNEL_FUNCTION = "kernel function"
@@ -52,7 +50,9 @@ def identity_of(problem: Problem, settings: Settings) -> dict[str, Any]:
     if problem.kernel.name == "callable":
         mixture = problem.kernel.expand(problem.X, problem.X, np.sqrt(np.arange(1, problem.n + 1)))
         identity[_KERNEL_FUNCTION] = hashlib.sha256(mixture.data).hexdigest()
-    return plain(identity | {name: getattr(settings, name) for name in _SETTINGS})
+    for name in settings_with(Trait.SHAPES_THE_SEARCH):  # the limits and the threads may change
+        identity[name] = getattr(settings, name)
+    return plain(identity)
 
 
 def place_of(problem: Problem, settings: Settings, among_others: bool) -> Path:
@@ -98,7 +98,10 @@ def _read(path: Path, with_arrays: bool = True) -> Any:
 
 class Checkpoint:
     def __init__(self, control: Control, folder: Path) -> None:
-        self.control, self.path, self._due = control, folder / _NAME, _LEAST_SECONDS
+        self.control = control
+        self.path = folder / _NAME
+        self.resumption = Resumption(at_rest=self.save_if_due)
+        self._due = _LEAST_SECONDS
         self.identity = identity_of(control.problem, control.settings)
         for unfinished in folder.glob(f".{'[0-9a-f]' * 8}.npz"):
             unfinished.unlink()
@@ -124,13 +127,13 @@ class Checkpoint:
         earlier = EarlierRuns(int(state["runs"]), int(state["nodes"]), *state.get("earlier", ()))
         control.statistics.earlier = earlier
         control.statistics.nodes = earlier.nodes
-        control.evidence.search = state["details"].get("search")
+        control.statistics.search = state["details"].get("search")
         if state["model"]:
             control.offer(Model(*state["model"]))
         if not is_kernel_unknown:
             control.raise_bound(state["bound"])
             control.statistics.work = float(state["work"])
-            control.resumption.saved = dict(state["search"])
+            self.resumption.saved = dict(state["search"])
 
     def save_if_due(self) -> None:
         if self.control.statistics.seconds >= self._due:
@@ -155,8 +158,8 @@ class Checkpoint:
             ],
             "work": control.statistics.work,
             "runs": control.statistics.earlier.runs + 1,
-            "details": {"search": control.evidence.search} if control.evidence.search else {},
-            "search": control.resumption.state(),
+            "details": {"search": control.statistics.search} if control.statistics.search else {},
+            "search": self.resumption.state(),
         }
 
         def set_apart(value: Any) -> Any:
@@ -174,13 +177,13 @@ class Checkpoint:
 
 
 @contextmanager
-def checkpointing(control: Control) -> Iterator[None]:
+def checkpointing(control: Control) -> Iterator[Resumption]:
+    """Around a solve: load its checkpoint first, and save it afterwards."""
     if control.settings.checkpoint is None:
-        yield
+        yield Resumption()
         return
     with locked(folder := place_of(control.problem, control.settings, among_others=False)):
         checkpoint = Checkpoint(control, folder)
         checkpoint.load()
-        control.resumption.at_rest = checkpoint.save_if_due
-        yield
+        yield checkpoint.resumption
         checkpoint.save()

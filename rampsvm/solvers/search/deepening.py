@@ -77,7 +77,7 @@ class Deepening:
     def advance(self, work: float, threads: int, work_left: float) -> None:
         """Spend so much work, or as much as finishes the present pass."""
         tree, before = self.tree, self.tree.work
-        self.full.control.evidence.search = tree.name
+        self.full.control.statistics.search = tree.name
         tree.grow(work, threads)
         self.work += tree.work - before + NEW_TREE
         if tree is self.full:

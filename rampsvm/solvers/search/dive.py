@@ -19,7 +19,7 @@ class DiveState(Record):
     node_limit: int
     work_limit: float
     bound: float
-    floor: float
+    closed_bound: float
     nodes: int
     work: float
     depth: int
@@ -46,14 +46,19 @@ class Limits(NamedTuple):
 
     def write(self, state: DiveState, node: Node) -> None:
         state.cutoff, state.wanted, state.node_limit, state.work_limit = self
-        state.bound, state.floor, state.open, state.improved = node.bound, math.inf, True, False
+        state.bound, state.closed_bound, state.open, state.improved = (
+            node.bound,
+            math.inf,
+            True,
+            False,
+        )
         state.nodes = state.work = state.depth = 0
 
 
 class Dive(NamedTuple):
     left: list[Node]
     """The open nodes."""
-    floor: float
+    closed_bound: float
     """A lower bound on all that was closed or cut away."""
     nodes: int
     work: float
@@ -62,7 +67,7 @@ class Dive(NamedTuple):
     @staticmethod
     def read(state: DiveState, left: list[Node], found: Floats) -> "Dive":
         point = found.copy() if state.improved else None
-        return Dive(left, float(state.floor), int(state.nodes), float(state.work), point)
+        return Dive(left, float(state.closed_bound), int(state.nodes), float(state.work), point)
 
 
 class Search(Protocol):
@@ -76,3 +81,27 @@ class Search(Protocol):
         """Nodes that between them hold some optimum, given any model's objective."""
 
     def dive(self, node: Node, limits: Limits) -> Dive: ...
+
+
+class DepthFirst:
+    """A tree on one thread, which takes its newest node first and so holds few open ones."""
+
+    def __init__(self, search: Search, roots: list[Node]) -> None:
+        self.search = search
+        self.waiting = roots
+        self.closed_bound = math.inf
+        """A lower bound on all that was closed or cut away."""
+        self.nodes = 0
+        self.work = 0.0
+
+    @property
+    def bound(self) -> float:
+        return min([self.closed_bound, *(node.bound for node in self.waiting)])
+
+    def dive(self, limits: Limits) -> Dive:
+        dive = self.search.dive(self.waiting.pop(), limits)
+        self.waiting += dive.left
+        self.closed_bound = min(self.closed_bound, dive.closed_bound)
+        self.nodes += dive.nodes
+        self.work += dive.work
+        return dive

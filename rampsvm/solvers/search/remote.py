@@ -15,7 +15,7 @@ from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
 from rampsvm.runtime import cluster
 from rampsvm.runtime.clock import CLOCK
-from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
+from rampsvm.solvers.search.dive import DepthFirst, Dive, Limits, Node, Search
 
 TASK_WORK = 4e8  # some tens of times what a task costs the coordinator and the scheduler
 _SLOTS_SERVED = 8
@@ -31,7 +31,7 @@ def task_work(slots: int) -> float:
     return TASK_WORK * max(slots / _SLOTS_SERVED, 1)
 
 
-class Crew:
+class Cluster:
     def __init__(self, control: Control, client: Any) -> None:
         self.control, self.client, self._thread = control, client, threading.current_thread()
         self._sent: dict[NewSearch, Any] = {}
@@ -48,9 +48,9 @@ class Crew:
 
         with self._sending:  # as a task, which Dask can run again if its worker dies
             if new_search not in self._sent:
-                self._sent[new_search] = self.client.submit(_Workshop, new_search, pure=False)
+                self._sent[new_search] = self.client.submit(_Workspaces, new_search, pure=False)
         future = self.client.submit(
-            _search_below, self._sent[new_search], _Parcel(nodes, limits), pure=False
+            _search_below, self._sent[new_search], _Task(nodes, limits), pure=False
         )
         finished = threading.Event()
         future.add_done_callback(lambda _: finished.set())
@@ -66,7 +66,7 @@ class Crew:
             self._sent.pop(new_search, None)
             return Dive(nodes, math.inf, 0, 0.0, None)
         except (CancelledError, OSError):
-            self.control.interrupted = True
+            self.control.limits.interrupted = True
             self.control.notes.message = "the Dask scheduler was lost"
             return Dive(nodes, math.inf, 0, 0.0, None)
         self.tasks.append(dive.work)
@@ -77,24 +77,24 @@ class Crew:
         control = self.control
         if threading.current_thread() is self._thread:
             return control.should_stop()
-        return control.interrupted or control.seconds_left == 0
+        return control.limits.is_time_up
 
 
-class _Parcel:
+class _Task:
     """Dask would look through a list or a tuple for tasks, which is slow."""
 
     def __init__(self, nodes: list[Node], limits: Limits) -> None:
         self.nodes, self.limits = nodes, limits
 
 
-class _Workshop:
+class _Workspaces:
     """On a worker: each thread's workspace, made at its first task."""
 
     def __init__(self, new_search: NewSearch) -> None:
         self.new_search, self.searches = new_search, dict[int, Search]()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Workshop, (self.new_search,)
+        return _Workspaces, (self.new_search,)
 
     def search(self) -> Search:
         if (thread := threading.get_ident()) not in self.searches:
@@ -102,25 +102,22 @@ class _Workshop:
         return self.searches[thread]
 
 
-def _search_below(workshop: _Workshop, parcel: _Parcel) -> Dive:
+def _search_below(workspaces: _Workspaces, task: _Task) -> Dive:
     """Depth first, until the work is done or a better model is found."""
-    search, waiting, limits = workshop.search(), parcel.nodes[::-1], parcel.limits
-    floor, nodes, work, found = math.inf, 0, 0.0, None
-    while waiting and work < limits.work and nodes < limits.nodes and found is None:
-        piece = min(max(_DIVE_WORK, search.restart_work), limits.work - work)
-        dive = search.dive(waiting.pop(), limits._replace(nodes=limits.nodes - nodes, work=piece))
-        waiting += dive.left
-        floor = min(floor, dive.floor)
-        nodes = nodes + dive.nodes
-        work = work + dive.work
-        found = dive.found
-    return Dive(waiting, floor, nodes, work, found)
+    search, limits = workspaces.search(), task.limits
+    tree = DepthFirst(search, task.nodes[::-1])
+    found = None
+    while tree.waiting and tree.work < limits.work and tree.nodes < limits.nodes and found is None:
+        work = min(max(_DIVE_WORK, search.restart_work), limits.work - tree.work)
+        found = tree.dive(limits._replace(nodes=limits.nodes - tree.nodes, work=work)).found
+    return Dive(tree.waiting, tree.closed_bound, tree.nodes, tree.work, found)
 
 
 @contextmanager
-def sharing_the_tree(control: Control) -> Iterator[None]:
+def sharing_the_tree(control: Control) -> Iterator[Cluster | None]:
+    """Around a solve: connect to the scheduler, if the settings name one."""
     if (address := control.settings.scheduler) is None:
-        yield
+        yield None
         return
     try:
         with CLOCK.paused():
@@ -128,6 +125,6 @@ def sharing_the_tree(control: Control) -> Iterator[None]:
     except cluster.Unreachable as error:
         raise InputError(str(error)) from None
     with client:
-        control.crew = crew = Crew(control, client)
-        yield
-        control.notes.details["tasks"] = len(crew.tasks)
+        workers = Cluster(control, client)
+        yield workers
+        control.notes.details["tasks"] = len(workers.tasks)

@@ -1,7 +1,7 @@
-"""Shares work among the ways to raise a bound, by the progress that each has shown.
+"""Shares work among the strategies that raise a bound, by the progress that each has shown.
 
-Each way gains about as much with every doubling of its work. So its last doublings tell how much
-work a proof would take, and where the way would end without one. The quickest proof that the limits
+Each strategy gains about as much with every doubling of its work. So its last doublings tell how
+much work a proof would take, and where it would end without one. The quickest proof that the limits
 allow goes on, or else the best outlook. The others keep a small share, since both are guesses.
 """
 
@@ -14,7 +14,7 @@ _SURE = 0.3  # of the work that is left: forecasts are often too low
 _HOPE = 1.5  # times the work that is left: a missed proof costs more than a weaker bound
 
 
-class Way(Protocol):
+class Strategy(Protocol):
     work: float
 
     @property
@@ -25,7 +25,7 @@ class Way(Protocol):
 
     @property
     def forecast(self) -> float:
-        """The work that is left until a proof; infinite if this way gives none."""
+        """The work that is left until a proof; infinite if this strategy gives none."""
 
     def advance(self, work: float, threads: int, work_left: float) -> None: ...
 
@@ -36,38 +36,46 @@ class Way(Protocol):
 
 
 class Sharing:
-    def __init__(self, ways: list[Way]) -> None:
-        self.history: dict[Way, list[tuple[float, float]]] = {}
+    def __init__(self, strategies: list[Strategy]) -> None:
+        self.history: dict[Strategy, list[tuple[float, float]]] = {}
         """What each had proved after so much work."""
-        for way in ways:
-            self.add(way)
+        for strategy in strategies:
+            self.add(strategy)
 
-    def add(self, way: Way) -> None:
-        self.history[way] = [(0.0, 0.0)]
+    def add(self, strategy: Strategy) -> None:
+        self.history[strategy] = [(0.0, 0.0)]
 
     def expects_proof(self, work_left: float) -> bool:
         """A proof that is more than half done goes on, since the limit's work is a guess too."""
-        return any(way.forecast <= max(_HOPE * work_left, way.work) for way in self.history)
+        return any(
+            strategy.forecast <= max(_HOPE * work_left, strategy.work) for strategy in self.history
+        )
 
     def is_sure(self, work_left: float) -> bool:
-        return any(way.forecast <= _SURE * work_left for way in self.history)
+        return any(strategy.forecast <= _SURE * work_left for strategy in self.history)
 
     def advance(self, work: float, threads: int, work_left: float) -> bool:
-        """Give one way so much work. False if none can use it."""
-        ways = [way for way in self.history if not way.is_spent]
-        if not ways:
+        """Give one strategy so much work. False if none can use it."""
+        strategies = [strategy for strategy in self.history if not strategy.is_spent]
+        if not strategies:
             return False
         if self.expects_proof(work_left):
-            leader = min(ways, key=lambda way: way.forecast)
+            leader = min(strategies, key=lambda strategy: strategy.forecast)
         else:
-            leader = max(ways, key=lambda way: self._outlook(way, work_left))
-        way = next((w for w in ways if w.work < _RUNNER_UP_SHARE * leader.work), leader)
-        way.advance(work if way is leader else work * _RUNNER_UP_SHARE, threads, _HOPE * work_left)
-        self.history[way].append((way.work, way.proved))
+            leader = max(strategies, key=lambda strategy: self._outlook(strategy, work_left))
+        strategy = next((w for w in strategies if w.work < _RUNNER_UP_SHARE * leader.work), leader)
+        strategy.advance(
+            work if strategy is leader else work * _RUNNER_UP_SHARE, threads, _HOPE * work_left
+        )
+        self.history[strategy].append((strategy.work, strategy.proved))
         return True
 
-    def _outlook(self, way: Way, work_left: float) -> float:
-        if not way.work:
+    def _outlook(self, strategy: Strategy, work_left: float) -> float:
+        if not strategy.work:
             return math.inf
-        earlier = max(proved for work, proved in self.history[way] if work <= way.work / _SPAN)
-        return way.proved + (way.proved - earlier) * math.log(1 + work_left / way.work, _SPAN)
+        earlier = max(
+            proved for work, proved in self.history[strategy] if work <= strategy.work / _SPAN
+        )
+        return strategy.proved + (strategy.proved - earlier) * math.log(
+            1 + work_left / strategy.work, _SPAN
+        )

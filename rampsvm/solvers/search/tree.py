@@ -1,4 +1,9 @@
-"""One search's tree, and the threads that dive below its open nodes."""
+"""One search's tree, and the threads that dive below its open nodes.
+
+A *dive* is one compiled, depth-first search below an open node. *Work* is counted in estimated
+nanoseconds; see `effort`. On a cluster a dive is longer and is called a *task*, and each thread of
+each worker is a *slot*.
+"""
 
 import math
 import threading
@@ -10,46 +15,55 @@ from rampsvm.core.control import Control
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
 from rampsvm.solvers.search.pool import Pool
-from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Crew, task_work
+from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Cluster, task_work
 
-_DIVE_WORK = 3e6  # milliseconds, against tens of microseconds in Python
+_DIVE_WORK = 3e6  # a few milliseconds, which dwarfs Python's overhead for each dive
 _LONGEST_DIVE = 2e7  # threads share nodes, and the clock is read, only between dives
 _DIVES = 500  # as a tree outgrows so many dives they lengthen, to spend less time in Python
-_TASKS_A_TURN = 12  # for each slot of a cluster, which is idle for half a task at a turn's end
+_NODE_SHARE = 16  # a dive may take one in so many of its thread's nodes, under a node limit
+_TASKS_A_CALL = 12  # for each slot in one call of `grow`, at whose end it idles for half a task
 _NODES_A_TASK = 200
 
 
 class Tree:
+    """A best-first tree. It prunes the nodes whose bound reaches the incumbent, or its ceiling."""
+
     def __init__(
         self,
         new_search: Callable[[Search | None], Search],
         heuristic: PrimalHeuristic,
         ceiling: float = math.inf,
+        cluster: Cluster | None = None,
         searches: list[Search] | None = None,
     ) -> None:
-        """The tree cuts off at `ceiling` if that is below the incumbent.
+        """Each thread needs a `Search` of its own, and `searches` are any that exist already.
 
-        `new_search` makes a thread's workspace, given another thread's to share data with.
+        ``new_search(other)`` makes one more, which may share data with `other`.
         """
-        self.new_search, self.heuristic = new_search, heuristic
+        self.new_search = new_search
+        self.heuristic = heuristic
         self.control: Control = heuristic.control
         self.ceiling = ceiling
+        self.cluster = cluster
         self.searches = searches or [new_search(None)]
         self.work = 0.0
-        self._floor = math.inf
+        self._closed_bound = math.inf
         self._pool = Pool(self.searches[0].node_bytes)
         self._running: dict[int, float] = {}
+        """For each thread that is diving, the bound of its node."""
         self._changed = threading.Condition()
         self._failed = False
         self._threads = 1
-        self._crew: Crew | None = None
+        self._remote: Cluster | None = None
+        """The cluster, while the dives go to it."""
         self._dive_work = max(_DIVE_WORK, self.searches[0].restart_work)
         for root in self.searches[0].roots(min(heuristic.value, ceiling)):
             self._pool.push(root)
 
     def below(self, ceiling: float) -> "Tree":
-        """A new tree that shares this one's workspaces."""
-        return Tree(self.new_search, self.heuristic, min(ceiling, self.ceiling), self.searches)
+        """A new tree that looks only for objectives below `ceiling`."""
+        ceiling = min(ceiling, self.ceiling)
+        return Tree(self.new_search, self.heuristic, ceiling, self.cluster, self.searches)
 
     @property
     def name(self) -> str:
@@ -62,37 +76,40 @@ class Tree:
     @property
     def bound(self) -> float:
         """Every model lies in a node that is closed, waiting or being searched."""
-        return min([self._floor, self.ceiling, self._pool.bound, *self._running.values()])
+        return min([self._closed_bound, self.ceiling, self._pool.bound, *self._running.values()])
 
     def describe(self) -> dict[str, Any]:
         assert not self._running
         return {
             "ceiling": self.ceiling,
-            "floor": self._floor,
+            "floor": self._closed_bound,
             "work": self.work,
             **self._pool.describe(),
         }
 
     def restore(self, saved: dict[str, Any]) -> "Tree":
-        self.ceiling, self._floor, self.work = saved["ceiling"], saved["floor"], saved["work"]
+        self.ceiling, self._closed_bound, self.work = (
+            saved["ceiling"],
+            saved["floor"],
+            saved["work"],
+        )
         self._pool.restore(saved)
         return self
 
     def grow(self, work: float, threads: int = 1) -> None:
         """Search until so much work is done, the tree is exhausted or a limit is reached.
 
-        A tree that has outlived one task's work goes to the cluster, if there is one, for longer.
+        Once the tree has had half a task's work, its dives go to the cluster, if there is one. The
+        call may then exceed `work`, so that every slot is kept busy.
         """
-        crew = self.control.crew
-        if not isinstance(crew, Crew) or self.work <= TASK_WORK / 2:
-            crew = None
-        self._crew = crew
-        if crew:
-            slots = crew.slots
+        self._remote = self.cluster if self.work > TASK_WORK / 2 else None
+        if self._remote:
+            slots = self._remote.slots
             threads = TASKS_A_SLOT * slots
-            work = max(work, min(self.work, _TASKS_A_TURN * slots * task_work(slots)))
-        until, self._threads = self.work + work, threads
-        while len(self.searches) < threads and not crew:
+            work = max(work, min(self.work, _TASKS_A_CALL * slots * task_work(slots)))
+        until = self.work + work
+        self._threads = threads
+        while len(self.searches) < threads and not self._remote:
             self.searches.append(self.new_search(self.searches[0]))
         if threads == 1:
             self._dive_until(0, until)
@@ -107,8 +124,8 @@ class Tree:
         try:
             while task := self._take(thread, until):
                 nodes, limits = task
-                if self._crew:
-                    self._hand_in(thread, self._crew.dive(self.new_search, nodes, limits))
+                if self._remote:
+                    self._hand_in(thread, self._remote.dive(self.new_search, nodes, limits))
                 else:
                     self._hand_in(thread, self.searches[thread].dive(nodes[0], limits))
         except BaseException:
@@ -118,6 +135,7 @@ class Tree:
             raise
 
     def _take(self, thread: int, until: float) -> tuple[list[Node], Limits] | None:
+        """Wait for open nodes, and return them with their limits. None tells the thread to stop."""
         control = self.control
         with self._changed:
             while not (self._failed or self.exhausted or self.work >= until):
@@ -127,39 +145,52 @@ class Tree:
                     self._changed.wait()
                     continue
                 limits = self._limits(until)
-                count = (
-                    min(1 + len(self._pool) // (self._threads + 1), _NODES_A_TASK)
-                    if self._crew
-                    else 1
-                )
-                taken = [self._pool.pop() for _ in range(count)]
-                self._floor = min(
-                    [self._floor, *(n.bound for n in taken if n.bound >= limits.cutoff)]
-                )
-                if nodes := [node for node in taken if node.bound < limits.cutoff]:
+                if nodes := self._pop_unpruned(limits.cutoff):
                     self._running[thread] = min(node.bound for node in nodes)
                     return nodes, limits
             control.raise_bound(self.bound)
             return None
 
+    def _pop_unpruned(self, cutoff: float) -> list[Node]:
+        """Take one node for a dive, or several for a task. Those at the cut-off are closed."""
+        count = 1
+        if self._remote:
+            count = min(1 + len(self._pool) // (self._threads + 1), _NODES_A_TASK)
+        unpruned = []
+        for _ in range(count):
+            node = self._pool.pop()
+            if node.bound < cutoff:
+                unpruned.append(node)
+            else:
+                self._closed_bound = min(self._closed_bound, node.bound)
+        return unpruned
+
     def _limits(self, until: float) -> Limits:
-        """Dives shorten towards the end, so that the threads finish together."""
-        value, gap = self.heuristic.value, self.control.target_gap
-        work = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
-        work = min(
-            work, max((until - self.work) / self._threads, min(until - self.work, _DIVE_WORK))
-        )
-        if self._crew:  # until there are nodes for all, a task only makes more
-            full = task_work(self._threads // TASKS_A_SLOT)
-            work = full if len(self._pool) > self._threads else TASK_WORK / 10
-        nodes = max(1, self.control.nodes_left // (16 * self._threads))
+        best, gap = self.heuristic.value, self.control.target_gap
+        least_gain = min(gap / 20, 1e-6)  # for which a dive is ended, to report its model
         return Limits(
-            min(value * (1 - gap), self.ceiling), value * (1 - min(gap / 20, 1e-6)), nodes, work
+            cutoff=min(best * (1 - gap), self.ceiling),
+            wanted=best * (1 - least_gain),
+            nodes=max(1, self.control.limits.nodes_left // (_NODE_SHARE * self._threads)),
+            work=self._work_of_a_task() if self._remote else self._work_of_a_dive(until),
         )
+
+    def _work_of_a_dive(self, until: float) -> float:
+        """Dives shorten towards the end of a call, so that the threads finish together."""
+        usual = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
+        remaining = until - self.work
+        fair_share = max(remaining / self._threads, min(remaining, _DIVE_WORK))
+        return min(usual, fair_share)
+
+    def _work_of_a_task(self) -> float:
+        """Until there are nodes for all slots, a task is short and only makes more."""
+        if len(self._pool) <= self._threads:
+            return TASK_WORK / 10
+        return task_work(self._threads // TASKS_A_SLOT)
 
     def _hand_in(self, thread: int, dive: Dive) -> None:
         with self._changed:
-            self._floor = min(self._floor, dive.floor)
+            self._closed_bound = min(self._closed_bound, dive.closed_bound)
             for node in dive.left:
                 self._pool.push(node)
             del self._running[thread]

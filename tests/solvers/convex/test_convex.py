@@ -114,7 +114,8 @@ def test_a_stopped_convex_solve_has_a_valid_bound(options, monkeypatch):
     optimum = solve(problem).objective
     polls = iter(range(10**6))
     monkeypatch.setattr(
-        "rampsvm.core.control.Control.seconds_left", property(lambda _: float(next(polls) < 5))
+        "rampsvm.core.solve_limits.SolveLimits.seconds_left",
+        property(lambda _: float(next(polls) < 5)),
     )
     stopped = solve(problem)
     assert stopped.status == "time_limit" and stopped.bound < optimum < stopped.objective

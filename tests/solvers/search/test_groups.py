@@ -12,6 +12,7 @@ from rampsvm import Problem, solve
 from rampsvm.core.control import Control
 from rampsvm.core.result import model_of
 from rampsvm.core.settings import Settings
+from rampsvm.solvers.search.collaborators import Evidence
 from rampsvm.solvers.search.groups import partition
 from rampsvm.solvers.search.groups.group import GAP, Group
 
@@ -19,7 +20,7 @@ from rampsvm.solvers.search.groups.group import GAP, Group
 def partition_of(problem, result):
     control = Control(problem, Settings(time_limit=None))
     control.offer(model_of(result))
-    return partition.Partition(control, 1e9)
+    return partition.Partition(control, Evidence(), 1e9)
 
 
 @pytest.mark.parametrize("loss", ["ramp", "step"])

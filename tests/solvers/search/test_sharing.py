@@ -9,7 +9,7 @@ from rampsvm.solvers.search.deepening import Deepening
 from rampsvm.solvers.search.sharing import Sharing
 
 
-class Way:
+class Strategy:
     is_spent = False
 
     def __init__(self, start, gain, needs=math.inf):
@@ -27,28 +27,28 @@ class Way:
         self.work += work
 
 
-def share(*ways):
-    sharing = Sharing(list(ways))
-    while (spent := sum(way.work for way in ways)) < 1000:
+def share(*strategies):
+    sharing = Sharing(list(strategies))
+    while (spent := sum(strategy.work for strategy in strategies)) < 1000:
         sharing.advance(1, 1, 1000 - spent)
-    return [way.work for way in ways]
+    return [strategy.work for strategy in strategies]
 
 
 def test_work_goes_to_the_way_that_will_end_higher():
-    early, late = share(Way(50, 1), Way(0, 10))
+    early, late = share(Strategy(50, 1), Strategy(0, 10))
     assert late > 750 and early > 40
 
 
 def test_a_proof_within_the_limit_goes_before_a_higher_bound():
-    assert share(Way(50, 10), Way(0, 1, needs=900))[1] > 850
-    assert share(Way(50, 10), Way(0, 1, needs=9000))[1] < 250
+    assert share(Strategy(50, 10), Strategy(0, 1, needs=900))[1] > 850
+    assert share(Strategy(50, 10), Strategy(0, 1, needs=9000))[1] < 250
 
 
 class Tree:
     """Exhausting it below a ceiling c takes the work ``1e6 × 10^(5c)``. The optimum is 1."""
 
     name, bound = "formula", 0.0
-    heuristic, control = SimpleNamespace(value=1.0), SimpleNamespace(evidence=SimpleNamespace())
+    heuristic, control = SimpleNamespace(value=1.0), SimpleNamespace(statistics=SimpleNamespace())
 
     def __init__(self, ceiling=math.inf):
         self.ceiling, self.work, self.size = ceiling, 0.0, 1e6 * 10 ** (5 * min(ceiling, 1))
@@ -61,15 +61,15 @@ class Tree:
 
 
 def test_the_passes_forecast_the_full_tree_and_cost_little_beside_it():
-    way = Deepening(full := Tree())
-    while way.tree is not full:
-        way.advance(1e8, 1, math.inf)
-    assert way.forecast == pytest.approx(full.size, rel=0.05)
-    assert 0.6 <= way.proved < 1 and way.work < 0.2 * full.size
+    strategy = Deepening(full := Tree())
+    while strategy.tree is not full:
+        strategy.advance(1e8, 1, math.inf)
+    assert strategy.forecast == pytest.approx(full.size, rel=0.05)
+    assert 0.6 <= strategy.proved < 1 and strategy.work < 0.2 * full.size
 
 
 def test_a_full_tree_beyond_the_limit_is_not_begun():
-    way = Deepening(full := Tree())
-    while way.work < 1e10:
-        way.advance(1e8, 1, 1e10 - way.work)
-    assert full.work == 0 and way.proved > 0.65
+    strategy = Deepening(full := Tree())
+    while strategy.work < 1e10:
+        strategy.advance(1e8, 1, 1e10 - strategy.work)
+    assert full.work == 0 and strategy.proved > 0.65

@@ -190,5 +190,7 @@ def _optimise(model: Any, x: Any, log: bool) -> None:
             model.terminate()
 
     # Not at each node, where a call to Python would slow the search.
-    wheres = [codes.MIP, codes.MIPSOL, codes.SIMPLEX, codes.BARRIER, *[codes.MESSAGE] * log]
+    wheres = [codes.MIP, codes.MIPSOL, codes.SIMPLEX, codes.BARRIER]
+    if log:
+        wheres.append(codes.MESSAGE)
     model.optimize(watch, wheres=wheres)

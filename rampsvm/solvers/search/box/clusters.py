@@ -25,7 +25,7 @@ from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.relaxation import (
     CONSTANT,
-    FORGONE,
+    ROUNDING_LOSS,
     TRAIL_END,
     UNSETTLED,
     Box,
@@ -135,8 +135,8 @@ def gather(clusters: Clusters, trail: Ints, table: MarginTable, box: Box) -> flo
     end = int(box.scalars[TRAIL_END])
     first = end - int(box.scalars[UNSETTLED])
     if end == 0:
-        box.scalars[CONSTANT], box.scalars[FORGONE] = table.facts.paid, 0.0
-        fill(box.pull, 0.0, len(box.pull))
+        box.scalars[CONSTANT], box.scalars[ROUNDING_LOSS] = table.facts.paid, 0.0
+        fill(box.linear, 0.0, len(box.linear))
         trail[0], first, end = 0, 0, 1
     box.scalars[UNSETTLED] = visits = 0
     terms = margin_sizes(table, box)
@@ -148,7 +148,7 @@ def gather(clusters: Clusters, trail: Ints, table: MarginTable, box: Box) -> flo
             k += 2 * clusters.rows[k] - 1 if is_taken else 1
             visits += 1
     box.scalars[TRAIL_END] = end + box.scalars[UNSETTLED]
-    return work_of(effort.CLUSTERS, visits, visits * len(box.pull))
+    return work_of(effort.CLUSTERS, visits, visits * len(box.linear))
 
 
 @compiled
@@ -176,7 +176,7 @@ def _take_whole(
         return True
     if is_narrow:
         i = int(box.scalars[UNSETTLED])
-        for j in range(len(box.pull)):
+        for j in range(len(box.linear)):
             table.A[j, i] = clusters.centre[k, j]
         table.price[i], table.slope[i] = price, slope
         table.low[i], table.high[i], table.error[i] = low, high, error

@@ -19,8 +19,10 @@ from rampsvm.solvers.search.dive import Dive, Limits, Node
 class ConeSearch(BoxSearch):
     """A node's content is a box's, and then its face: ±(1 + the coordinate that is ±1)."""
 
-    def __init__(self, reduced: Reduced, settings: Settings, twin: BoxSearch | None = None) -> None:
-        super().__init__(reduced, settings, twin)
+    def __init__(
+        self, reduced: Reduced, settings: Settings, other: BoxSearch | None = None
+    ) -> None:
+        super().__init__(reduced, settings, other)
         table, d = self.space.table, reduced.X.shape[1]
         # No useful |w_j| exceeds √(2ΣC), which limits the scale of a column that is nearly 0.
         self.scales = np.maximum(
@@ -36,7 +38,7 @@ class ConeSearch(BoxSearch):
         self.face = 0
 
     def roots(self, objective: float) -> list[Node]:
-        """Beyond the largest τ no row meets its margin, so each dive's floor counts all prices."""
+        """Beyond the largest τ no row meets its margin. Each dive's closed bound counts that."""
         upper = np.append(np.ones(self.size - 1), 1 + np.abs(self.rows).sum(axis=0).max())
         box = np.concatenate([np.append(-upper[:-1], 0.0), upper, np.zeros(self.size)])
         faces = [sign * (j + 1) for j in range(self.size) for sign in (1, -1)]
@@ -48,7 +50,7 @@ class ConeSearch(BoxSearch):
             self._turn_to(face)
         dive = super().dive(Node(node.bound, node.content[:-1]), limits)
         left = [Node(child.bound, np.append(child.content, face)) for child in dive.left]
-        dive = dive._replace(left=left, floor=min(dive.floor, self.all_prices))
+        dive = dive._replace(left=left, closed_bound=min(dive.closed_bound, self.all_prices))
         if dive.found is None:
             return dive
         v, tau = dive.found[: self.size - 1], dive.found[self.size - 1]

@@ -48,7 +48,7 @@ def add_penalty(box: Box, stiffness: Floats, relaxation: Relaxation) -> None:
     for j in range(last):
         relaxation.ridge[j] = stiffness[j] / top**2
     relaxation.ridge[last] = curvature
-    relaxation.pull[last] += 2 * value / touch + curvature * touch
+    relaxation.linear[last] += 2 * value / touch + curvature * touch
     relaxation.state.constant += 3 * value + curvature * touch**2 / 2
     relaxation.state.constant += (stiffness[last] - least) / (2 * top**2)
 
@@ -67,5 +67,5 @@ def penalty_error(box: Box, stiffness: Floats, relaxation: Relaxation) -> float:
     """How far the minorant is below the penalty at the relaxed solution."""
     below = relaxation.state.constant - box.scalars[CONSTANT]
     for j in range(len(stiffness)):
-        below += (relaxation.ridge[j] * box.theta[j] / 2 - relaxation.pull[j]) * box.theta[j]
+        below += (relaxation.ridge[j] * box.theta[j] / 2 - relaxation.linear[j]) * box.theta[j]
     return true_penalty(box.theta, stiffness) - below

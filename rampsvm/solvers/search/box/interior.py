@@ -3,7 +3,7 @@
 The relaxation is a weighted hinge SVM on a box; see `relaxation`. Its central path is
 
     θ·a + excess − surplus = target,    α·surplus = μ,    (slope − α)·excess = μ,
-    ridge·θ − pull − Σ α a = from_lower − from_upper,
+    ridge·θ − linear − Σ α a = from_lower − from_upper,
     from_lower·(θ − lower) = μ,    from_upper·(upper − θ) = μ.
 
 The start satisfies the linear equations, and every step keeps them. Nothing here is trusted: the
@@ -84,7 +84,7 @@ def _start(table: MarginTable, box: Box, relaxation: Relaxation, path: Path) -> 
         middle = (lower + upper) / 2
         last = min(theta[j], upper) if theta[j] > lower else lower  # also if it is not a number
         theta[j] = middle + _WARMTH * (last - middle)
-        swing += (upper - lower) * abs(relaxation.ridge[j] * theta[j] - relaxation.pull[j])
+        swing += (upper - lower) * abs(relaxation.ridge[j] * theta[j] - relaxation.linear[j])
     for i in range(k):
         swing += relaxation.slope[i] * (table.high[i] - table.low[i])
     mu = _FIRST_MU * swing / (k + len(theta)) + 1e-300
@@ -95,7 +95,7 @@ def _start(table: MarginTable, box: Box, relaxation: Relaxation, path: Path) -> 
         path.surplus[i], path.excess[i] = root - half, root + half
         path.alpha[i] = mu / path.surplus[i]
     for j in range(len(theta)):
-        gradient = relaxation.ridge[j] * theta[j] - relaxation.pull[j]
+        gradient = relaxation.ridge[j] * theta[j] - relaxation.linear[j]
         gradient -= dot(table.A[j], path.alpha, k)
         base = mu / (box.upper[j] - box.lower[j]) + 0.1 * abs(gradient)
         path.from_lower[j] = base + max(gradient, 0.0)
@@ -115,7 +115,7 @@ def _values(box: Box, relaxation: Relaxation, path: Path) -> tuple[float, float,
         products += alpha * path.surplus[i] + (slope - alpha) * path.excess[i]
     for j in range(len(box.theta)):
         theta, ridge, lower, upper = box.theta[j], relaxation.ridge[j], box.lower[j], box.upper[j]
-        primal += (ridge * theta / 2 - relaxation.pull[j]) * theta
+        primal += (ridge * theta / 2 - relaxation.linear[j]) * theta
         G = ridge * theta - path.from_lower[j] + path.from_upper[j]
         best = lowest_point(ridge, G, lower, upper)
         dual += (ridge * best / 2 - G) * best

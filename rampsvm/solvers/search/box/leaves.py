@@ -11,8 +11,9 @@ from rampsvm.solvers.search.journal import LEAF, is_kept, note, note_multipliers
 @inlined
 def close_by_envelopes(space: Workspace, bound: float) -> bool:
     box, relaxation = space.box, space.relaxation
-    for j in range(len(box.theta) * is_kept(space.journal)):
-        box.theta[j] = lowest_point(relaxation.ridge[j], space.G[j], box.lower[j], box.upper[j])
+    if is_kept(space.journal):
+        for j in range(len(box.theta)):
+            box.theta[j] = lowest_point(relaxation.ridge[j], space.G[j], box.lower[j], box.upper[j])
     return close(space, bound, space.path.alpha, relaxation.state.hinges)
 
 
@@ -27,13 +28,13 @@ def close(space: Workspace, bound: float, alpha: Floats, count: int) -> bool:
             note(journal, box.theta[j] if bound > 0 else 0.0)
         count = count if bound > 0 else 0
         _prune(space, alpha, count, max(bound - space.dive.cutoff, 0.0))
-        note_multipliers(journal, space.table.number, space.blame, count)
+        note_multipliers(journal, space.table.number, space.errors, count)
     return False
 
 
 @compiled
 def _prune(space: Workspace, alpha: Floats, count: int, surplus: float) -> None:
-    """Put in `blame` the multipliers that the leaf needs. Without α it loses at most α × ξ."""
+    """Put in `errors` the multipliers that the leaf needs. Without α it loses at most α × ξ."""
     for i in range(count):
         loses = alpha[i] * (1 - space.table.low[i])
-        space.blame[i] = alpha[i] if 2 * count * loses >= surplus else 0.0
+        space.errors[i] = alpha[i] if 2 * count * loses >= surplus else 0.0

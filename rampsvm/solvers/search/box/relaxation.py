@@ -31,7 +31,7 @@ from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 
 _CLEARLY = 1e-3  # of a margin's range: more than an interior point misses an equation by
-_HARDER = 100  # times the forbidding price, over a margin's range
+_HARDER = 100  # times the infeasible cost, over a margin's range
 
 
 class TableFacts(Record):
@@ -43,8 +43,8 @@ class TableFacts(Record):
     paid: float  # by contradictory rows, whatever the model
     face: float  # 1 in a cone's coordinates
     scalable: bool  # whether it is the plain step loss, under which θ can be scaled to meet margins
-    budget: float
-    forbidding: float
+    max_outliers: float
+    infeasible_cost: float
 
 
 class MarginTable(NamedTuple):
@@ -58,10 +58,10 @@ class MarginTable(NamedTuple):
     price: Floats
     slope: Floats
     kink: Floats
-    """A trusted row has an infinite price, and a kink at −∞. A constraint is a step of a
-    forbidding price."""
-    tally: Floats
-    """Only for the rows of `budget`, whose prices change from box to box."""
+    """A trusted row has an infinite price, and a kink at −∞. A constraint is a step of the
+    infeasible cost."""
+    counts: Floats
+    """Only for the rows of `outlier_limit`, whose prices change from box to box."""
     norm: Floats
     number: Floats
     multiplier: Floats
@@ -80,28 +80,28 @@ class Box(NamedTuple):
     upper: Floats
     theta: Floats
     """The latest relaxed solution."""
-    pull: Floats
-    """The settled rows cost ``constant − pull·θ``."""
+    linear: Floats
+    """The settled rows cost ``constant − linear·θ``."""
     scalars: Floats
 
 
-CONSTANT, FORGONE, UNSETTLED, BOUND, TRAIL_END, SPENT, RATE = _SCALARS = range(7)
-"""Indices into ``Box.scalars``. FORGONE is how much of the constant was given away to rounding.
-TRAIL_END is for `clusters`, and the last two for `budget`."""
+CONSTANT, ROUNDING_LOSS, UNSETTLED, BOUND, TRAIL_END, OUTLIERS, MULTIPLIER = _SCALARS = range(7)
+"""Indices into ``Box.scalars``. ROUNDING_LOSS is how much of the constant was given away to
+rounding. TRAIL_END is for `clusters`, and the last two for `outlier_limit`."""
 
 
 class RelaxationState(Record):
     hinges: int
     constant: float
-    forgone: float
+    rounding_loss: float
     work: float
 
 
 class Relaxation(NamedTuple):
-    """``constant − pull·θ + ½ Σ ridge·θ² + Σ slope·max(0, target − θ @ A)`` over the hinge rows."""
+    """``constant − linear·θ + ½ Σ ridge·θ² + Σ slope·max(0, target − θ @ A)``, over the hinges."""
 
     ridge: Floats
-    pull: Floats
+    linear: Floats
     slope: Floats
     target: Floats
     state: RelaxationState
@@ -110,13 +110,13 @@ class Relaxation(NamedTuple):
 def new_table(reduced: Reduced) -> MarginTable:
     loss, d = reduced.loss, reduced.X.shape[1]
     left, paid = _cancel_contradictions(reduced)
-    priced, counted = np.flatnonzero(left), np.flatnonzero(reduced.tallies)
+    priced, counted = np.flatnonzero(left), np.flatnonzero(reduced.counts)
     rows, size = np.concatenate([priced, counted]), d + reduced.free_bias
     facts = TableFacts.zeros()
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
     facts.slope_per_price, facts.paid = loss.slope / loss.height, paid
     facts.scalable = loss.jumps and reduced.is_plain
-    facts.budget, facts.forbidding = reduced.budget, reduced.forbidding
+    facts.max_outliers, facts.infeasible_cost = reduced.max_outliers, reduced.infeasible_cost
     lines = np.zeros((size + 11, len(rows)))
     table = MarginTable._make([lines, lines[:size], *lines[size:], facts])
     lines[:d], lines[d:size] = reduced.X[rows].T, reduced.units[rows]
@@ -129,9 +129,9 @@ def new_table(reduced: Reduced) -> MarginTable:
     table.slope[:count] = np.where(trusted, 1.0, loss.slope) * costs
     table.kink[:count] = np.where(trusted, -np.inf, loss.kink)
     is_hard = np.flatnonzero(np.isinf(costs))
-    table.price[is_hard], table.kink[is_hard] = reduced.forbidding, 1.0
+    table.price[is_hard], table.kink[is_hard] = reduced.infeasible_cost, 1.0
     table.offset[count:] += 1 - loss.kink
-    table.tally[count:] = reduced.tallies[counted]
+    table.counts[count:] = reduced.counts[counted]
     return table
 
 
@@ -152,8 +152,8 @@ def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
 
 def new_box(size: int) -> Box:
     memory = np.zeros(4 * size + len(_SCALARS))
-    lower, upper, theta, pull = memory[: 4 * size].reshape(4, size)
-    return Box(memory, lower, upper, theta, pull, memory[4 * size :])
+    lower, upper, theta, linear = memory[: 4 * size].reshape(4, size)
+    return Box(memory, lower, upper, theta, linear, memory[4 * size :])
 
 
 def new_relaxation(table: MarginTable) -> Relaxation:
@@ -166,7 +166,7 @@ def new_relaxation(table: MarginTable) -> Relaxation:
 @inlined
 def is_hard(table: MarginTable, i: int) -> bool:
     """Whether the row stands for something that no model may do."""
-    return table.kink[i] == 1 and table.price[i] == table.facts.forbidding
+    return table.kink[i] == 1 and table.price[i] == table.facts.infeasible_cost
 
 
 @inlined
@@ -178,8 +178,8 @@ def is_clearly_short(table: MarginTable, i: int, product: float) -> bool:
 def start_relaxation(box: Box, relaxation: Relaxation) -> None:
     """With the settled rows alone."""
     relaxation.state.constant = box.scalars[CONSTANT]
-    relaxation.state.forgone = box.scalars[FORGONE]
-    copy(relaxation.pull, box.pull, len(box.pull))
+    relaxation.state.rounding_loss = box.scalars[ROUNDING_LOSS]
+    copy(relaxation.linear, box.linear, len(box.linear))
 
 
 @compiled
@@ -197,10 +197,10 @@ def relax(table: MarginTable, box: Box, relaxation: Relaxation) -> None:
         slope = max(price - table.slope[i] * (1 - high), 0.0) / (high - low)
         relaxation.slope[i], relaxation.target[i] = slope, low - table.offset[i] - table.error[i]
         state.constant += price + slope * relaxation.target[i]
-        state.forgone += slope * table.error[i]
-        for j in range(len(box.pull)):
-            relaxation.pull[j] += slope * table.A[j, i]
-    state.work += work_of(effort.RELAXATION, count, (count - hinges) * (3 + len(box.pull)))
+        state.rounding_loss += slope * table.error[i]
+        for j in range(len(box.linear)):
+            relaxation.linear[j] += slope * table.A[j, i]
+    state.work += work_of(effort.RELAXATION, count, (count - hinges) * (3 + len(box.linear)))
 
 
 @compiled
@@ -210,17 +210,17 @@ def settle(table: MarginTable, box: Box) -> float:
     _find_ranges(table, box, count)
     i = 0
     while i < count:
-        tally, high = table.tally[i], table.high[i]
-        loss = 0.0 if tally else table.price[i], table.slope[i], table.kink[i], table.offset[i]
+        counts, high = table.counts[i], table.high[i]
+        loss = 0.0 if counts else table.price[i], table.slope[i], table.kink[i], table.offset[i]
         if settle_row(box, table.A[:, i], loss, table.low[i], high, table.error[i]):
-            box.scalars[SPENT] += tally if high < 1 else 0.0
+            box.scalars[OUTLIERS] += counts if high < 1 else 0.0
             count -= 1
             _swap(table.lines, i, count)
         else:
             i += 1
     box.scalars[UNSETTLED] = count
     swaps = work_of(effort.SWAPS, 0, (before - count) * len(table.lines))
-    return work_of(effort.RANGES, before, before * len(box.pull)) + swaps
+    return work_of(effort.RANGES, before, before * len(box.linear)) + swaps
 
 
 @compiled
@@ -257,15 +257,15 @@ def margin_sizes(table: MarginTable, box: Box) -> tuple[float, float]:
 def settle_row(
     box: Box, row: Floats, loss: tuple[float, ...], low: float, high: float, error: float
 ) -> bool:
-    """Fold the row into the box's constant and pull, if its loss is linear on its range."""
+    """Fold the row into the box's constant and linear term, if its loss is linear on its range."""
     price, slope, kink, offset = loss
     if high < kink:
         box.scalars[CONSTANT] += price
     elif low >= kink and high <= 1 and kink < 1:
         box.scalars[CONSTANT] += slope * (1 - offset - error)
-        box.scalars[FORGONE] += slope * error
-        for j in range(len(box.pull)):
-            box.pull[j] += slope * row[j]
+        box.scalars[ROUNDING_LOSS] += slope * error
+        for j in range(len(box.linear)):
+            box.linear[j] += slope * row[j]
     else:
         return low >= 1
     return True

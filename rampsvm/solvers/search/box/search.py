@@ -3,7 +3,7 @@
 `relaxation` relaxes the objective over a box, and `interior` finds multipliers α for the hinges.
 Any ``0 ≤ α ≤ slope`` gives a function below the objective that separates by coordinate:
 
-    constant + Σ α·target + Σ_j (½ ridge_j θ_j² − G_j θ_j),    G = pull + Σ α a.
+    constant + Σ α·target + Σ_j (½ ridge_j θ_j² − G_j θ_j),    G = linear + Σ α a.
 
 Its minimum over the box is the bound. Where it exceeds the cut-off, the box is cut away.
 
@@ -20,7 +20,6 @@ from rampsvm.numerics.jit import compiled, entry_point, inlined
 from rampsvm.numerics.vectors import copy, dot, fill_scores
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers import effort
-from rampsvm.solvers.search.box.budget import adapt_to_corners, adapt_to_envelopes, charge
 from rampsvm.solvers.search.box.clusters import (
     gather,
     is_full,
@@ -32,19 +31,20 @@ from rampsvm.solvers.search.box.cone_penalty import (
     penalty_error,
 )
 from rampsvm.solvers.search.box.corners.bound import (
-    bequeath,
-    blame_sides,
     bound_by_corners,
     cut_slabs,
-    inherit,
+    measure_sides,
+    pop_multipliers,
+    push_multipliers,
     suits,
 )
 from rampsvm.solvers.search.box.interior import lowest_point, solve
 from rampsvm.solvers.search.box.leaves import close, close_by_envelopes
+from rampsvm.solvers.search.box.outlier_limit import adapt_to_corners, adapt_to_envelopes, charge
 from rampsvm.solvers.search.box.relaxation import (
     BOUND,
     CONSTANT,
-    RATE,
+    MULTIPLIER,
     UNSETTLED,
     Box,
     MarginTable,
@@ -53,7 +53,7 @@ from rampsvm.solvers.search.box.relaxation import (
     settle,
     start_relaxation,
 )
-from rampsvm.solvers.search.box.sides import TAU_BLAME, widest_by_error
+from rampsvm.solvers.search.box.sides import TAU_WEIGHT, widest_by_error
 from rampsvm.solvers.search.box.trial import try_point, try_ray
 from rampsvm.solvers.search.box.workspace import Workspace, new_workspace
 from rampsvm.solvers.search.dive import NODE_BYTES, Dive, Limits, Node
@@ -74,7 +74,7 @@ _WARM_SCANS, _LONGEST_RESTART = 600, 3e7  # a dive of so many scans spends littl
 class BoxSearch:
     """One thread's workspace. A node's content is its box's lower corner, upper corner and θ.
 
-    Its level is the rate of `budget`.
+    Its level is the multiplier of `outlier_limit`.
     """
 
     name = "box"
@@ -84,19 +84,19 @@ class BoxSearch:
         self,
         reduced: Reduced,
         settings: Settings,
-        twin: "BoxSearch | None" = None,
+        other: "BoxSearch | None" = None,
         journal: bool = False,
     ) -> None:
-        """A `twin` is another thread's search of the same problem, whose clusters are shared."""
+        """`other` is another thread's search of the same problem, whose clusters are shared."""
         self.reduced = reduced
-        clusters = twin.space.clusters if twin else new_clusters(reduced, settings)
+        clusters = other.space.clusters if other else new_clusters(reduced, settings)
         self.space: Workspace = new_workspace(reduced, settings, clusters, journal)
         self.journal = self.space.journal
         self.size, count = self.space.table.A.shape
         self.restart_work: float = (
             0 if len(clusters.rows) else effort.DIVE_PER_CELL * reduced.X.size
         )
-        if len(self.space.corners.inherited):  # whose multipliers start cold
+        if len(self.space.corners.stacked):  # whose multipliers start cold
             scan = effort.CORNER_SCAN.per_cell * (count << self.size)
             self.restart_work = max(self.restart_work, min(_WARM_SCANS * scan, _LONGEST_RESTART))
 
@@ -109,10 +109,12 @@ class BoxSearch:
         limits.write(space.dive, node)
         box.memory[:used], box.memory[used:] = node.content, 0.0
         box.scalars[UNSETTLED], box.scalars[BOUND] = len(space.table.price), node.bound
-        box.scalars[CONSTANT], box.scalars[RATE] = space.table.facts.paid, node.level
+        box.scalars[CONSTANT], box.scalars[MULTIPLIER] = space.table.facts.paid, node.level
         _dive(space)
-        boxes = [*space.stack[: space.dive.depth], *[box.memory] * bool(space.dive.open)]
-        bound, rate = BOUND - len(box.scalars), RATE - len(box.scalars)
+        boxes = list(space.stack[: space.dive.depth])
+        if space.dive.open:
+            boxes.append(box.memory)
+        bound, rate = BOUND - len(box.scalars), MULTIPLIER - len(box.scalars)
         left = [Node(memory[bound], memory[:used].copy(), memory[rate]) for memory in boxes]
         return Dive.read(space.dive, left, space.found)
 
@@ -134,24 +136,24 @@ def _dive(space: Workspace) -> None:
         dive.work = space.relaxation.state.work
         if is_open:
             continue
-        dive.floor = min(dive.floor, box.scalars[BOUND])
+        dive.closed_bound = min(dive.closed_bound, box.scalars[BOUND])
         if dive.depth == 0:
             dive.open = False
             return
         dive.depth -= 1
         copy(box.memory, space.stack[dive.depth], len(box.memory))
-        inherit(space.corners, space.table, box, dive.depth)
+        pop_multipliers(space.corners, space.table, box, dive.depth)
 
 
 @compiled
 def _visit(space: Workspace) -> bool:
     """Bound the box, then shrink or halve it. Returns False to close it instead.
 
-    Closing is always safe, because the caller then counts the box's bound in the floor.
+    Closing is always safe, because the caller then counts the box's bound in the closed bound.
     """
     table, box, relaxation, dive = space.table, space.box, space.relaxation, space.dive
     if dive.cone:
-        dive.floor = min(dive.floor, dive.cutoff)
+        dive.closed_bound = min(dive.closed_bound, dive.cutoff)
         if not cut_small_tau(box, space.stiffness, dive.cutoff):
             box.scalars[BOUND] = max(box.scalars[BOUND], dive.cutoff)
             return False
@@ -180,18 +182,18 @@ def _visit(space: Workspace) -> bool:
 
 @inlined
 def _split_by_corners(space: Workspace) -> bool:
-    box, dive, blame = space.box, space.dive, space.side_blame
-    blame_sides(space.corners, space.table, box, blame)
+    box, dive, errors = space.box, space.dive, space.side_errors
+    measure_sides(space.corners, space.table, box, errors)
     if dive.cone:
         error = penalty_error(box, space.stiffness, space.relaxation)
-        blame[len(blame) - 1] += TAU_BLAME * error / dive.cutoff
+        errors[len(errors) - 1] += TAU_WEIGHT * error / dive.cutoff
     if dive.shrinking:
-        dive.floor = min(dive.floor, dive.cutoff)
-        if cut_slabs(space.corners.minorant.values, box, blame) < _RESOLVE_BELOW:
+        dive.closed_bound = min(dive.closed_bound, dive.cutoff)
+        if cut_slabs(space.corners.minorant.values, box, errors) < _RESOLVE_BELOW:
             return True
     worst = 0
-    for j in range(len(blame)):
-        worst = j if blame[j] > blame[worst] else worst
+    for j in range(len(errors)):
+        worst = j if errors[j] > errors[worst] else worst
     return _halve(space, worst)
 
 
@@ -200,7 +202,7 @@ def _visit_by_envelopes(space: Workspace) -> bool:
     table, box, relaxation, dive = space.table, space.box, space.relaxation, space.dive
     relax(table, box, relaxation)
     solve(table, box, relaxation, space.path, dive.cutoff)
-    bound, forgone = _certify(table, box, relaxation, space.path.alpha, space.G)
+    bound, rounding_loss = _certify(table, box, relaxation, space.path.alpha, space.G)
     if bound > box.scalars[BOUND]:
         box.scalars[BOUND] = bound
     if box.scalars[BOUND] >= dive.cutoff:
@@ -212,12 +214,12 @@ def _visit_by_envelopes(space: Workspace) -> bool:
     else:
         try_point(space, margins)
     adapt_to_envelopes(table, box, margins, dive.cutoff)
-    if bound + 3 * forgone >= dive.cutoff and not dive.improved:
+    if bound + 3 * rounding_loss >= dive.cutoff and not dive.improved:
         # Only rounding keeps the box open, and it would keep all its parts open.
         return close_by_envelopes(space, bound)
     error_in_tau = penalty_error(box, space.stiffness, relaxation) if dive.cone else 0.0
     if dive.shrinking and bound < dive.cutoff:
-        dive.floor = min(dive.floor, dive.cutoff)
+        dive.closed_bound = min(dive.closed_bound, dive.cutoff)
         if _shrink(box, relaxation.ridge, space.G, dive.cutoff - bound) < _RESOLVE_BELOW:
             return True
     return _halve(space, widest_by_error(space, margins, error_in_tau))
@@ -234,12 +236,12 @@ def _certify(
     bound = relaxation.state.constant + dot(alpha, relaxation.target, k)
     size = abs(relaxation.state.constant) + abs(bound)
     for j in range(len(G)):
-        G[j] = relaxation.pull[j] + dot(table.A[j], alpha, k)
+        G[j] = relaxation.linear[j] + dot(table.A[j], alpha, k)
         theta = lowest_point(relaxation.ridge[j], G[j], box.lower[j], box.upper[j])
         bound += (relaxation.ridge[j] * theta / 2 - G[j]) * theta
         size += relaxation.ridge[j] * theta * theta
     margin = table.facts.rounding * size  # the rows' own terms are covered by their error
-    return bound - margin, margin + relaxation.state.forgone + dot(alpha, table.error, k)
+    return bound - margin, margin + relaxation.state.rounding_loss + dot(alpha, table.error, k)
 
 
 @compiled
@@ -275,7 +277,7 @@ def _halve(space: Workspace, j: int) -> bool:
             note(space.journal, number)
     box.lower[j], box.upper[j] = (middle, upper) if in_lower else (lower, middle)
     copy(space.stack[space.dive.depth], box.memory, len(box.memory))
-    bequeath(space.corners, space.table, box, space.dive.depth)
+    push_multipliers(space.corners, space.table, box, space.dive.depth)
     space.dive.depth += 1
     box.lower[j], box.upper[j] = (lower, middle) if in_lower else (middle, upper)
     return True

@@ -7,7 +7,7 @@ from rampsvm.numerics.jit import inlined, vectorised
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
 from rampsvm.solvers.search.box.relaxation import (
-    SPENT,
+    OUTLIERS,
     UNSETTLED,
     Box,
     MarginTable,
@@ -16,14 +16,14 @@ from rampsvm.solvers.search.box.relaxation import (
 )
 from rampsvm.solvers.search.box.workspace import Workspace
 
-TAU_BLAME = 0.3  # τ's error falls faster with its width than the rows' does
-_LEAST_BLAME = 0.1  # of a row's price, so that rows without error here still count
+TAU_WEIGHT = 0.3  # τ's error falls faster with its width than the rows' does
+_LEAST_ERROR = 0.1  # of a row's price, so that rows without error here still count
 
 
 @vectorised
 def widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> int:
     """The coordinate whose width causes most of the relaxation's error at the relaxed θ."""
-    table, box, relaxation, blame = space.table, space.box, space.relaxation, space.blame
+    table, box, relaxation, errors = space.table, space.box, space.relaxation, space.errors
     hinges, count = relaxation.state.hinges, int(box.scalars[UNSETTLED])
     for i in range(count):
         price, short = table.price[i], relaxation.target[i] - margins[i]
@@ -32,19 +32,19 @@ def widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> 
             envelope = price + relaxation.slope[i] * short
         missing = 1 - table.offset[i] - margins[i]
         loss = min(missing * table.slope[i], price) if missing > 0 else 0.0
-        error = max(loss - envelope, 0.0) + (_LEAST_BLAME * price if price < math.inf else 0.0)
-        blame[i] = 0.0 if is_hard(table, i) else error
-    if table.facts.forbidding < math.inf:
-        _blame_offenders(table, box, margins, blame)
+        error = max(loss - envelope, 0.0) + (_LEAST_ERROR * price if price < math.inf else 0.0)
+        errors[i] = 0.0 if is_hard(table, i) else error
+    if table.facts.infeasible_cost < math.inf:
+        _add_violations(table, box, margins, errors)
     for i in range(count):
-        blame[i] /= table.high[i] - table.low[i]
+        errors[i] /= table.high[i] - table.low[i]
     widest, highest = 0, -1.0
     for j in range(len(box.theta)):
         line, score = table.A[j], 1e-300
         for i in range(count):
-            score += blame[i] * abs(line[i])
+            score += errors[i] * abs(line[i])
         score *= box.upper[j] - box.lower[j]
-        score += TAU_BLAME * error_in_last if j == len(box.theta) - 1 else 0.0
+        score += TAU_WEIGHT * error_in_last if j == len(box.theta) - 1 else 0.0
         if score > highest:
             widest, highest = j, score
     relaxation.state.work += work_of(effort.SPLIT, count, count * len(box.theta))
@@ -52,13 +52,13 @@ def widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> 
 
 
 @inlined
-def _blame_offenders(table: MarginTable, box: Box, products: Floats, blame: Floats) -> None:
+def _add_violations(table: MarginTable, box: Box, products: Floats, errors: Floats) -> None:
     """A row that makes the relaxed θ infeasible counts as much as all the errors together."""
-    count, errors, spent = int(box.scalars[UNSETTLED]), 1e-100, box.scalars[SPENT]
+    count, total, outliers = int(box.scalars[UNSETTLED]), 1e-100, box.scalars[OUTLIERS]
     for i in range(count):
-        errors += blame[i]
-        spent += table.tally[i] * (products[i] + table.offset[i] < 1)
+        total += errors[i]
+        outliers += table.counts[i] * (products[i] + table.offset[i] < 1)
     for i in range(count):
-        offends = is_hard(table, i) or (table.tally[i] > 0 and spent > table.facts.budget)
+        offends = is_hard(table, i) or (table.counts[i] > 0 and outliers > table.facts.max_outliers)
         if offends and is_clearly_short(table, i, products[i]):
-            blame[i] += errors
+            errors[i] += total

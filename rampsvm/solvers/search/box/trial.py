@@ -13,7 +13,7 @@ from rampsvm.solvers.search.box.cone_penalty import (
 )
 from rampsvm.solvers.search.box.relaxation import (
     CONSTANT,
-    SPENT,
+    OUTLIERS,
     UNSETTLED,
     Box,
     MarginTable,
@@ -29,7 +29,7 @@ def try_point(space: Workspace, margins: Floats) -> None:
     table, box, dive = space.table, space.box, space.dive
     theta, count = box.theta, int(box.scalars[UNSETTLED])
     penalty = dot(theta, theta, table.facts.features) / 2
-    settled = box.scalars[CONSTANT] - dot(box.pull, theta, len(theta))
+    settled = box.scalars[CONSTANT] - dot(box.linear, theta, len(theta))
     scale, loss = 1.0, 0.0
     for i in range(count):  # the rows whose loss does not jump
         short = 1 - table.offset[i] - margins[i]
@@ -37,7 +37,7 @@ def try_point(space: Workspace, margins: Floats) -> None:
             settled += min(table.slope[i] * short, table.price[i])
     if table.facts.scalable:
         scale, loss = _meet_near_margins(table, margins, count, penalty, dive.wanted - settled)
-    elif table.facts.forbidding < math.inf and penalty + settled < dive.wanted:
+    elif table.facts.infeasible_cost < math.inf and penalty + settled < dive.wanted:
         loss = _jumps(space, margins)
     value = penalty * scale * scale + settled + loss
     if scale > 1 and value < dive.wanted:  # trusted rows on the wrong side pay more for it
@@ -53,18 +53,18 @@ def try_point(space: Workspace, margins: Floats) -> None:
 @vectorised
 def _jumps(space: Workspace, products: Floats) -> float:
     """What a variant's steps cost. A constraint pays its envelope, as polishing will meet it."""
-    table, loss, spent = space.table, 0.0, space.box.scalars[SPENT]
+    table, loss, outliers = space.table, 0.0, space.box.scalars[OUTLIERS]
     for i in range(int(space.box.scalars[UNSETTLED])):
         short = 1 - table.offset[i] - products[i]
         if table.kink[i] == 1 and short > 0:
             if is_hard(table, i):
                 is_near = not is_clearly_short(table, i, products[i])
                 loss += space.relaxation.slope[i] * short if is_near else math.inf
-            elif table.tally[i]:
-                spent += table.tally[i]
+            elif table.counts[i]:
+                outliers += table.counts[i]
             else:
                 loss += table.price[i]
-    return loss if spent <= table.facts.budget else math.inf
+    return loss if outliers <= table.facts.max_outliers else math.inf
 
 
 @vectorised
@@ -105,7 +105,7 @@ def _meet_near_margins(
 @vectorised
 def _trusted_excess(table: MarginTable, box: Box, margins: Floats) -> float:
     """At most how fast the hinge losses grow as θ is scaled up."""
-    growth = -dot(box.pull, box.theta, len(box.theta))
+    growth = -dot(box.linear, box.theta, len(box.theta))
     for i in range(int(box.scalars[UNSETTLED])):
         growth += table.slope[i] * max(-margins[i], 0.0) if table.kink[i] < 1 else 0.0
     return max(growth, 0.0)

@@ -41,7 +41,7 @@ class Workspace(NamedTuple):
     path: Path
     corners: Corners
     G: Floats
-    side_blame: Floats
+    side_errors: Floats
     stiffness: Floats
     """Only for cones; see `cone_penalty`."""
     stack: Floats
@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
     products: Floats
     """``θ @ A`` at the relaxed θ, which are the margins but in a cone."""
     margins: Floats
-    blame: Floats
+    errors: Floats
     journal: Journal
     dive: BoxDive
 

@@ -35,7 +35,7 @@ class Profiles:
         values, vectors = np.linalg.eigh(drawn.T @ drawn / len(lines))
         kept = values > 1e-9 * values.max()
         whitened = lines @ (vectors[:, kept] / np.sqrt(values[kept] * kept.sum()))
-        self.lines = whitened[reduced.groups] * y[:, None]
+        self.lines = whitened[reduced.sample_of_row] * y[:, None]
         self.margins = margins / (np.median(np.abs(margins)) or 1)
         self.weights = problem.weights / problem.weights.mean()
 

@@ -20,12 +20,12 @@ from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.local import LocalSearch
-from rampsvm.solvers.search.dive import Dive, Limits, Node
+from rampsvm.solvers.search.dive import DepthFirst, Dive, Limits
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 GAP = 0.005  # a group is proved within this; a wider gap loses more than it saves
 _MOVES = 15  # more would cost more than the search takes to find what they miss
-_MOVES_WORK = 1e8  # and fewer where each is dear
+_MOVES_WORK = 1e8  # and fewer where each is slow
 _DIVE_WORK = 1e7  # between looks at the clock
 _SAFE = 1 - 8 * EPSILON  # for rounding λ, C / λ, the products with the weights and with λ
 
@@ -36,20 +36,18 @@ class Group:
         self.rows, self.share = rows, share
         self.bound, self.work = 0.0, effort.NEW_GROUP
         self._local: LocalSearch | None = None
-        self._search: SampleSearch | None = None
-        self._waiting: list[Node] = []
-        self._floor = math.inf
+        self._tree: DepthFirst | None = None
         whole, start = control.problem, control.incumbent.model
         if len(set(whole.y[rows].tolist())) < 2:
             return  # with a free bias one class costs nothing, and 0 is a bound in any case
-        problem = whole.with_rows(rows, whole.C / share).but(max_outliers=None, max_features=None)
+        problem = whole.with_rows(rows, whole.C / share)
+        problem = problem.with_restrictions(max_outliers=None, max_features=None)
         if not is_reducible(problem):
             return
         ceiling = max(problem.objective(start), 1e-100) if start and problem.variants else math.inf
         if problem.variants and math.isinf(ceiling):
             return
         reduced = presolve(problem, ceiling, GAP / 10)
-        self._floor = reduced.most_proved
         self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
         if start and start.w is not None:
             local.start_from(reduced.locate(start))
@@ -83,23 +81,23 @@ class Group:
         """
         if (local := self._local) is None:
             return
-        if self._search is None:
-            self._search = SampleSearch(local.reduced, settings)
-            self._waiting = self._search.roots(local.best.value)
+        if self._tree is None:
+            search = SampleSearch(local.reduced, settings)
+            self._tree = DepthFirst(search, search.roots(local.best.value))
+        tree = self._tree
         nodes = report(Dive([], math.inf, 0, 0.0, None))
-        while self._waiting and nodes and self.work < work:
+        while tree.waiting and nodes and self.work < work:
             cutoff = local.best.value * (1 - GAP)
-            dive = self._search.dive(self._waiting[-1], Limits(cutoff, cutoff, nodes, _DIVE_WORK))
-            self._waiting[-1:] = dive.left
-            self._floor, nodes = min(self._floor, dive.floor), report(dive)
+            dive = tree.dive(Limits(cutoff, cutoff, nodes, _DIVE_WORK))
+            nodes = report(dive)
             self.work += dive.work
             if dive.found is not None:
                 local.adopt(local.polish(dive.found))
-        least = min([self._floor, *(node.bound for node in self._waiting)])
-        self.bound = self.share * least * _SAFE
-        if not self._waiting:
+        self.bound = self.share * min(tree.bound, local.reduced.most_proved) * _SAFE
+        if not tree.waiting:
             self.close()
 
     def close(self) -> None:
         """Keep only the bound."""
-        self._local, self._search, self._waiting = None, None, []
+        self._local = None
+        self._tree = None

@@ -18,12 +18,13 @@ from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.solvers import effort
+from rampsvm.solvers.search.collaborators import Evidence
 from rampsvm.solvers.search.dive import Dive
 from rampsvm.solvers.search.groups.balance import Profiles, deal
 from rampsvm.solvers.search.groups.group import GAP, Group
 
 _FIRST_PRICES = 9  # a group that pays for so many rows is proved in milliseconds
-_FIRST_SHARE = 0.4  # of all the work, for the first groups: merging reaches their size more dearly
+_FIRST_SHARE = 0.4  # of all the work, for the first groups: merging reaches their size more slowly
 _LARGER = 1.12  # the next pool's first groups, while they are within that share
 _NARROW = 100  # features, up to which pivots are cheap
 _MOST_ROWS = 1_000  # of a pool or a group: more would slow each node, and add little
@@ -33,7 +34,7 @@ _POOLED = 6  # one fewer makes the groups a fifth larger, and about four times a
 _ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
 _CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
 _IN_HAND = 4  # groups for each further thread, since most need far less than a slice
-_SLICE = 5e7  # after which other ways to raise the bound may have their turn
+_SLICE = 5e7  # after which other strategies may have their turn
 
 
 class _Attempt(NamedTuple):
@@ -47,8 +48,9 @@ class _Attempt(NamedTuple):
 
 
 class Partition:
-    def __init__(self, control: Control, budget: float) -> None:
-        """`budget` is all the work that it may expect."""
+    def __init__(self, control: Control, evidence: Evidence, total_work: float) -> None:
+        """`total_work` is all the work that it may expect."""
+        self.evidence = evidence
         problem = self.problem = control.problem
         self.control, self.rng = control, np.random.default_rng(control.settings.seed)
         self.groups: list[Group] = []
@@ -65,7 +67,7 @@ class Partition:
         # Trusted rows can cost many prices.
         paid = min(control.incumbent.objective / price, self.rows)
         self._per_pool = max(paid / _FIRST_PRICES, 2) / len(pools)
-        self._pool_work = _FIRST_SHARE * budget / len(pools)
+        self._pool_work = _FIRST_SHARE * total_work / len(pools)
 
     def describe(self) -> dict[str, Any]:
         """An attempt that is under way is left out, and begins again."""
@@ -83,9 +85,7 @@ class Partition:
     def restore(self, saved: dict[str, Any]) -> None:
         self.work, self._per_pool = saved["work"], saved["per pool"]
         self._pools = [np.array(pool) for pool in saved["pools"]]
-        self.control.evidence.groups = self.groups = [
-            Group.closed(*each) for each in saved["groups"]
-        ]
+        self.evidence.groups = self.groups = [Group.closed(*each) for each in saved["groups"]]
         self.rng = np.random.default_rng([self.control.settings.seed, int(self.work)])
 
     @property
@@ -111,7 +111,7 @@ class Partition:
             if control.limit_reached() or not any(group.is_open for group in attempt.groups):
                 self._conclude(attempt)
                 control.raise_bound(self.proved)
-                control.evidence.groups = self.groups
+                self.evidence.groups = self.groups
                 control.notes.details["groups"] = len(self.groups)
 
     def _next_attempt(self) -> _Attempt:
@@ -191,7 +191,7 @@ class Partition:
         with self._lock:
             control.statistics.nodes += dive.nodes
             self._spend(dive.work)
-            return 0 if control.limit_reached() else 1 + control.nodes_left // 64
+            return 0 if control.limit_reached() else 1 + control.limits.nodes_left // 64
 
     def _spend(self, work: float) -> None:
         self.work, self._credit = self.work + work, self._credit - work

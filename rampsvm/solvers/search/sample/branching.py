@@ -28,12 +28,12 @@ _PAIRED_ROWS = 1_000  # all their distances take 8 MB
 
 
 def price_weights(rows: PaddedRows, unit: float) -> Floats:
-    """Each row's weight by its price, and by those of near twins, which will share its fate."""
+    """Each row's weight by its price, and by those of near rows, which will share its fate."""
     prices = np.where(np.isfinite(rows.prices), rows.prices, unit) / unit
     if len(prices) <= _PAIRED_ROWS:
         squares = rows.norms[:, None] ** 2 + rows.norms**2 - 2 * rows.columns.T @ rows.columns
-        twins = (squares < _NEAR**2 * np.median(squares[::5])) & (rows.y[:, None] == rows.y)
-        prices = np.maximum(twins @ prices, prices)
+        is_near = (squares < _NEAR**2 * np.median(squares[::5])) & (rows.y[:, None] == rows.y)
+        prices = np.maximum(is_near @ prices, prices)
     return np.clip(prices, 1e-9, 1e9) ** _PRICE_POWER
 
 
@@ -62,7 +62,7 @@ def best_row(margins: Floats, weights: Floats) -> int:
 
 
 @compiled
-def dearest_row(
+def strong_branch(
     qp: ActiveSet,
     rows: PaddedRows,
     saved: Snapshots,
@@ -72,8 +72,8 @@ def dearest_row(
     tries: int,
     room: float,
 ) -> int:
-    """Of the best few rows, the one that is dearest to keep, for its weight."""
-    dearest, highest, convex = -1, -math.inf, qp.state.value
+    """Of the best few rows, the one that costs most to keep, for its weight."""
+    chosen, highest, convex = -1, -math.inf, qp.state.value
     for _ in range(tries):
         row = best_row(margins, weights)
         if row < 0:
@@ -86,7 +86,7 @@ def dearest_row(
         if value >= room:
             return row
         score = weights[row] * max(value - convex, 0.0) ** _RISE_POWER
-        if dearest < 0 or score > highest:
-            dearest, highest = row, score
+        if chosen < 0 or score > highest:
+            chosen, highest = row, score
         weights[row] = 0.0
-    return dearest
+    return chosen

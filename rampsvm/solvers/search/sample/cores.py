@@ -8,7 +8,7 @@ less the prices of its rows given up. The node is closed if the undecided rows c
 from each of them, and with it the share ``p / P_i`` of that row's loss. No row sells more than its
 P_i, so the cores' losses add up. Require the core's rows on top of the node's, and let the solver's
 multipliers prove the *value* D. Let α be the largest on the core's rows, up to its slope, and ξ be
-their shortfalls. Then either one of them is given up, or ``g + α Σξ ≥ D``. With the *fade*
+their shortfalls. Then either one of them is given up, or ``g + α Σξ ≥ D``. With the *width*
 ``W = cap·α``, the core therefore costs at least
 
     p · min(1, (D − g) / W).
@@ -23,8 +23,8 @@ with cores whose prices sum to ``room − a``, up to rounding, and which each ha
 
 These say that they cost enough at g = a and just below g = c, and their bound is concave in
 between. Low levels take many small cores, and high levels a few large ones. Since g only grows as
-rows are kept, a node's children start from its level. The search counts each cut-off in its floor,
-so a level holds for the rest of its tree, and for no other.
+rows are kept, a node's children start from its level. The search counts each cut-off in its closed
+bound, so a level holds for the rest of its tree, and for no other.
 """
 
 import math
@@ -74,7 +74,7 @@ class CoreState(Record):
 class Cores(NamedTuple):
     price: Floats
     value: Floats
-    fade: Floats
+    width: Floats
     name: Floats
     """In the journal."""
     first: Ints
@@ -91,10 +91,10 @@ def new_cores(rows: PaddedRows, journal: Journal) -> Cores:
     n, prices = len(rows.y), rows.prices[np.isfinite(rows.prices)]
     state = CoreState.zeros()
     state.unit = np.median(prices) if prices.size else 1.0
-    price, value, fade, name, unsold = np.zeros((5, n))
+    price, value, width, name, unsold = np.zeros((5, n))
     first, members = np.zeros(n + 1, np.int64), np.zeros((_MEMBERS_PER_ROW + 1) * n, np.int64)
     return Cores(
-        price, value, fade, name, first, members, unsold, new_chooser(rows), journal, state
+        price, value, width, name, first, members, unsold, new_chooser(rows), journal, state
     )
 
 
@@ -159,15 +159,15 @@ def bound_from_cores(cores: Cores) -> float:
     """
     bound = cores.state.level
     for k in range(cores.state.count):
-        bound = max(bound, min(bound + cores.price[k], cores.value[k] - cores.fade[k]))
+        bound = max(bound, min(bound + cores.price[k], cores.value[k] - cores.width[k]))
     return bound
 
 
 @compiled
-def _is_strong(state: CoreState, value: float, fade: float) -> bool:
+def _is_strong(state: CoreState, value: float, width: float) -> bool:
     """Whether a core serves for the step from the level to the top."""
     share = (state.room - state.top) / (state.room - state.level)
-    return value >= state.level + fade and value >= state.top + share * fade
+    return value >= state.level + width and value >= state.top + share * width
 
 
 @compiled
@@ -175,10 +175,10 @@ def _drop_weak_cores(cores: Cores) -> bool:
     """Returns whether there were any."""
     before, kept, size = cores.state.count, 0, 0
     for k in range(before):
-        if _is_strong(cores.state, cores.value[k], cores.fade[k]):
+        if _is_strong(cores.state, cores.value[k], cores.width[k]):
             first, end = cores.first[k], cores.first[k + 1]
             cores.price[kept], cores.value[kept] = cores.price[k], cores.value[k]
-            cores.fade[kept], cores.first[kept] = cores.fade[k], size
+            cores.width[kept], cores.first[kept] = cores.width[k], size
             cores.name[kept] = cores.name[k]
             for member in range(first, end):
                 cores.members[size + member - first] = cores.members[member]
@@ -214,8 +214,8 @@ def _grow_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, ahead: float) -> N
     Each solve runs on beyond the top, so that the core may serve at higher levels too.
     """
     state, height, cap = cores.state, qp.state.height, 1 - rows.facts.kink
-    most_fade = 2 * state.unit + max(state.top + ahead - state.convex, 0.0)
-    slope, limit = most_fade / cap, 1.01 * state.room + (most_fade if cap > 0 else 0.0)
+    most_width = 2 * state.unit + max(state.top + ahead - state.convex, 0.0)
+    slope, limit = most_width / cap, 1.01 * state.room + (most_width if cap > 0 else 0.0)
     is_exact = False
     while qp.state.work < state.until:
         row = next_row(cores.chooser, qp, rows, qp.state.height == height)
@@ -228,12 +228,12 @@ def _grow_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, ahead: float) -> N
         else:
             optimise(qp, rows, limit)
         is_exact, value = row < 0, qp.state.value * (1 - 1e-9) - ahead
-        if value >= state.top and _is_strong(state, value, _fade(qp, rows, height)):
+        if value >= state.top and _is_strong(state, value, _width(qp, rows, height)):
             return
 
 
 @compiled
-def _fade(qp: ActiveSet, rows: PaddedRows, height: int) -> float:
+def _width(qp: ActiveSet, rows: PaddedRows, height: int) -> float:
     """What an α has beyond its slope is the wall's, which holds unless the row is given up."""
     largest = 0.0
     for p in range(height, qp.state.height):
@@ -244,10 +244,10 @@ def _fade(qp: ActiveSet, rows: PaddedRows, height: int) -> float:
 @compiled
 def _record_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> bool:
     """Make a core of the rows above `height` that carry a multiplier, if it is proved strong."""
-    k, value, fade = cores.state.count, certified_value(qp, rows), _fade(qp, rows, height)
+    k, value, width = cores.state.count, certified_value(qp, rows), _width(qp, rows, height)
     first = end = cores.first[k]
     is_full = k == len(cores.price) or first > _MEMBERS_PER_ROW * len(rows.y)
-    if is_full or not has_room(cores.journal) or not _is_strong(cores.state, value, fade):
+    if is_full or not has_room(cores.journal) or not _is_strong(cores.state, value, width):
         return False
     price = math.inf
     for p in range(height, qp.state.height):
@@ -260,7 +260,7 @@ def _record_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> 
         cores.unsold[cores.members[member]] -= price
     for p in range(height, qp.state.height):
         _offer_if_unsold(rows, cores, qp.constraints.row[p])
-    cores.price[k], cores.value[k], cores.fade[k], cores.first[k + 1] = price, value, fade, end
+    cores.price[k], cores.value[k], cores.width[k], cores.first[k + 1] = price, value, width, end
     cores.state.count = k + 1
     journal = cores.journal
     if is_kept(journal):

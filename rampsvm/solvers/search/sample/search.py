@@ -50,7 +50,12 @@ from rampsvm.solvers.search.journal import (
     note_multipliers,
 )
 from rampsvm.solvers.search.sample.activity import learn
-from rampsvm.solvers.search.sample.branching import best_row, dearest_row, price_weights, weigh_rows
+from rampsvm.solvers.search.sample.branching import (
+    best_row,
+    price_weights,
+    strong_branch,
+    weigh_rows,
+)
 from rampsvm.solvers.search.sample.cores import Cores, bound_from_cores, new_cores, raise_level
 
 _LOOKAHEAD = 3  # each try costs a solve, and the gain is small
@@ -71,7 +76,7 @@ class Stack(NamedTuple):
     row: Ints
     bound: Floats
     paid: Floats
-    spent: Floats
+    outliers: Floats
     level: Floats
     activity: Singles
 
@@ -93,7 +98,7 @@ class SampleSearch:
     name = "sample"
 
     def __init__(
-        self, reduced: Reduced, settings: Settings, twin: object = None, journal: bool = False
+        self, reduced: Reduced, settings: Settings, other: object = None, journal: bool = False
     ) -> None:
         self.rows = rows_of(reduced)
         n, d = reduced.X.shape
@@ -148,13 +153,13 @@ def _dive(
 ) -> None:
     """Search depth first below a node, until it is done or a limit is reached."""
     dive, activity, n = scratch.dive, cores.chooser.activity, len(rows.y)
-    paid, spent = _replay(qp, rows, decisions, dive.cutoff)
+    paid, outliers = _replay(qp, rows, decisions, dive.cutoff)
     qp.state.work = 0.0
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         k = dive.depth
         if k == len(stack.row) or ends_the_dive(cores.journal):
             return
-        if spent > rows.facts.budget:
+        if outliers > rows.facts.max_outliers:
             row, dive.bound = -1, math.inf
         else:
             row = _visit(qp, rows, stack.saved, cores, scratch, paid)
@@ -165,12 +170,12 @@ def _dive(
         dive.work = qp.state.work
         if row >= 0:
             stack.row[k], stack.bound[k], stack.paid[k] = row, dive.bound, paid + rows.prices[row]
-            stack.spent[k] = spent + rows.tallies[row]
+            stack.outliers[k] = outliers + rows.counts[row]
             stack.level[k], dive.depth = cores.state.level, k + 1
             copy(stack.activity[k], activity, n)
             keep(qp, rows, row)
             continue
-        dive.floor = min(dive.floor, dive.bound)
+        dive.closed_bound = min(dive.closed_bound, dive.bound)
         if k == 0:
             dive.open = False
             return
@@ -179,22 +184,22 @@ def _dive(
         copy(activity, stack.activity[k], n)
         give_up(qp, rows, stack.row[k])
         dive.bound, cores.state.level = stack.bound[k], stack.level[k]
-        paid, spent = stack.paid[k], stack.spent[k]
+        paid, outliers = stack.paid[k], stack.outliers[k]
 
 
 @compiled
 def _replay(qp: ActiveSet, rows: PaddedRows, decisions: Ints, cutoff: float) -> tuple[float, float]:
-    """Set the solver up for a node. Returns the prices and the tallies of its rows given up."""
+    """Set the solver up for a node. Returns the prices and the counts of its rows given up."""
     clear(qp)
-    paid = spent = 0.0
+    paid = outliers = 0.0
     for code in decisions:
         if code >= 0:
             keep(qp, rows, code)
         else:
             give_up(qp, rows, ~code)
-            paid, spent = paid + rows.prices[~code], spent + rows.tallies[~code]
+            paid, outliers = paid + rows.prices[~code], outliers + rows.counts[~code]
     optimise(qp, rows, cutoff - paid)
-    return paid, spent
+    return paid, outliers
 
 
 @compiled
@@ -203,7 +208,7 @@ def _visit(
 ) -> int:
     """Raise ``dive.bound`` for the solver's node. Returns the row to branch on, or −1 to close it.
 
-    Closing is always safe, because the caller then counts the node's bound in the floor.
+    Closing is always safe, because the caller then counts the node's bound in the closed bound.
     """
     dive, state, rounding = scratch.dive, cores.state, rows.facts.rounding
     # One rounding is the cores' slack. The others cover the sums of prices here and there.
@@ -223,7 +228,7 @@ def _visit(
         return -1
     save(qp, saved, dive.depth)
     if dive.cores:
-        dive.floor = min(dive.floor, dive.cutoff)  # for the models below the level
+        dive.closed_bound = min(dive.closed_bound, dive.cutoff)  # for the models below the level
         if raise_level(qp, rows, saved, dive.depth, cores):
             dive.bound = dive.cutoff
             return -1
@@ -235,7 +240,7 @@ def _visit(
         restore(qp, saved, dive.depth)
         weigh_rows(qp, cores, scratch.priorities, scratch.weights)
     margins, weights = scratch.margins, scratch.weights
-    return dearest_row(qp, rows, saved, dive.depth, margins, weights, dive.tries, state.room)
+    return strong_branch(qp, rows, saved, dive.depth, margins, weights, dive.tries, state.room)
 
 
 @compiled

@@ -101,12 +101,12 @@ def _damp(minorant: Minorant) -> float:
     rows, promise = minorant.rows, np.float32(0)
     for i in range(minorant.state.rows):
         beta, top, share = rows.beta[i], rows.top[i], rows.share[i]
-        natural, pull = rows.stride[i] / rows.spread[i], abs(rows.gradient[i])
+        natural, linear = rows.stride[i] / rows.spread[i], abs(rows.gradient[i])
         room = min(top - beta, beta + _RISE * natural) if rows.gradient[i] > 0 else beta
         scale = beta + _LEAST_BETA * min(top, natural)
         bend = rows.spread[i] * (_BEND * min(share, np.float32(1) - share) + _LEAST_BEND)
-        rows.weight[i] = room * scale / (pull * scale + bend * room + np.float32(1e-30))
-        promise += room * pull
+        rows.weight[i] = room * scale / (linear * scale + bend * room + np.float32(1e-30))
+        promise += room * linear
     return float(promise)
 
 

@@ -21,15 +21,15 @@ _MOST_ROWS = 1 << 17  # beyond, the rounding of their sum grows too large
 _MOST_TERMS = 1 << 26  # corners times rows, which makes a scan of a few milliseconds
 _LEAST_BENT = 3  # with fewer rows across their kinks, the convex envelopes lose next to nothing
 _WIDE = 1e-3  # of a margin's terms. In a narrower range, only exact multipliers close a box
-_LEAST_BLAME = np.float32(0.4)  # in prices over the row's spread, so that every bent row counts
+_LEAST_ERROR = np.float32(0.4)  # in prices over the row's spread, so that every bent row counts
 _LEANING = 0.3  # a side counts less if the low corners are all at one of its ends
-_PENALTY_BLAME = 0.5  # the most by which a tangent at the centre is below ½ z²
+_PENALTY_ERROR = 0.5  # the most by which a tangent at the centre is below ½ z²
 
 
 class Corners(NamedTuple):
     minorant: Minorant
     ascent: Ascent
-    inherited: Singles
+    stacked: Singles
     """The rows' multipliers, for each box that is still to come. Empty if corners are not used."""
 
 
@@ -37,24 +37,24 @@ def new_corners(table: MarginTable, depth: int, wanted: bool) -> Corners:
     size, count = table.A.shape
     if not (wanted and size >= 2 and count <= _MOST_ROWS and count << size <= _MOST_TERMS):
         size, count, depth = 2, 1, 0
-    inherited = np.zeros((depth, count), np.float32)
-    return Corners(new_minorant(size, count), new_ascent(size), inherited)
+    stacked = np.zeros((depth, count), np.float32)
+    return Corners(new_minorant(size, count), new_ascent(size), stacked)
 
 
 @inlined
 def suits(corners: Corners, table: MarginTable, box: Box) -> bool:
     """Whether the box is large enough for this bound to be the better one."""
     bent, wide = 0, _WIDE / table.facts.rounding
-    for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
+    for i in range(int(box.scalars[UNSETTLED]) if len(corners.stacked) else 0):
         is_wide = table.high[i] - table.low[i] > wide * table.error[i]
-        bent += _is_bent(table, i) & is_wide & (table.tally[i] == 0)
+        bent += _is_bent(table, i) & is_wide & (table.counts[i] == 0)
     return bent >= _LEAST_BENT
 
 
 @inlined
 def _is_bent(table: MarginTable, i: int) -> bool:
     """Whether the row's loss is not convex over the box, as a constraint's in effect is."""
-    return (table.low[i] < table.kink[i]) & (table.price[i] < table.facts.forbidding)
+    return (table.low[i] < table.kink[i]) & (table.price[i] < table.facts.infeasible_cost)
 
 
 @vectorised
@@ -80,24 +80,24 @@ def bound_by_corners(
 
 
 @vectorised
-def blame_sides(corners: Corners, table: MarginTable, box: Box, blame: Floats) -> None:
+def measure_sides(corners: Corners, table: MarginTable, box: Box, errors: Floats) -> None:
     """How much of the minorant's error each side's width causes, as a share of the cut-off."""
     minorant, rows, width = corners.minorant, corners.minorant.rows, corners.minorant.state.rows
     for i in range(int(box.scalars[UNSETTLED])):  # the padding's weights are already 0
-        least = _LEAST_BLAME * min(rows.top[i], rows.price[i] / rows.spread[i])
+        least = _LEAST_ERROR * min(rows.top[i], rows.price[i] / rows.spread[i])
         is_bent = _is_bent(table, i)
         rows.weight[i] = (rows.beta[i] + least) / rows.spread[i] if is_bent else np.float32(0)
-    for j in range(len(blame)):
+    for j in range(len(errors)):
         edge = minorant.edges[j]
         for at in range(0, width, SINGLES):
             store(rows.scratch, at, load(rows.weight, at) * load(edge, at))
-        blame[j] = single_dot(rows.scratch, edge, width)
-        blame[j] *= 1 - _LEANING * corners.ascent.mean[j] ** 2
-        blame[j] += _PENALTY_BLAME * minorant.curvature[j]
+        errors[j] = single_dot(rows.scratch, edge, width)
+        errors[j] *= 1 - _LEANING * corners.ascent.mean[j] ** 2
+        errors[j] += _PENALTY_ERROR * minorant.curvature[j]
 
 
 @compiled
-def cut_slabs(values: Floats, box: Box, blame: Floats) -> float:
+def cut_slabs(values: Floats, box: Box, errors: Floats) -> float:
     """Cut away what the corners' values put above the cut-off. Returns the share of volume left.
 
     A concave function lies above its chord along each edge. So a slab next to a face can go if
@@ -110,7 +110,7 @@ def cut_slabs(values: Floats, box: Box, blame: Floats) -> float:
         box.lower[j] = max(lower, lower + (upper - lower) * _slab(values, 1 << j, 0) - slip)
         box.upper[j] = min(upper, upper - (upper - lower) * _slab(values, 1 << j, 1 << j) + slip)
         left = (box.upper[j] - box.lower[j]) / (upper - lower)
-        volume, blame[j] = volume * left, blame[j] * left * left
+        volume, errors[j] = volume * left, errors[j] * left * left
     return volume
 
 
@@ -129,13 +129,13 @@ def _slab(values: Floats, bit: int, face: int) -> float:
 
 
 @inlined
-def bequeath(corners: Corners, table: MarginTable, box: Box, depth: int) -> None:
+def push_multipliers(corners: Corners, table: MarginTable, box: Box, depth: int) -> None:
     """Keep the multipliers for the box that goes on the stack at this depth."""
-    for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
-        corners.inherited[depth, int(table.number[i])] = table.multiplier[i]
+    for i in range(int(box.scalars[UNSETTLED]) if len(corners.stacked) else 0):
+        corners.stacked[depth, int(table.number[i])] = table.multiplier[i]
 
 
 @inlined
-def inherit(corners: Corners, table: MarginTable, box: Box, depth: int) -> None:
-    for i in range(int(box.scalars[UNSETTLED]) if len(corners.inherited) else 0):
-        table.multiplier[i] = corners.inherited[depth, int(table.number[i])]
+def pop_multipliers(corners: Corners, table: MarginTable, box: Box, depth: int) -> None:
+    for i in range(int(box.scalars[UNSETTLED]) if len(corners.stacked) else 0):
+        table.multiplier[i] = corners.stacked[depth, int(table.number[i])]

@@ -117,10 +117,10 @@ def _state_rest(
     constant, size = relaxation.state.constant, abs(relaxation.state.constant)
     for j in range(len(box.theta)):
         middle, half = (box.lower[j] + box.upper[j]) / 2, (box.upper[j] - box.lower[j]) / 2
-        ridge, pull, far = relaxation.ridge[j], relaxation.pull[j], abs(middle) + half
-        constant += (ridge * middle / 2 - pull) * middle
-        size += (2 * ridge * far + abs(pull)) * far
-        minorant.slope[j] = (ridge * middle - pull) * half / cutoff
+        ridge, linear, far = relaxation.ridge[j], relaxation.linear[j], abs(middle) + half
+        constant += (ridge * middle / 2 - linear) * middle
+        size += (2 * ridge * far + abs(linear)) * far
+        minorant.slope[j] = (ridge * middle - linear) * half / cutoff
         minorant.curvature[j] = ridge * half * half / cutoff
         minorant.tangent[j] = within_cube((box.theta[j] - middle) / half)
     minorant.state.constant, minorant.state.allowance = constant / cutoff, rounding * size / cutoff

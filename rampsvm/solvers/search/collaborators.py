@@ -1,29 +1,14 @@
-"""What a solver hands to the result, the proof and the checkpoint, and is handed by a cluster."""
+"""What a search is handed besides its problem: its links to a proof, a checkpoint and a cluster."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.solvers.search.remote import Cluster
 
 SearchState = dict[str, Any]
 """Numbers, texts, lists and arrays, as a checkpoint stores them."""
-
-
-@dataclass
-class Notes:
-    """For the user, in the result. No decision depends on these."""
-
-    message: str | None = None
-    """Why the result is not optimal."""
-    warnings: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-    given: dict[str, Any] = field(default_factory=dict)
-    """What a general solver was given."""
-    solver_version: str | None = None
-    """That of a general solver."""
-    proof: str | None = None
-    """The path of the proof file."""
 
 
 class BoundedGroup(Protocol):
@@ -38,10 +23,8 @@ class BoundedGroup(Protocol):
 
 @dataclass
 class Evidence:
-    """How the bound was found, so that a proof can follow the same way."""
+    """How the bound was found, so that a proof can find it in the same way."""
 
-    search: str | None = None
-    """The name of the search that ran last."""
     groups: Sequence[BoundedGroup] = ()
     multipliers: Floats | None = None
     """A convex solver's α."""
@@ -52,7 +35,7 @@ class Resumption:
     """Where a search and a checkpoint meet. Without a checkpoint, it does nothing."""
 
     saved: SearchState = field(default_factory=dict)
-    """What the search of an earlier run said of itself."""
+    """The state in which an earlier run left its search."""
     describe: Callable[[], SearchState] | None = None
     """Set by the search that is running."""
     at_rest: Callable[[], None] = lambda: None
@@ -70,8 +53,8 @@ class Resumption:
         return self.saved if self.describe is None else self.describe()
 
 
-class Workers(Protocol):
-    """A cluster that shares the tree."""
-
-    @property
-    def slots(self) -> int: ...
+@dataclass(frozen=True)
+class Collaborators:
+    evidence: Evidence = field(default_factory=Evidence)
+    resumption: Resumption = field(default_factory=Resumption)
+    cluster: Cluster | None = None

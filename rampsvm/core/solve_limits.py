@@ -1,0 +1,59 @@
+"""When a solve has to stop."""
+
+import math
+
+from rampsvm.core.result import Status
+from rampsvm.core.statistics import Statistics
+
+ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
+
+
+class SolveLimits:
+    """Limits on the seconds, nodes and work of one run. Infinity stands for none."""
+
+    def __init__(
+        self,
+        spent: Statistics,
+        seconds: float | None = None,
+        nodes: int | None = None,
+        work: float = math.inf,
+    ) -> None:
+        self._spent = spent
+        self.seconds = math.inf if seconds is None else seconds
+        self.nodes = ALL_NODES if nodes is None else min(nodes, ALL_NODES)
+        self.work = work
+        self.interrupted = False
+        """Set by Ctrl-C, or by the user's callback."""
+        self.solvers_own: Status | None = None
+        """Set when a solver stops at a limit of its own, such as one among its options."""
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.seconds - self._spent.seconds, 0.0)
+
+    @property
+    def nodes_left(self) -> int:
+        if self.nodes == ALL_NODES:
+            return ALL_NODES
+        in_this_run = self._spent.nodes - self._spent.earlier.nodes
+        return max(self.nodes - in_this_run, 0)
+
+    @property
+    def work_left(self) -> float:
+        return self.work - self._spent.work
+
+    @property
+    def is_time_up(self) -> bool:
+        return self.interrupted or self.seconds_left == 0
+
+    def reached(self) -> Status | None:
+        """The limit that ends a search now, if any."""
+        if self.is_time_up:
+            return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
+        if self.solvers_own:
+            return self.solvers_own
+        if self._spent.work >= self.work:
+            return Status.HEURISTIC
+        if self.nodes_left == 0:
+            return Status.NODE_LIMIT
+        return None
