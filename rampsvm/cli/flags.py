@@ -63,9 +63,9 @@ def _keywords(name: str, option: Option) -> dict[str, Any]:
         case kinds.NumberOrWord():
             keywords["type"] = number_or_word
         case kinds.Words():
-            keywords |= {"default": (), "multiple": True, "callback": _joined}
+            keywords |= {"multiple": True, "callback": _joined}
         case kinds.Pairs():
-            keywords |= {"default": (), "multiple": True, "callback": _pairs}
+            keywords |= {"default": None, "multiple": True, "callback": _pairs}
         case kinds.ClassWeights():
             keywords["callback"] = _class_weights
         case kinds.ConstraintTable():

@@ -52,8 +52,8 @@ class Control:
     def offer(self, model: Model, tolerance: float = 0.0, at_least: float = -math.inf) -> bool:
         """Returns whether the model is the new incumbent.
 
-        It may be worse than the last by the relative `tolerance`. Its objective counts as
-        `at_least` or more, for a user's own constraints that make it cost more than its loss.
+        It may be worse than the last by the relative `tolerance`. The objective recorded is at
+        least `at_least`: a constraint added to a Pyomo model can force a row to pay its cap.
         """
         is_kept = self.incumbent.offer(model, tolerance, at_least)
         if is_kept:

@@ -147,7 +147,7 @@ class Problem(Objective):
             )
 
     def _costs(self) -> Floats:
-        """Each row's C_i, as the solvers take it: for a ramp of slope 3, three times as much."""
+        """Each row's C_i. Solvers assume a slope of 1, so any other is made a part of the cost."""
         return self.C * self.loss.scale * self.weights
 
     def _check_kernel(self) -> None:

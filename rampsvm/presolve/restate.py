@@ -58,11 +58,12 @@ def used_features(problem: Problem) -> Ints:
 def presolve(problem: Problem, ceiling: float = math.inf, l1_reduction: float = 0.0) -> Reduced:
     """The problem as the searches see it.
 
-    The restatement holds for the models whose objective is at most `ceiling`. That must be finite
-    for a variant, whose rows rest on the limit that it puts on w.
+    Variants become extra rows. Building those needs a bound on ``‖w‖``, which follows from an
+    objective of at most `ceiling`. So for a variant the ceiling must be finite, and the result
+    holds only for the models below it.
 
-    The searches need a strictly convex penalty. So under the l1 norm a tiny ``½ρ‖w‖²`` is added,
-    and the l1 weight is lowered by the share `l1_reduction`, which keeps the sum a lower bound.
+    The searches need a strictly convex penalty. So the l1 norm becomes
+    ``(1 − l1_reduction) ‖w‖₁ + ½ρ‖w‖²``, with a ρ so small that this never exceeds ``‖w‖₁``.
     """
     columns = used_features(problem)
     samples, sample_of_row, sites = merge_rows(problem, columns)
@@ -110,7 +111,7 @@ def _centre(problem: Problem, X: Floats) -> Floats:
 
 
 def _with_targets_scaled(frame: Coordinates, problem: Problem, samples: Rows) -> Coordinates:
-    """A regression's targets are centred, and scaled to the size of a classifier's margins."""
+    """Centre a regression's targets, and scale them by a power of 2 to a spread near 2."""
     offset = float(np.median(samples.y)) if problem.bias == "free" else 0.0
     return replace(frame, offset=offset, gain=2 / power_of_two(problem.unit))
 
@@ -121,20 +122,21 @@ def _centred_constraints(
     """The linear constraints as rows, shifted as the samples are."""
     longest_w = ceiling if problem.norm == "l1" else math.sqrt(2 * ceiling)
     largest_b = math.inf
-    if cannot_give_up_a_side(problem, ceiling):
+    if cannot_give_up_a_side(problem, ceiling):  # or else nothing bounds b
         largest_b = _largest_b(problem, frame, of_data, longest_w)
     rows = constraint_rows(problem, longest_w, largest_b, frame.offset)
     if problem.bias == "penalized":
-        columns = np.append(columns, -1)
+        columns = np.append(columns, -1)  # a penalised b is one more weight
     return rows._replace(X=rows.X[:, columns] - np.outer(rows.units, frame.centre))
 
 
 def _largest_b(
     problem: Problem, frame: Coordinates, of_data: list[Rows], longest_w: float
 ) -> float:
-    """Twice the ``|b|`` beyond which all the rows of one side lie past their kink.
+    """A bound on ``|b|``, doubled to leave room for rounding.
 
-    That is ``largest target + height + 1 + ‖x‖ ‖w‖``, for the longest row x and the longest w.
+    With a larger b, a whole class, or every row of a regression, would pay the cap. The bound
+    is ``largest target + height + 1 + ‖x‖ ‖w‖``, for the longest row x and the longest w.
     """
     longest_row = math.sqrt(squared_norms(of_data[0].X).max()) + float(np.linalg.norm(frame.centre))
     largest_target = max(np.abs(rows.targets).max() for rows in of_data) + abs(frame.offset)

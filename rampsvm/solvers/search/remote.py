@@ -19,7 +19,7 @@ from rampsvm.solvers.search.dive import DepthFirst, Dive, Limits, Node, Search
 
 TASK_WORK = 4e8  # some tens of times what a task costs the coordinator and the scheduler
 _SLOTS_SERVED = 8
-TASKS_A_SLOT = 2  # so that the next is there when one ends
+TASKS_IN_FLIGHT = 2  # for each slot, so that the next is there when one ends
 _DIVE_WORK = 2e7
 _POLL_SECONDS = 0.2
 

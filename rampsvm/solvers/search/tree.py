@@ -15,13 +15,13 @@ from rampsvm.core.control import Control
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
 from rampsvm.solvers.search.pool import Pool
-from rampsvm.solvers.search.remote import TASK_WORK, TASKS_A_SLOT, Cluster, task_work
+from rampsvm.solvers.search.remote import TASK_WORK, TASKS_IN_FLIGHT, Cluster, task_work
 
 _DIVE_WORK = 3e6  # a few milliseconds, which dwarfs Python's overhead for each dive
 _LONGEST_DIVE = 2e7  # threads share nodes, and the clock is read, only between dives
-_DIVES = 500  # as a tree outgrows so many dives they lengthen, to spend less time in Python
-_NODE_SHARE = 16  # a dive may take one in so many of its thread's nodes, under a node limit
-_TASKS_A_CALL = 12  # for each slot in one call of `grow`, at whose end it idles for half a task
+_DIVES = 500  # a dive gets a 500th of the tree's work so far, between the two lengths above
+_NODE_SHARE = 16  # under a node limit, a dive may use a 16th of its thread's remaining nodes
+_TASKS_A_CALL = 12  # of `grow`, for each slot. A slot idles for half a task when the call ends
 _NODES_A_TASK = 200
 
 
@@ -105,7 +105,7 @@ class Tree:
         self._remote = self.cluster if self.work > TASK_WORK / 2 else None
         if self._remote:
             slots = self._remote.slots
-            threads = TASKS_A_SLOT * slots
+            threads = TASKS_IN_FLIGHT * slots
             work = max(work, min(self.work, _TASKS_A_CALL * slots * task_work(slots)))
         until = self.work + work
         self._threads = threads
@@ -167,7 +167,8 @@ class Tree:
 
     def _limits(self, until: float) -> Limits:
         best, gap = self.heuristic.value, self.control.target_gap
-        least_gain = min(gap / 20, 1e-6)  # for which a dive is ended, to report its model
+        # A dive returns early if it beats the incumbent by this share, so that all threads gain.
+        least_gain = min(gap / 20, 1e-6)
         return Limits(
             cutoff=min(best * (1 - gap), self.ceiling),
             wanted=best * (1 - least_gain),
@@ -186,7 +187,7 @@ class Tree:
         """Until there are nodes for all slots, a task is short and only makes more."""
         if len(self._pool) <= self._threads:
             return TASK_WORK / 10
-        return task_work(self._threads // TASKS_A_SLOT)
+        return task_work(self._threads // TASKS_IN_FLIGHT)
 
     def _hand_in(self, thread: int, dive: Dive) -> None:
         with self._changed:
