@@ -1,6 +1,5 @@
 """`solve`: picks a solver that can take the problem, runs it, and concludes."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +8,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rampsvm.api.choice import choose_solver, ignored_options
 from rampsvm.core import inputs
@@ -25,6 +23,7 @@ from rampsvm.core.settings import Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
 from rampsvm.presolve.restate import used_features
+from rampsvm.runtime.blas import blas_threads
 from rampsvm.runtime.interrupts import catching_interrupts
 from rampsvm.runtime.stopping import Stopped, stoppable
 from rampsvm.solvers.mip.general import GeneralSolver
@@ -194,17 +193,12 @@ def controlled(
     work_limit: float = math.inf,
 ) -> Iterator[Control]:
     """A running clock, with Ctrl-C caught and BLAS held to the threads asked for."""
-    with _thread_pools().limit(limits=settings.threads):
+    with blas_threads(settings.threads):
         control = Control(problem, settings, progress, work_limit)
         has_checkpoint = settings.checkpoint is not None
         catching = catching_interrupts(control.limits, termination=has_checkpoint)
         with catching, stoppable(control.should_stop, settings.threads):
             yield control
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def offer_first_models(control: Control, start: Model | None) -> None:

@@ -9,6 +9,7 @@ import click
 from rampsvm.cli.audit import audit
 from rampsvm.cli.bench import bench
 from rampsvm.cli.check import check
+from rampsvm.cli.compile import compile_all
 from rampsvm.cli.export import export
 from rampsvm.cli.fit import fit
 from rampsvm.cli.generate import generate
@@ -42,7 +43,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        *(solve, solvers, export, generate),
+        *(solve, solvers, export, generate, compile_all),
         *(fit, predict, audit, plot),
         *(bench, report, verify, check),
     ],

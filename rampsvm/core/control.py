@@ -35,7 +35,7 @@ class Control:
         self.start: Model | None = None
         """The model that the user gave to start from."""
 
-        self.incumbent = Incumbent(problem)
+        self.incumbent = Incumbent(problem, settings.gap)
         self.statistics = Statistics()
         self.limits = SolveLimits(
             self.statistics, settings.time_limit, settings.node_limit, work_limit
@@ -62,8 +62,7 @@ class Control:
 
     def offer_constants(self) -> None:
         """Offer the models with w = 0, so that an early stop still has an answer."""
-        for model in self.problem.constant_models():
-            self.offer(model)
+        self.offer(min(self.problem.constant_models(), key=self.problem.objective))
 
     @property
     def bound(self) -> float:

@@ -19,7 +19,8 @@ def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
 def check_number(
     name: str, value: Any, *, above: float = -math.inf, at_least: float = -math.inf
 ) -> None:
-    if not isinstance(value, Real) or not abs(value) <= sys.float_info.max:  # type: ignore[operator]
+    is_real = isinstance(value, float | Real)  # the first test is much the quicker
+    if not is_real or not abs(value) <= sys.float_info.max:
         raise InputError(f"{name} must be a finite number; got {value!r}")
     if float(value) <= above:
         raise InputError(f"{name} must be above {above:g}; got {value}")
@@ -28,7 +29,7 @@ def check_number(
 
 
 def check_count(name: str, value: Any, at_least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < at_least:
+    if not isinstance(value, int | Integral) or int(value) < at_least:
         raise InputError(f"{name} must be a whole number, at least {at_least}; got {value!r}")
 
 

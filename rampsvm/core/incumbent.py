@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rampsvm.core.model import Model
+from rampsvm.core.model import Model, Valuation
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import Floats
 
@@ -15,8 +15,9 @@ class Incumbent:
     So no solver's opinion of its objective reaches a result.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, gap: float) -> None:
         self._problem = problem
+        self._gap = gap
         self.model: Model | None = None
         self.scores: Floats = np.zeros(problem.n)
         self.objective = math.inf
@@ -29,11 +30,10 @@ class Incumbent:
         problem = self._problem
         model = problem.mended(model)
         scores = problem.scores(model)
-        if not self._is_beaten_by(problem.objective(model, scores), tolerance):
-            return False  # the quick value is enough to turn most models away
-
         value = problem.value(model, scores)
-        if not value.is_sharp and not problem.loss.regression:
+        if not self._is_beaten_by(value.computed, tolerance):
+            return False
+        if self._may_gain_by_stepping_clear(model, value):
             # At a large C, rounding on the margin can cost more than stepping clear of it.
             clear = problem.meet_margins(model, within=0.0, scores=scores)
             clear_scores = problem.scores(clear)
@@ -48,6 +48,12 @@ class Incumbent:
         self.scores = scores
         self.objective = objective
         return True
+
+    def _may_gain_by_stepping_clear(self, model: Model, value: Valuation) -> bool:
+        """The gain is at most the rounding. With a kernel it takes a pass over the Gram matrix."""
+        if value.is_sharp or self._problem.loss.regression:
+            return False
+        return model.w is not None or value.most > value.computed * (1 + self._gap / 1000)
 
     def _is_beaten_by(self, objective: float, tolerance: float) -> bool:
         return objective - tolerance * abs(objective) < self.objective

@@ -72,7 +72,7 @@ class Loss(ABC):
     def values(self, y: Floats, scores: Floats, trusted: Bools | None = None) -> Floats:
         """As `of_rows`, but trusted rows pay their whole shortfall."""
         losses = self.of_rows(y, scores)
-        if trusted is None or not trusted.any():
+        if trusted is None or not np.count_nonzero(trusted):
             return losses
         return np.where(trusted, self.scale * np.maximum(self.shortfall(y, scores), 0), losses)
 
@@ -114,13 +114,15 @@ class CappedLoss(Loss):
             name, cap = "step", self.cap
         else:
             name, cap = "ramp-regression" if self.regression else "ramp", self.width
+        if name == self.name:
+            return self
         loss: CappedLoss = options.LOSSES[name](cap=cap, epsilon=self.epsilon, sigma=self.sigma)
         return loss
 
     def shortfall(self, y: Floats, scores: Floats) -> Floats:
         if self.regression:
             return np.abs(y - scores) - self.epsilon
-        return super().shortfall(y, scores)
+        return 1 - y * scores
 
     def of_rows(self, y: Floats, scores: Floats) -> Floats:
         if self.jumps:

@@ -30,7 +30,8 @@ class Model:
 
     @property
     def is_constant(self) -> bool:
-        return not np.any(self.coef if self.w is None else self.w)
+        weights = self.coef if self.w is None else self.w
+        return weights is None or not np.count_nonzero(weights)
 
     def on_columns(self, columns: Ints) -> "Model":
         """The model for `Problem.with_columns`. A kernel's model has no columns, and stays."""

@@ -126,6 +126,10 @@ class Objective(Gram):
             most = math.inf
         return Valuation(least, computed, most)
 
+    @property
+    def _has_idle_rows(self) -> bool:
+        return int(np.count_nonzero(self.weights)) < self.n
+
     def _losses(self, scores: Floats) -> Floats:
         return self.loss.values(self.y, scores, self.trusted)
 
@@ -141,7 +145,8 @@ class Objective(Gram):
     def _total(self, penalty: float, losses: Floats) -> float:
         if math.isinf(penalty):
             return math.inf
-        losses = np.where(self.weights > 0, losses, 0.0)
+        if self._has_idle_rows:  # whose loss may be infinite
+            losses = np.where(self.weights > 0, losses, 0.0)
         if self.loss.budget is None:
             return penalty + self.C * float(self.weights @ losses)
         slack = self.weights @ np.maximum(losses - _BUDGET_TOLERANCE, 0)

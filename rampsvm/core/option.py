@@ -131,6 +131,7 @@ class Option:
     """Whether None may be given, though it is not the default."""
 
     def read(self, name: str, value: Any) -> Any:
-        if value is None and (self.default is None or self.allows_none):
-            return None
+        is_default = value is self.default and not isinstance(value, dict)  # a dict is copied
+        if is_default or (value is None and self.allows_none):
+            return value
         return self.kind.read(name, value)

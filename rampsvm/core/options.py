@@ -3,6 +3,7 @@
 This module imports no library, so that ``--help`` is instant.
 """
 
+import functools
 import pkgutil
 import re
 from collections.abc import Mapping
@@ -24,6 +25,10 @@ class Folder:
 
     def __getitem__(self, name: str) -> Any:
         check_choice(self.kind, name, self.names)
+        return self._load(name)
+
+    @functools.cache  # noqa: B019 (the folders live as long as the program)
+    def _load(self, name: str) -> Any:
         module = import_module(f"rampsvm.{self.package}.{name.replace('-', '_')}")
         for each in vars(module).values():
             is_defined_here = isinstance(each, type) and each.__module__ == module.__name__

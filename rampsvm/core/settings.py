@@ -3,6 +3,7 @@
 Each setting is declared here once. Its flag, its key in a plan and its place in a record follow.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Flag, auto
@@ -124,6 +125,9 @@ class Settings:
         """From a function's arguments, of which those that are not settings are passed over."""
         return Settings(**{name: given[name] for name in SETTINGS if name in given}, **more)
 
+    def to_record(self) -> dict[str, Any]:
+        return vars(self) | {"solver_options": dict(self.solver_options)}
+
     def changed(self, trait: Trait) -> list[str]:
         """The settings with this trait that differ from their defaults."""
         names = settings_with(trait)
@@ -136,5 +140,6 @@ class Settings:
 SETTINGS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 
 
-def settings_with(trait: Trait) -> list[str]:
-    return [each.name for each in fields(Settings) if trait in each.metadata["traits"]]
+@functools.cache
+def settings_with(trait: Trait) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(Settings) if trait in each.metadata["traits"])

@@ -1,7 +1,6 @@
 """Turns the state of a finished solve into its result. The only place that says "optimal"."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def conclude(control: Control, solver: str, unproved_status: Status | None = Non
         phases=control.statistics.phases,
         trace=control.statistics.trace,
         problem=problem.options(),
-        settings=asdict(settings),
+        settings=settings.to_record(),
         data_hash=problem.data_hash(),
         proof=control.notes.proof,
         solver_version=control.notes.solver_version or f"rampsvm {VERSION}",

@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.core.options import LOSSES
-from rampsvm.core.result import Result
 from rampsvm.core.settings import Settings
 from rampsvm.learn.folds import Fold, Folds, usable
 from rampsvm.learn.held_out import FoldScores, HeldOut, Moments
 from rampsvm.learn.targets import target_scale
-from rampsvm.learn.training import Task, train
+from rampsvm.learn.training import Task, train_along
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats
 
@@ -112,12 +111,10 @@ def _path(Cs: Floats, settings: Settings, work: tuple[Task, Fold]) -> list[FoldS
     task, (fit, held) = work
     part, X = _training_part(task, (fit, held)), task.features(held, fit)
     own_rows = part.X[part.weights > 0]
-    found, starts = [], list[Result | None]()
-    for C in Cs:
-        function, starts, _, _ = train(part.but(C=C), settings, _EFFORT, starts)
-        moments = Moments.of(function.pair_scores(own_rows))
-        found.append(FoldScores(held, function.pair_scores(X), moments))
-    return found
+    return [
+        FoldScores(held, function.pair_scores(X), Moments.of(function.pair_scores(own_rows)))
+        for function in train_along(part, Cs, settings, _EFFORT)
+    ]
 
 
 def _hinge_path(Cs: Floats, work: tuple[Task, Fold]) -> list[FoldScores]:

@@ -15,6 +15,7 @@ from rampsvm.core import inputs
 from rampsvm.core.errors import InputError, check_limit
 from rampsvm.core.kernels import Kernel
 from rampsvm.core.limits import densify
+from rampsvm.core.model import Model
 from rampsvm.core.options import GAMMA, KERNEL, LOSS, LOSSES, WITH_GAMMA
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
@@ -25,6 +26,7 @@ from rampsvm.learn.noise import Labels
 from rampsvm.learn.workers import ALONE, Workers
 from rampsvm.numerics.arrays import Bools, Floats, Ints, Matrix, is_sparse
 from rampsvm.solvers.effort import PER_EFFORT
+from rampsvm.solvers.heuristics.path import models_along, suits_a_path
 
 _CLASSES = 200  # which makes 19,900 pairs to solve
 _FEW = 5  # groups
@@ -260,6 +262,31 @@ def train(
     function = _assemble(task, results, supports, np.array(intercepts))
     warnings = list(dict.fromkeys(w for result in results if result for w in result.warnings))
     return Training(function, results, np.unique(np.concatenate(outliers)), warnings)
+
+
+def train_along(
+    task: Task, Cs: Floats, settings: Settings, effort: float
+) -> list[DecisionFunction]:
+    """By the heuristic, for each C in turn, each time from the last models too."""
+    first, paths = task.but(C=Cs[0]), []
+    for pair in task.pairs:
+        _, problem = first.part(*pair)
+        if isinstance(problem, float) or not suits_a_path(problem):
+            break
+        paths.append(models_along(problem, Cs, settings.seed, effort * PER_EFFORT))
+    else:
+        return [_linear_function(task, models) for models in zip(*paths, strict=True)]
+    functions, starts = [], list[Result | None]()
+    for C in Cs:
+        function, starts, _, _ = train(task.but(C=C), settings, effort, starts)
+        functions.append(function)
+    return functions
+
+
+def _linear_function(task: Task, models: Sequence[Model]) -> DecisionFunction:
+    coef = np.array([model.w for model in models])
+    intercepts = np.array([model.b for model in models])
+    return DecisionFunction(task.classes, task.kernel, coef, intercepts, np.empty(0, int), None)
 
 
 def _solve(

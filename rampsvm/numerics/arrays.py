@@ -1,5 +1,6 @@
 """Array types, and the few operations that dense and sparse matrices spell differently."""
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +39,8 @@ def absolute_product(X: Matrix, sizes: Floats) -> Floats:
     if is_sparse(X):
         return abs(X) @ sizes
     block = 1 + _BLOCK_CELLS // X.shape[1]
+    if len(X) <= block:
+        return np.abs(X) @ sizes
     return np.concatenate([np.abs(X[k : k + block]) @ sizes for k in range(0, len(X), block)])
 
 
@@ -65,13 +68,32 @@ def is_mostly_empty(width: int, used: int) -> bool:
     return width > _WIDE and 10 * used < width
 
 
+def median(values: Floats) -> Any:
+    """``np.median`` along the first axis, without its overhead. No value may be NaN."""
+    ordered, count = np.sort(values, axis=0), len(values)
+    return (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+
+
 def identical_rows(X: Floats, y: Floats) -> tuple[Ints, Ints]:
     """The first row of each group of identical ones, and every row's group."""
-    keys = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]) + 1)
+    keys = np.einsum("ij,j->i", X, _key_weights(X.shape[1]))
     order = np.lexsort((keys, y))  # equal rows are now neighbours, whatever order they came in
-    tied = np.flatnonzero((np.diff(keys[order]) == 0) & (np.diff(y[order]) == 0))
-    new = np.ones(len(y), dtype=bool)
-    new[tied + 1] = (X[order[tied]] != X[order[tied + 1]]).any(axis=1)
+    ordered = keys[order]
+    is_new = np.ones(len(y), dtype=bool)
+    if len(tied := (ordered[1:] == ordered[:-1]).nonzero()[0]):
+        before, after = order[tied], order[tied + 1]
+        is_new[tied + 1] = (y[before] != y[after]) | (X[before] != X[after]).any(axis=1)
     groups = np.empty(len(y), dtype=np.int64)
-    groups[order] = np.cumsum(new) - 1
-    return order[new], groups
+    groups[order] = is_new.cumsum() - 1
+    return order[is_new], groups
+
+
+def has_identical_rows(X: Floats) -> bool:
+    """False only if all rows differ."""
+    keys = np.sort(np.einsum("ij,j->i", X, _key_weights(X.shape[1])))
+    return bool((keys[1:] == keys[:-1]).any())
+
+
+@functools.lru_cache(maxsize=8)
+def _key_weights(count: int) -> Floats:
+    return np.random.default_rng(0).random(count) + 1

@@ -30,6 +30,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 IS_INTERPRETED = bool(getattr(numba.config, "DISABLE_JIT", False))
 _CACHE_LINES = 128  # bytes: processors fetch them in pairs
 _REORDERED = {"reassoc", "contract", "nsz"}
+_cached: set[Callable[..., Any]] = set()
 _folders: set[Path] = set()
 """Where the entry points that are loaded keep their code."""
 
@@ -57,6 +58,20 @@ def entry_point(function: Function) -> Function:
         return dispatcher(*arguments)
 
     return cast(Function, call)
+
+
+def is_cached(entry: Callable[..., Any]) -> bool:
+    """Whether this entry point needs no compiling."""
+    if entry not in _cached:
+        index = f"*/*.{entry.__qualname__}-*.nbi"
+        if not (IS_INTERPRETED or any(_cache_folder(entry).glob(index))):
+            return False
+        _cached.add(entry)
+    return True
+
+
+def can_cache() -> bool:
+    return _is_writable(cache_root())
 
 
 def compiled(function: Function) -> Function:
@@ -124,7 +139,7 @@ def _compile(
         "error_model": "numpy",
     }
     options |= {"no_cfunc_wrapper": True, **WITHOUT_RUNTIME}
-    options |= {"cache": _is_writable(_cache_root())} if callable_from_python else ONLY_LINKED
+    options |= {"cache": can_cache()} if callable_from_python else ONLY_LINKED
     config: Any = numba.config
     shared = config.CACHE_DIR
     config.CACHE_DIR = str(_cache_folder(function))
@@ -135,11 +150,11 @@ def _compile(
 
 
 def _cache_folder(function: Callable[..., Any]) -> Path:
-    return _cache_root() / _fingerprint(function.__module__)
+    return cache_root() / _fingerprint(function.__module__)
 
 
 @functools.cache
-def _cache_root() -> Path:
+def cache_root() -> Path:
     package = Path(__file__).parents[1]
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen) / "rampsvm"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats, squared_norms
+from rampsvm.numerics.arrays import Floats, median, squared_norms
 
 _ROTATED_COLUMNS = 16  # only the box search gains, and it takes fewer
 
@@ -51,6 +51,6 @@ def choose_axes(X: Floats, others: list[Floats]) -> Floats | None:
         return None
     # Far rows are drawn in first, so that a few outliers do not choose the axes.
     norms = np.sqrt(squared_norms(X))
-    typical = max(float(np.median(norms)), 1e-300)
+    typical = max(float(median(norms)), 1e-300)
     drawn = X * (typical / np.maximum(norms, typical))[:, None]
     return np.linalg.eigh(drawn.T @ drawn)[1]

@@ -6,7 +6,15 @@ import numpy as np
 
 from rampsvm.core.limits import densify
 from rampsvm.core.problem import Problem
-from rampsvm.numerics.arrays import Floats, Ints, identical_rows, is_sparse, take_columns
+from rampsvm.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    has_identical_rows,
+    identical_rows,
+    is_sparse,
+    take_columns,
+)
 from rampsvm.presolve.features import kernel_features
 from rampsvm.presolve.rows import Rows
 
@@ -15,8 +23,8 @@ class Merged(NamedTuple):
     samples: Rows
     sample_of_row: Ints
     """For each of the problem's rows, its sample. It is −1 for a row that costs nothing."""
-    sites: Ints
-    """A number for each sample. Two share it if they have the same features, whatever the label."""
+    contradictions: Ints
+    """The pairs of samples that are equal but for their label, and neither of which is trusted."""
 
 
 def merge_rows(problem: Problem, columns: Ints) -> Merged:
@@ -26,7 +34,7 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
     is_given_dense = not problem.kernel.linear and not is_sparse(problem.X)
     compared = problem.X if is_given_dense else features
 
-    live = np.flatnonzero(problem.costs > 0)
+    live = problem.costs.nonzero()[0]
     first_of_live, sample_of_live = identical_rows(compared[live], _merge_keys(problem)[live])
     first = live[first_of_live]
     sample_of_row = np.full(problem.n, -1)
@@ -48,10 +56,20 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
         costs=np.bincount(sample_of_live, problem.costs[live]).astype(float),
         trusted=trusted,
         counts=counts,
+        limits=np.zeros(len(first), np.int64),
         scales=ones,
     )
-    _, sites = identical_rows(compared[first], np.zeros(len(first)))
-    return Merged(samples, sample_of_row, sites)
+    return Merged(samples, sample_of_row, _contradictions(problem, compared[first], trusted))
+
+
+def _contradictions(problem: Problem, X: Floats, trusted: Bools) -> Ints:
+    if problem.loss.regression or not has_identical_rows(X):
+        return np.empty((0, 2), np.int64)
+    capped = np.flatnonzero(~trusted)
+    _, site = identical_rows(X[capped], np.zeros(len(capped)))
+    order = np.argsort(site)
+    shares_its_site = np.flatnonzero(np.diff(site[order]) == 0)
+    return capped[np.column_stack([order[shares_its_site], order[shares_its_site + 1]])]
 
 
 def _dense_features(problem: Problem, columns: Ints) -> Floats:

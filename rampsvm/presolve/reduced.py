@@ -15,6 +15,7 @@ from rampsvm.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    median,
     squared_norms,
 )
 from rampsvm.presolve.coordinates import Coordinates
@@ -43,14 +44,15 @@ class Reduced:
     costs: Floats
     trusted: Bools
     counts: Floats
+    limits: Ints
     scales: Floats
     problem: Problem
     loss: CappedLoss
     samples: int
     sample_of_row: Ints
     """For each of the problem's rows, its sample here, or −1."""
-    sites: Ints
-    """Two samples share a site if they have the same features."""
+    contradictions: Ints
+    """See `Merged`."""
     columns: Ints
     """The problem's columns that are kept."""
     coordinates: Coordinates
@@ -61,15 +63,17 @@ class Reduced:
     def data_rows(self) -> int:
         return self.samples * (1 + self.problem.loss.regression)
 
-    @property
-    def max_outliers(self) -> float:
-        """What the counts of the rows given up may sum to."""
-        return math.inf if self.problem.max_outliers is None else self.problem.max_outliers
+    @cached_property
+    def max_outliers(self) -> Floats:
+        """For each limit on outliers, what the counts of its rows given up may sum to."""
+        return np.array(
+            [] if self.problem.max_outliers is None else [self.problem.max_outliers], float
+        )
 
     @property
     def is_bare(self) -> bool:
         """Whether there is nothing but the data's rows."""
-        return len(self.y) == self.data_rows and self.max_outliers == math.inf
+        return len(self.y) == self.data_rows and not len(self.max_outliers)
 
     @property
     def is_plain(self) -> bool:
@@ -99,14 +103,18 @@ class Reduced:
         """Bounds the relative error of the restatement and of any one sum over rows or columns."""
         return EPSILON * (len(self.y) + 8 * len(self.coordinates.centre) + 16)
 
-    @property
+    @cached_property
     def slopes(self) -> Floats:
         """What a unit of shortfall costs a row that is kept."""
         return np.where(self.trusted, 1.0, self.loss.slope) * self.costs
 
-    @property
+    @cached_property
     def prices(self) -> Floats:
         return np.where(self.trusted, np.inf, self.loss.height * self.costs)
+
+    @cached_property
+    def typical_price(self) -> float:
+        return float(self.loss.height * median(self.costs[: self.samples]))
 
     def terms(self) -> Terms:
         """The hinge loss of the data's rows."""
@@ -133,10 +141,12 @@ class Reduced:
         )
 
     def excess(self, margins: Floats) -> float:
-        """By how many rows ``max_outliers`` is exceeded."""
-        return max(
-            float(self.counts @ (margins < self.loss.kink - NEARLY)) - self.max_outliers, 0.0
-        )
+        """By how many rows the limits on outliers are exceeded."""
+        if not len(self.max_outliers):
+            return 0.0
+        counts = self.counts * (margins < self.loss.kink - NEARLY)
+        outliers = np.bincount(self.limits, counts, len(self.max_outliers))
+        return float(np.maximum(outliers - self.max_outliers, 0).sum())
 
     @cached_property
     def bias_limit(self) -> tuple[float, float]:
@@ -187,6 +197,10 @@ class Reduced:
         if self.problem.bias == "penalized":
             w = np.append(w, model.b)
         return self.coordinates.point(w, model.b if self.free_bias else 0.0)
+
+    def on_columns(self, places: Ints) -> "Reduced":
+        """With the other weights at 0, in data that is not rotated. It serves only for bounds."""
+        return replace(self, X=self.X.take(places, axis=1))
 
     def resampled(self, samples: Ints, factors: Floats) -> "Reduced":
         """With some samples alone, each weighted by a factor. Only its points have a meaning."""

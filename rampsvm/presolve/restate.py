@@ -15,7 +15,7 @@ import numpy as np
 
 from rampsvm.core.losses.ramp import Ramp
 from rampsvm.core.problem import Problem
-from rampsvm.numerics.arrays import Floats, Ints, is_sparse, squared_norms, used_columns
+from rampsvm.numerics.arrays import Floats, Ints, is_sparse, median, squared_norms, used_columns
 from rampsvm.presolve.coordinates import Coordinates, choose_axes, power_of_two
 from rampsvm.presolve.merging import merge_rows
 from rampsvm.presolve.reduced import Reduced, cannot_give_up_a_side
@@ -55,7 +55,9 @@ def used_features(problem: Problem) -> Ints:
     return np.union1d(used, np.flatnonzero(problem.constraints.A[:, :-1].any(axis=0)))
 
 
-def presolve(problem: Problem, ceiling: float = math.inf, l1_reduction: float = 0.0) -> Reduced:
+def presolve(
+    problem: Problem, ceiling: float = math.inf, l1_reduction: float = 0.0, may_rotate: bool = True
+) -> Reduced:
     """The problem as the searches see it.
 
     Variants become extra rows. Building those needs a bound on ``‖w‖``, which follows from an
@@ -66,7 +68,7 @@ def presolve(problem: Problem, ceiling: float = math.inf, l1_reduction: float = 
     ``(1 − l1_reduction) ‖w‖₁ + ½ρ‖w‖²``, with a ρ so small that this never exceeds ``‖w‖₁``.
     """
     columns = used_features(problem)
-    samples, sample_of_row, sites = merge_rows(problem, columns)
+    samples, sample_of_row, contradictions = merge_rows(problem, columns)
     frame = Coordinates(centre=_centre(problem, samples.X))
     np.subtract(samples.X, frame.centre, out=samples.X)
 
@@ -84,7 +86,8 @@ def presolve(problem: Problem, ceiling: float = math.inf, l1_reduction: float = 
     if problem.constraints:
         of_variants.append(_centred_constraints(problem, columns, frame, of_data, ceiling))
 
-    frame = replace(frame, axes=choose_axes(samples.X, [rows.X for rows in of_variants]))
+    if may_rotate:
+        frame = replace(frame, axes=choose_axes(samples.X, [rows.X for rows in of_variants]))
     rows = Rows.joined(of_data + of_variants)
     rows = rows._replace(
         X=frame.rows(rows.X), targets=rows.targets * frame.gain, costs=rows.costs / frame.gain
@@ -95,7 +98,7 @@ def presolve(problem: Problem, ceiling: float = math.inf, l1_reduction: float = 
         loss=loss,
         samples=len(samples.y),
         sample_of_row=sample_of_row,
-        sites=sites,
+        contradictions=contradictions,
         columns=columns,
         coordinates=frame,
         ceiling=ceiling,
@@ -107,7 +110,7 @@ def _centre(problem: Problem, X: Floats) -> Floats:
     """Only a free b can make up for a shift of the data."""
     if problem.bias != "free":
         return np.zeros(X.shape[1])
-    return np.median(X[:: max(1, len(X) // _CENTRE_ROWS)], axis=0)
+    return median(X[:: max(1, len(X) // _CENTRE_ROWS)])
 
 
 def _with_targets_scaled(frame: Coordinates, problem: Problem, samples: Rows) -> Coordinates:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.core.problem import Problem
-from rampsvm.numerics.arrays import EPSILON, Bools, Floats
+from rampsvm.numerics.arrays import EPSILON, Bools, Floats, Ints
 from rampsvm.presolve.coordinates import power_of_two
 
 _NEGLIGIBLE = 1e-11  # of a constraint's terms
@@ -33,7 +33,8 @@ class Rows(NamedTuple):
     costs: Floats
     trusted: Bools
     counts: Floats
-    """How much giving each row up counts towards ``max_outliers``."""
+    limits: Ints
+    """How much giving each row up counts towards a limit on outliers, and towards which."""
     scales: Floats
     """By what each row has been multiplied, which a proof has to undo."""
 
@@ -48,7 +49,8 @@ class Rows(NamedTuple):
         X: Floats, y: Floats, targets: Floats, units: Floats, costs: Floats, scales: Floats
     ) -> "Rows":
         """Rows that are never given up."""
-        return Rows(X, y, targets, units, costs, np.ones(len(y), bool), np.zeros(len(y)), scales)
+        trusted, counts, limits = np.ones(len(y), bool), np.zeros(len(y)), np.zeros(len(y), int)
+        return Rows(X, y, targets, units, costs, trusted, counts, limits, scales)
 
 
 def sides_of(samples: Rows, problem: Problem, offset: float) -> list[Rows]:

@@ -22,7 +22,7 @@ def work_of(cost: Cost, rows: float, cells: float) -> float:
 # The active-set solver, and the heuristic on it.
 PRICING, PIVOT = Cost(45.0, 0.4, 0.09), Cost(100.0, 0.0, 0.5)
 CERTIFICATE, SNAPSHOT = Cost(40.0, 4.0, 0.2), Cost(90.0, 0.4, 0.15)
-INSERTION = Cost(15.0, 0.0, 1.0)
+INSERTION, SORTING = Cost(15.0, 0.0, 1.0), Cost(100.0, 35.0, 0.0)
 # The box search.
 RANGES, SWAPS, CLUSTERS = Cost(0.0, 4.0, 0.3), Cost(0.0, 0.0, 1.0), Cost(0.0, 15.0, 3.0)
 RELAXATION, SPLIT = Cost(100.0, 4.0, 1.0), Cost(200.0, 4.0, 0.4)
@@ -33,9 +33,8 @@ CORNER_STEP, CORNER_WEIGHT = Cost(600.0, 7.0, 0.08), Cost(25.0, 0.17, 0.0)
 MARGINS, BRANCHING = Cost(300.0, 4.0, 0.12), Cost(0.0, 1.0, 0.0)
 STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)
 # What Python adds around compiled code.
-MOVE = Cost(25_000.0, 30.0, 0.0)
 TIGHTENING_DIVE, NEW_TREE = 60_000, 1e5
-NEW_GROUP, BALANCING = 2e6, 15_000  # the second for each row
+SMALL_SOLVE, BALANCING = 8e5, 15_000  # the second for each row
 CONFLICT = 2e5
 
 DIVE_PER_CELL = 40  # the least that is worth a dive, which starts by reading all the data

@@ -43,3 +43,8 @@ def test_a_numba_that_is_not_known_compiles_by_its_public_interface(tmp_path):
     setup = "import numba; numba.version_info = numba.version_info._replace(short=(9, 9))\n"
     setup += "from rampsvm.numerics import linking; assert not linking.ONLY_LINKED"
     check(CASES[-1:], setup, NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_compile_reports_every_part(run):
+    outcome = run("compile")
+    assert outcome.exit_code == 0 and "(5 of 5)" in outcome.stderr

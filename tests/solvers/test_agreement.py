@@ -98,8 +98,16 @@ def test_an_acceleration_runs_and_leaves_the_optimum_alone(acceleration, search,
         monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
         monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_ROUND", 1e5)
         monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
-    moves, move = [], LocalSearch.move
-    monkeypatch.setattr(LocalSearch, "move", lambda local: moves.append(move(local)))
+        monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY_IN_STARTS", 0)
+        monkeypatch.setattr("rampsvm.solvers.search.driver._GROUPS_FROM", 0)
+    moves, search_once = [], LocalSearch._search
+
+    def note_moves(local, start, run):
+        if run.moves and local.reduced.problem.n == 50:  # and not in a group of its rows
+            moves.append(run.moves)
+        search_once(local, start, run)
+
+    monkeypatch.setattr(LocalSearch, "_search", note_moves)
     problem = Problem(*blobs(50, 4, flips=8), loss=loss, C=5)
     without = solve(problem, search=search, disable=[acceleration])
     assert bool(moves) == (acceleration != "insertion")

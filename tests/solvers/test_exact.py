@@ -21,6 +21,7 @@ from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.search.box.cone import ConeSearch
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.groups.group import Group
+from rampsvm.solvers.search.rejection import Rejector
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 SEEDS = range(int(os.environ.get("EXACT_CASES", 60)))
@@ -100,6 +101,33 @@ def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
         for group in groups:
             group.search(Settings(), 1e8, lambda dive: 7)
         assert sum(Fraction(group.bound) for group in groups) <= exact.optimum
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_choice_of_columns_is_rejected_just_above_its_optimum(seed):
+    """A column of noise comes first, so that the workspace is one that has been used."""
+    problem, exact = wild_case(seed + 3 * 10**6, ["linear"], ["ramp", "step"])
+    noise = np.random.default_rng(seed).standard_normal((problem.n, problem.d))
+    options = problem.options() | {"sample_weight": problem.weights}
+    wider = Problem(np.hstack([noise, exact.X]), problem.y, **options)
+    cutoff, choices = float(exact.optimum) * (1 + 1e-6), np.arange(wider.d).reshape(2, -1)
+    rejector = Rejector(wider, Settings(), cutoff, is_time_up=lambda: False)
+    assert rejector.try_each(choices, cutoff)[1].bound <= exact.optimum
+    assert rejector.try_family(choices[1], cutoff, 1e7).bound <= exact.optimum
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rows_that_are_equal_but_for_their_label_cancel_no_more_than_they_cost(seed):
+    rng = np.random.default_rng(seed)
+    X = wild_rows(rng, 4)[[0, 1, 2, 3, 0, 1]]
+    y, weights = np.r_[1, -1, rng.choice([-1, 1], 2), -1, 1], rng.choice([0.5, 1, 1, 3], 6)
+    C, bias = 2.0 ** rng.integers(-5, 21), rng.choice(BIASES)
+    problem = Problem(X, y, loss="step", C=C, bias=bias, sample_weight=weights)
+    exact = Exact(X, y, C * weights, "step", bias)
+    search = SampleSearch(presolve(problem), Settings())
+    assert len(search.cores.ledger.pairs) > 0
+    assert lowest_bound(search, float(exact.optimum) * (1 + 1e-6), 2000) <= exact.optimum
+    check_claims(solve(problem, search="sample", node_limit=3000), exact)
 
 
 def test_the_frozen_cutoff_exposes_a_planted_error():

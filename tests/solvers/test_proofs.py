@@ -80,7 +80,7 @@ def test_the_bound_of_groups_is_proved_in_parts(options, tmp_path):
     control = Control(Problem(*hard(120, 3), **options), Settings(proof=tmp_path, time_limit=None))
     with proving(control) as evidence:
         control.offer_constants()
-        partition = Partition(control, evidence, 1e7)
+        partition = Partition(control, evidence)
         while not partition.groups:
             partition.advance(1e7, 1, 1e7)
     assert checker.check(control.notes.proof).claim["bound"] == pytest.approx(partition.proved)

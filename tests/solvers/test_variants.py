@@ -114,7 +114,7 @@ def test_scip_agrees_on_thirty_rows(names):
 def test_a_sampled_heuristic_reaches_the_same_optimum(names, monkeypatch):
     X, y, options = thirty_rows(names)
     expected = solve(problem := Problem(X, y, **options)).objective
-    monkeypatch.setattr(primal, "_LOCAL_ROWS", 20)
+    monkeypatch.setattr(primal, "MOST_ROWS", 20)
     assert solve(problem).objective == pytest.approx(expected, rel=2e-4)
 
 

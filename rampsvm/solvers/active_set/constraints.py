@@ -35,7 +35,6 @@ class RowFacts(Record):
     free_bias: bool
     least_b: float
     radius: float  # these two are `Reduced.bias_limit`
-    max_outliers: float
     infeasible_cost: float
     rounding: float
     remainder: float  # see `kernel_remainder`
@@ -53,6 +52,9 @@ class PaddedRows(NamedTuple):
     kinks: Floats
     """As the targets, these are values of ``y·(w·x + unit·b)``."""
     counts: Floats
+    limits: Ints
+    max_outliers: Floats
+    """These three are those of `Reduced`."""
     slopes: Floats
     """What a unit of shortfall costs a row that is kept: C_i, or ∞ under the step loss."""
     prices: Floats
@@ -79,25 +81,32 @@ class Constraints(NamedTuple):
 
 
 def rows_of(reduced: Reduced) -> PaddedRows:
-    loss, d = reduced.loss, reduced.X.shape[1]
+    n, d = reduced.X.shape
     facts = RowFacts.zeros()
-    facts.kink, facts.free_bias = loss.kink, reduced.free_bias
+    facts.kink = reduced.loss.kink
+    facts.free_bias = reduced.free_bias
     facts.least_b, facts.radius = reduced.bias_limit
-    facts.max_outliers, facts.infeasible_cost = reduced.max_outliers, reduced.infeasible_cost
+    facts.infeasible_cost = reduced.infeasible_cost
     facts.rounding = reduced.rounding
     facts.remainder = kernel_remainder(reduced.problem) * reduced.coordinates.gain**2
+    units = np.zeros(n + 1)
+    units[:n] = reduced.units
+    X = np.zeros((n + 1, padded(d)))
+    X[:n, :d] = reduced.X
     return PaddedRows(
-        np.pad(reduced.X, ((0, 1), (0, padded(d) - d))),
-        np.ascontiguousarray(reduced.X.T),
-        reduced.y,
-        np.append(reduced.units, 0.0),
-        reduced.targets,
-        loss.kink + (reduced.targets - 1),
-        reduced.counts,
-        reduced.slopes,
-        reduced.prices,
-        reduced.norms,
-        facts,
+        X=X,
+        columns=reduced.X.T.copy(),
+        y=reduced.y,
+        units=units,
+        targets=reduced.targets,
+        kinks=reduced.loss.kink + (reduced.targets - 1),
+        counts=reduced.counts,
+        limits=reduced.limits,
+        max_outliers=reduced.max_outliers,
+        slopes=reduced.slopes,
+        prices=reduced.prices,
+        norms=reduced.norms,
+        facts=facts,
     )
 
 

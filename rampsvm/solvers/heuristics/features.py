@@ -39,7 +39,7 @@ def solve_on(
         solver(side)
     finally:
         control.statistics.nodes += side.statistics.nodes
-        control.statistics.work += side.statistics.work + effort.NEW_GROUP
+        control.statistics.work += side.statistics.work + effort.SMALL_SOLVE
         if (model := side.incumbent.model) is not None:
             control.offer(replace(model, coef=None).widened(columns, problem.d))
     is_refuted = side.incumbent.model is not None and side.contradicted

@@ -31,10 +31,11 @@ def find_first_model(control: Control) -> None:
         if (ceiling := next(ceilings, None)) is not None:
             heuristic = PrimalHeuristic(presolve(problem, ceiling), control)
             heuristic.start()
+            heuristic.start_again()
         elif not hitting.waiting:
             control.notes.message = _UNDECIDED
             return
-        heuristic.improve(10**9, work / 4)
+        heuristic.improve(work / 4)
         hitting.doubted = _rows_beyond_the_kink(heuristic)
         hitting.search(work)
         work *= _GROWTH

@@ -1,59 +1,70 @@
-"""Local search over the outlier set, for problems of up to a few thousand rows."""
+"""Local search over the outlier set, for problems of up to a few thousand rows; see `moves`."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Bools, Floats, Ints
-from rampsvm.presolve.reduced import NEARLY, Reduced
-from rampsvm.solvers import effort
+from rampsvm.numerics.arrays import Bools, Floats, Ints, median, squared_norms
+from rampsvm.numerics.chance import new_generator
+from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers.active_set.constraints import rows_of
 from rampsvm.solvers.active_set.snapshots import new_snapshots
 from rampsvm.solvers.active_set.solver import new_active_set
-from rampsvm.solvers.heuristics.cccp import best_scale
-from rampsvm.solvers.heuristics.insertion import fit_kept, insert_in_order
+from rampsvm.solvers.heuristics import moves
+from rampsvm.solvers.heuristics.moves import BEST, CURRENT, MODELS, POLISHED, TRIAL, Memory, Plan
 
-_DESCENT_ROUNDS = 30  # only a guard: the outliers settle sooner
-_PATIENCE = 60  # moves without a gain, after which a fresh start is the better bet
-_RISE, _FALL, _LEAST_RATE = 2.0, 1.4, 0.1  # so that a third of the moves exceed max_outliers
+MOST_ROWS = 1_000  # a move costs the square of the rows
+MOST_RANK = 100  # and each step of it the square of the rank
+
+_FEW_SAMPLES = 40  # among which random restarts soon find a clean start
+_NEAR_SHARE = 0.7  # of the samples, for the fit without far ones
+_MORE_RESTARTS = 4  # a few are cheap, and the moves bring more
+_MOST_MOVES = 400
 
 
 class Candidate(NamedTuple):
     value: float
     point: Floats
-    margins: Floats
     multipliers: Floats | None = None
 
     @staticmethod
     def at(reduced: Reduced, point: Floats) -> "Candidate":
-        return Candidate(reduced.value(point), point, reduced.margins(point))
+        return Candidate(reduced.value(point), point)
+
+
+class Run(NamedTuple):
+    """How long the search goes on. The moves end at whichever limit comes first."""
+
+    restarts: int = 0
+    moves: int = 0
+    work: float = math.inf
+
+
+_NO_RUN = Run()
+
+
+def useful_moves(reduced: Reduced) -> int:
+    """For a model that no search will improve. Few rows have few outlier sets worth trying."""
+    return min(8 + reduced.samples**2 // 12, _MOST_MOVES)
 
 
 def classes_of(reduced: Reduced) -> list[Ints]:
     """The samples of each class. A regression has one."""
     labels = reduced.y[: reduced.samples]
-    return [members for y in (-1, 1) if len(members := np.flatnonzero(labels == y))]
+    return [members for y in (-1, 1) if len(members := (labels == y).nonzero()[0])]
 
 
 class LocalSearch:
-    """Moves from model to model, and rebuilds each by insertion, in a perturbed order.
-
-    It accepts slightly worse models, and starts afresh when it has not improved for a while.
-    """
-
-    def __init__(self, reduced: Reduced, rng: np.random.Generator) -> None:
-        self.reduced, self.rng = reduced, rng
+    def __init__(self, reduced: Reduced, seed: int) -> None:
+        self.reduced = reduced
         self.rows = rows_of(reduced)
-        self.qp = new_active_set(self.rows, walled=reduced.max_outliers < math.inf)
-        self.saved = new_snapshots(self.qp, 1)
-        self.step_loss = reduced.loss.jumps
-        self.best = self.current = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))
-        self._best_since_restart = self.best.value
-        self._stale = 0
-        self._price = float(reduced.loss.height * np.median(reduced.costs[: reduced.samples]))
-        self._rate = self._price
-        """What a row's place under ``max_outliers`` is taken to be worth."""
+        self.qp = new_active_set(self.rows, walled=len(reduced.max_outliers) > 0)
+        self._saved = new_snapshots(self.qp, 1)
+        self._memory = _new_memory(reduced, seed)
+        self.best = Candidate(math.inf, np.zeros(reduced.X.shape[1] + 1))
+        self.adopt(Candidate.at(reduced, self.best.point))
 
     @property
     def work(self) -> float:
@@ -61,111 +72,99 @@ class LocalSearch:
 
     def polish(self, point: Floats) -> Candidate:
         """Fix the outliers and solve the convex rest exactly, until that changes nothing."""
-        if self.step_loss and self.reduced.is_bare:
-            penalty = float(point[:-1] @ point[:-1]) / 2
-            point = point * best_scale(self.reduced.margins(point), self.reduced.costs, penalty)
-        best = Candidate.at(self.reduced, point)
-        for _ in range(_DESCENT_ROUNDS):
-            margins = np.empty_like(best.margins)
-            value = fit_kept(
-                self.qp, self.rows, self._to_keep(best.margins), 2 * best.value, margins
-            )
-            if not value <= best.value * (1 + 1e-7):
-                break
-            improved = value < best.value * (1 - 1e-9)
-            best = self._candidate(value, margins)._replace(multipliers=self._multipliers())
-            if not improved:
-                break
-        return best
-
-    def _to_keep(self, margins: Floats) -> Bools:
-        """All but the rows beyond the kink. Only the lowest ``max_outliers`` go."""
-        reduced = self.reduced
-        kept = reduced.trusted | (margins > reduced.loss.kink - NEARLY * self.step_loss)
-        if reduced.max_outliers < math.inf:
-            lowest = np.flatnonzero(~kept)[np.argsort(margins[~kept])]
-            kept[lowest[np.cumsum(reduced.counts[lowest]) > reduced.max_outliers]] = True
-        return kept
-
-    def fit_rows(self, kept: Bools) -> Floats:
-        """The point that solves the convex problem on these rows, or a rough one if it is poor."""
-        margins = np.empty(len(kept))
-        kept = kept | (np.arange(len(kept)) >= self.reduced.data_rows)
-        value = fit_kept(self.qp, self.rows, kept, 2 * self.best.value, margins)
-        return self._candidate(value, margins).point
+        self._memory.points[TRIAL] = point
+        self._search(moves.POLISH_ONLY, _NO_RUN)
+        return self._polished()
 
     def start_from(self, point: Floats) -> None:
-        """Descend from a point, by the convex rest and by insertion."""
-        self.adopt(self.polish(point))
-        self.adopt(self._insert(np.argsort(-self.reduced.margins(point)), math.inf))
+        """Descend from a point, by polishing and by insertion."""
+        self._memory.points[TRIAL] = point
+        self._search(moves.FROM_TRIAL, _NO_RUN)
+
+    def add_robust_starts(self, should_stop: Callable[[], bool]) -> None:
+        """Far rows bend neither a fit without them, nor a plane between the class medians."""
+        rows = self.reduced
+        if rows.samples <= _FEW_SAMPLES:
+            return
+        X, y = rows.X[: rows.samples], rows.y[: rows.samples]
+        medians = [median(X[members]) for members in classes_of(rows)]
+        low, high = medians[0], medians[-1]
+        distances = squared_norms(X - np.where(y[:, None] > 0, high, low))
+        self._start_from_samples(distances <= np.sort(distances)[int(_NEAR_SHARE * len(X))])
+        if (step := high - low).any() and not should_stop():
+            w = 2 * step / (step @ step)
+            between = np.append(w, -w @ (low + high) / 2 if rows.free_bias else 0.0)
+            self.start_from(between)
+            self.start_from(3 * between)
+        for _ in range(_MORE_RESTARTS):
+            if not should_stop():
+                self.run(Run(restarts=1))
+
+    def _start_from_samples(self, kept: Bools) -> None:
+        self._memory.kept[:] = True
+        self._memory.kept[: self.reduced.data_rows] = np.resize(kept, self.reduced.data_rows)
+        self._search(moves.FROM_KEPT, _NO_RUN)
+
+    def start_from_hinge(self, then: Run) -> None:
+        self._search(moves.FROM_HINGE, then)
+
+    def run(self, run: Run) -> int:
+        """Returns how many of the moves were made."""
+        self._search(moves.NO_START, run)
+        return run.moves - int(self._memory.plan.moves)
 
     def adopt(self, candidate: Candidate) -> None:
         """Go on from the candidate if it is the best so far."""
-        if candidate.value < self.best.value:
-            self.best = self.current = candidate
-            self._best_since_restart, self._stale = candidate.value, 0
-
-    def move(self) -> None:
-        if self._stale >= _PATIENCE:
-            self.restart()
+        if not candidate.value < self.best.value:
             return
-        threshold = self.current.value + 0.5 * self._price * self.rng.exponential()
-        found = self._insert(self._perturbed_order(), threshold + self._price)
-        self._stale += 1
-        if found.value < threshold:
-            self.current = found
-        if found.value < self._best_since_restart * (1 - 1e-9):
-            self._best_since_restart, self._stale = found.value, 0
-        self.adopt(found)
+        self.best = candidate
+        memory, margins = self._memory, self.reduced.margins(candidate.point)
+        for model in (BEST, CURRENT):
+            memory.values[model] = candidate.value
+            memory.points[model] = candidate.point
+            memory.margins[model] = margins
+        memory.plan.best_since_restart = candidate.value
+        memory.plan.stale = 0
 
-    def restart(self) -> None:
-        """Go on from a model that a few random rows define, which may all be clean."""
-        reduced, d = self.reduced, self.reduced.X.shape[1]
-        kept = np.zeros(reduced.samples, dtype=bool)
-        for members in classes_of(reduced):
-            fewest = d + 1 if reduced.problem.loss.regression else 1
-            count = min(len(members), int(self.rng.integers(fewest, d + 3)))
-            kept[self.rng.choice(members, count, replace=False)] = True
-        margins = reduced.margins(self.fit_rows(np.resize(kept, len(reduced.y))))
-        self.current = self._insert(np.argsort(-margins), math.inf)
-        self._best_since_restart, self._stale = self.current.value, 0
-        self.adopt(self.current)
+    def _search(self, start: int, run: Run) -> None:
+        plan = self._memory.plan
+        plan.start = start
+        plan.restarts = run.restarts
+        plan.moves = run.moves
+        plan.until = self.work + run.work
+        plan.needs_polish = False
+        moves.search(self.qp, self.rows, self._saved, self._memory)
+        if plan.needs_polish:
+            self.best = self._polished()
 
-    def _perturbed_order(self) -> Ints:
-        margins = self.current.margins
-        spread = float(np.partition(np.abs(margins - 1), len(margins) // 2)[len(margins) // 2])
-        noise = (spread + 0.1) * self.rng.random() ** 2 * self.rng.standard_normal(len(margins))
-        priority = margins + noise
-        outliers = np.flatnonzero(margins < self.rows.facts.kink - NEARLY)
-        if outliers.size:
-            # Of two random outliers, the one nearer to the margin goes to the front.
-            pair = outliers[self.rng.integers(outliers.size, size=2)]
-            priority[pair[margins[pair].argmax()]] = np.inf
-        return np.argsort(-priority)
+    def _polished(self) -> Candidate:
+        memory = self._memory
+        multipliers = memory.multipliers[POLISHED].copy() if memory.plan.has_multipliers else None
+        point = memory.points[POLISHED].copy()
+        return Candidate(float(memory.values[POLISHED]), point, multipliers)
 
-    def _insert(self, order: Ints, hopeless: float) -> Candidate:
-        reduced, margins = self.reduced, np.zeros(len(order))
-        if len(order) > reduced.data_rows:  # the penalty and the constraints come first
-            order = order[np.argsort(order < reduced.data_rows, kind="stable")]
-        value = insert_in_order(
-            self.qp, self.rows, self.saved, order, self._rate, hopeless, margins
-        )
-        found = self._candidate(value, margins)
-        if reduced.max_outliers == math.inf:
-            return found
-        overspent = value < math.inf and reduced.excess(margins) > 0
-        rate = self._rate * (_RISE if overspent else 1 / _FALL)
-        self._rate = min(max(rate, _LEAST_RATE * self._price), reduced.infeasible_cost)
-        return self.polish(found.point) if overspent else found
 
-    def _candidate(self, value: float, margins: Floats) -> Candidate:
-        self.qp.state.work += effort.MOVE.fixed + effort.MOVE.per_row * len(margins)
-        return Candidate(
-            value, np.append(self.qp.w[: len(self.rows.columns)], self.qp.state.b), margins
-        )
-
-    def _multipliers(self) -> Floats:
-        constraints, size = self.qp.constraints, self.qp.state.height
-        signed = np.zeros(len(self.rows.y))
-        signed[constraints.row[:size]] = constraints.sign[:size] * constraints.alpha[:size]
-        return signed
+def _new_memory(reduced: Reduced, seed: int) -> Memory:
+    n, d = reduced.X.shape
+    classes = classes_of(reduced)
+    plan = Plan.zeros()
+    plan.samples = reduced.samples
+    plan.data_rows = reduced.data_rows
+    plan.first_class = len(classes[0])
+    plan.fewest_rows = d + 1 if reduced.problem.loss.regression else 1
+    plan.is_scalable = reduced.loss.jumps and reduced.is_bare
+    plan.price = plan.surcharge = reduced.typical_price
+    return Memory(
+        values=np.zeros(len(MODELS)),
+        points=np.zeros((len(MODELS), d + 1)),
+        margins=np.zeros((len(MODELS), n)),
+        multipliers=np.zeros((len(MODELS), n)),
+        by_class=np.concatenate(classes),
+        kept=np.zeros(n, dtype=bool),
+        keys=np.zeros(n),
+        order=np.zeros(n, np.int64),
+        spare=np.zeros(n, np.int64),
+        outliers=np.zeros(len(reduced.max_outliers) + 1),
+        generator=new_generator(seed),
+        plan=plan,
+    )

@@ -1,29 +1,29 @@
 """The heuristic for a reduced problem, which can be resumed between rounds of a search."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.terms import Terms
-from rampsvm.numerics.arrays import Floats, squared_norms
+from rampsvm.numerics.arrays import Floats
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers.convex.dense import fit_dense
 from rampsvm.solvers.convex.duality import Design
 from rampsvm.solvers.convex.fit import Fit
 from rampsvm.solvers.heuristics.cccp import best_scale, descend
-from rampsvm.solvers.heuristics.local import Candidate, LocalSearch, classes_of
+from rampsvm.solvers.heuristics.local import MOST_ROWS, Candidate, LocalSearch, Run, classes_of
 
-_LOCAL_ROWS = 1_000  # a move costs the square of the rows
 _COARSE_ROWS = 50_000  # enough to tell which start leads to the best model
 _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs little more
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
 _PARALLEL_WORK = 5e6  # in a shorter run, the threads would mostly wait for Python
 _LONGEST_MOVE = 1e8  # rows times the rank squared: a second, in which nothing can stop it
-_RANDOM_STARTS = 4  # a few are cheap, and the local search makes more
+_FIRST_RUN = Run(restarts=2, moves=12, work=3e5)  # which is enough for most small problems
+_SLICE = 1e7  # of the local search, between looks at the clock
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
 
@@ -38,25 +38,23 @@ class PrimalHeuristic:
     def __init__(self, reduced: Reduced, control: Control) -> None:
         self.reduced, self.control = reduced, control
         self.loss = reduced.loss
-        self.rng = np.random.default_rng(control.settings.seed)
-        self.sampled = reduced.samples > _LOCAL_ROWS
-        self.local = LocalSearch(
-            self._sample(0.6 * _LOCAL_ROWS) if self.sampled else reduced, self.rng
-        )
+        seed = control.settings.seed
+        self.sampled = reduced.samples > MOST_ROWS
+        self.local = LocalSearch(self._sample(0.6 * MOST_ROWS) if self.sampled else reduced, seed)
         by_cccp = self.sampled and reduced.is_bare and not self.loss.jumps
         is_huge = by_cccp and reduced.samples > _COARSE_FROM * _COARSE_ROWS
         self._coarse = self._sample(_COARSE_ROWS) if is_huge else None
         self._exact = None if self.sampled else self.local
-        if (
-            self.sampled and not by_cccp
-        ):  # a hard margin has few active rows, however many there are
-            most = max((_EXACT_WORK / reduced.X.shape[1]) ** 0.5, _LOCAL_ROWS)
+        if self.sampled and not by_cccp:
+            # A hard margin has few active rows, however many there are.
+            most = max((_EXACT_WORK / reduced.X.shape[1]) ** 0.5, MOST_ROWS)
             takes_all = self.loss.jumps or reduced.samples <= most
-            self._exact = LocalSearch(reduced if takes_all else self._sample(most), self.rng)
-        self.best = Candidate.at(reduced, np.zeros(reduced.X.shape[1] + 1))._replace(value=np.inf)
-        if control.incumbent.model is not None:
-            self.best = Candidate.at(reduced, reduced.locate(control.incumbent.model))
-        self._searches = [self.local]
+            self._exact = LocalSearch(reduced if takes_all else self._sample(most), seed)
+        self.best = Candidate(np.inf, np.zeros(reduced.X.shape[1] + 1))
+        given = control.incumbent.model
+        if given is not None and (self.sampled or not given.is_constant):
+            self.best = Candidate.at(reduced, reduced.locate(given))
+        self._helpers: list[LocalSearch] = []
         self._seen = self._carried = np.inf
 
     @property
@@ -64,19 +62,29 @@ class PrimalHeuristic:
         """The best objective known, in either coordinates."""
         return min(self.best.value, self.control.incumbent.objective)
 
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.control.settings.seed)
+
     def start(self) -> None:
-        """Descend from the hinge SVM, and from starts that outliers do not fool as easily."""
-        given, hinge = self.best.point, self.descend_from_hinge()
-        for point in (hinge, *self._robust_starts(), given):
-            if self.control.should_stop():
-                return
-            self.local.start_from(point)
-        for _ in range(_RANDOM_STARTS):
-            self.local.restart()
-        self.local.current = self.local.best
+        """Descend from the hinge SVM and from the incumbent, which takes little time."""
+        given = self.best
+        if self.sampled:
+            self.local.start_from(self.descend_from_hinge())
+        else:
+            self.local.start_from_hinge(_FIRST_RUN if self._may_move else Run())
+        if given.value < np.inf and not self.control.should_stop():
+            self.local.start_from(given.point)
+        if self.sampled:  # beside so many rows the other starts cost little, and no tree is quick
+            self.local.add_robust_starts(self.control.should_stop)
         self._collect()
         if self._coarse and self.best.multipliers is None:
             self.submit(self.best.point)
+
+    def start_again(self) -> None:
+        if not self.sampled:
+            self.local.add_robust_starts(self.control.should_stop)
+            self._collect()
 
     def descend_from_hinge(self) -> Floats:
         """Returns the hinge SVM's point."""
@@ -87,49 +95,50 @@ class PrimalHeuristic:
             self.submit(hinge)
         return hinge
 
-    def improve(self, moves: int, work: float) -> None:
-        """Run the insertion search for so many moves, or so much work, on each thread."""
+    @property
+    def _may_move(self) -> bool:
         rows, rank = self.local.reduced.X.shape
-        if not self.control.settings.uses("insertion") or rows * rank**2 > _LONGEST_MOVE:
+        return self.control.settings.uses("insertion") and rows * rank**2 <= _LONGEST_MOVE
+
+    def improve(self, work: float, moves: int = 10**9) -> None:
+        """Run the local search for so much work, or so many moves, on each thread."""
+        if not self._may_move:
             return
-        threads = self.control.settings.threads if work > _PARALLEL_WORK else 1
-        while len(self._searches) < threads:
-            self._searches.append(LocalSearch(self.local.reduced, self.rng.spawn(1)[0]))
+        settings = self.control.settings
+        if settings.threads == 1 or work <= _PARALLEL_WORK:
+            _run_in_slices(self.local, work, moves, self.control.should_stop)
+            self._collect()
+            return
+        while len(self._helpers) < settings.threads - 1:
+            self._helpers.append(LocalSearch(self.local.reduced, int(self.rng.integers(2**31))))
         has_ended = threading.Event()
-
-        def run(search: LocalSearch) -> None:
-            search.adopt(self.local.best)
-            until, is_own = search.work + work, search is self.local
-            for _ in range(moves):
-                if (
-                    search.work >= until
-                    or (self.control.should_stop if is_own else has_ended.is_set)()
-                ):
-                    break
-                search.move()
-
-        with ThreadPoolExecutor(threads) as pool:
-            others = [pool.submit(run, search) for search in self._searches[1:threads]]
+        with ThreadPoolExecutor(len(self._helpers)) as pool:
+            runs = []
+            for helper in self._helpers:
+                helper.adopt(self.local.best)
+                runs.append(pool.submit(_run_in_slices, helper, work, moves, has_ended.is_set))
             try:
-                run(self.local)
+                _run_in_slices(self.local, work, moves, self.control.should_stop)
             finally:
                 has_ended.set()
-        for other, search in zip(others, self._searches[1:], strict=False):
-            other.result()
-            self.local.adopt(search.best)
+        for run, helper in zip(runs, self._helpers, strict=True):
+            run.result()
+            self.local.adopt(helper.best)
         self._collect()
 
     def submit(self, point: Floats, thorough: bool = False) -> None:
         """Polish a point, and keep it if it is the best so far."""
+        if self._exact is not None and not self.control.should_stop():
+            found = self._exact.polish(point)
+            if self._exact.reduced is not self.reduced:
+                self._keep(Candidate.at(self.reduced, found.point))
+            elif self._keep(found):
+                return
         self._keep(Candidate.at(self.reduced, point))
-        gap = self.control.settings.gap
         if self._exact is None:
-            self._descend(
-                point, 1 if thorough else _ROUNDS, 1e-9 if thorough else gap / 100, gap / 2
-            )
-        elif not self.control.should_stop():
-            found, is_whole = self._exact.polish(point), self._exact.reduced is self.reduced
-            self._keep(found if is_whole else Candidate.at(self.reduced, found.point))
+            gap = self.control.settings.gap
+            rounds, fit_gap = (1, 1e-9) if thorough else (_ROUNDS, gap / 100)
+            self._descend(point, rounds, fit_gap, progress=gap / 2)
 
     def finish(self) -> None:
         """Solve the best model's convex problem exactly, which also gives its multipliers."""
@@ -137,34 +146,40 @@ class PrimalHeuristic:
         if is_rough and self.best.value < np.inf and not self.control.should_stop():
             self.submit(self.best.point, thorough=True)
 
-    def _keep(self, candidate: Candidate) -> None:
+    def _keep(self, candidate: Candidate) -> bool:
+        """Offer the candidate if it is the best so far. Returns whether it is."""
         # A model with multipliers may displace an equally good one.
         tolerance = 0.0 if candidate.multipliers is None else 1e-11
-        if candidate.value < self.best.value * (1 + tolerance):
-            model = self.reduced.restore(candidate.point, candidate.multipliers)
-            if not self.reduced.is_bare and self.reduced.problem.objective(model) == np.inf:
-                return  # the tolerances here are wider than the problem's
-            self.best = candidate
-            self.control.offer(model, tolerance)
-            if not self.sampled:
-                self.local.adopt(candidate)
+        if not candidate.value < self.best.value * (1 + tolerance):
+            return False
+        model = self.reduced.restore(candidate.point, candidate.multipliers)
+        if not self.reduced.is_bare and self.reduced.problem.objective(model) == np.inf:
+            return False  # the tolerances here are wider than the problem's
+        self.best = candidate
+        self.control.offer(model, tolerance)
+        if not self.sampled:
+            self.local.adopt(candidate)
+        return True
 
     def _collect(self) -> None:
         """Take up what the local search has found."""
         found = self.local.best
-        if found.value >= (self._seen if self.sampled else self.best.value) * (1 - 1e-9):
+        if found.value >= self._seen * (1 - 1e-9):
             return
-        if self.sampled:  # a gain on the sample alone is not worth a descent on all the rows
-            self._seen, value = found.value, self.reduced.value(found.point)
-            if value >= self._carried:
+        self._seen = found.value
+        if not self.sampled:
+            self._keep(found)
+            return
+        value = self.reduced.value(found.point)
+        if value >= self._carried:  # a gain on the sample alone is not worth a descent on all rows
+            return
+        self._carried = value
+        if self.loss.jumps and self.reduced.is_bare:
+            self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
+        elif self._coarse:
+            found = Candidate.at(self.reduced, self._descend_coarsely(found.point))
+            if found.value >= self.best.value:
                 return
-            self._carried = value
-            if self.loss.jumps and self.reduced.is_bare:
-                self._descend(found.point, rounds=9, gap=1e-4, progress=1e-3)
-            elif self._coarse:
-                found = Candidate.at(self.reduced, self._descend_coarsely(found.point))
-                if found.value >= self.best.value:
-                    return
         self.submit(found.point)
 
     def _fits(
@@ -200,20 +215,6 @@ class PrimalHeuristic:
         fit = fit_dense(_design(rows), rows.terms(), 1e-3, self.control.should_stop)
         return np.append(fit.w, fit.b)
 
-    def _robust_starts(self) -> list[Floats]:
-        """Models that far rows cannot pull: between the classes' medians, and trimmed of them."""
-        rows = self.local.reduced
-        X, y = rows.X[: rows.samples], rows.y[: rows.samples]
-        medians = [np.median(X[members], axis=0) for members in classes_of(rows)]
-        low, high, starts = medians[0], medians[-1], []
-        if (gap := high - low).any():
-            w = 2 * gap / (gap @ gap)
-            between = np.append(w, -w @ (low + high) / 2 * rows.free_bias)
-            starts = [between, 3 * between]
-        distances = squared_norms(X - np.where(y[:, None] > 0, high, low))
-        near = distances <= np.quantile(distances, 0.7)
-        return [*starts, self.local.fit_rows(np.resize(near, len(rows.y)))]
-
     def _sample(self, size: float) -> Reduced:
         """Samples drawn from each class by cost, which share that class's cost."""
         costs = self.reduced.costs[: self.reduced.samples]
@@ -226,6 +227,14 @@ class PrimalHeuristic:
             )
         drawn = np.flatnonzero(shares)
         return self.reduced.resampled(drawn, shares[drawn] / costs[drawn])
+
+
+def _run_in_slices(
+    search: LocalSearch, work: float, moves: int, should_stop: Callable[[], bool]
+) -> None:
+    until = search.work + work
+    while moves > 0 and search.work < until and not should_stop():
+        moves -= search.run(Run(moves=moves, work=min(until - search.work, _SLICE)))
 
 
 def _design(rows: Reduced) -> Design:

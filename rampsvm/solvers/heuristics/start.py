@@ -18,16 +18,16 @@ from rampsvm.solvers.effort import PIVOT, PRICING
 from rampsvm.solvers.heuristics.cccp import best_scale, descend
 from rampsvm.solvers.heuristics.features import FeatureChoice, must_choose
 from rampsvm.solvers.heuristics.first import find_first_model
+from rampsvm.solvers.heuristics.local import MOST_RANK, useful_moves
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
 
-BRIEF = (20, 5e6)
-"""Moves and work of the insertion search, before a search that goes on with it."""
-THOROUGH = (400, 3e8)  # before a general solver, which will not improve it
+QUICK = 0.0
+"""The work of the local search before a tree, which asks for more if it turns out long."""
+THOROUGH = 3e8
+"""The same without a tree, or before a general solver, which will not improve the model."""
 
-_NO_MOVES = (0, 0.0)
-_SWAPS_PER_MOVE = 0.05  # of features, each of which is a fit
+_SWAPS = 20  # of features, each of which is a fit
 _USUAL_SHARE, _MOST_REDUCTION = 0.01, 0.01  # the first is of ‖w‖₁ in the objective
-_NARROW = 100  # the rank up to which insertion is affordable
 _PIVOTS_A_ROW = 4  # for each support vector
 _ROUNDS = 9  # each is a convex fit of large data, and the first few gain most
 _PROGRESS = 1e-3  # a round that gains less is not worth another fit
@@ -35,7 +35,7 @@ _PROGRESS = 1e-3  # a round that gains less is not worth another fit
 
 def find_start(
     control: Control,
-    effort: tuple[int, float],
+    work: float,
     resumable: bool = False,
     earlier: Mapping[str, Any] | None = None,
 ) -> PrimalHeuristic | None:
@@ -48,7 +48,7 @@ def find_start(
     if control.should_stop():
         return None
     if must_choose(problem):
-        choose_features(control).swap(effort[0] * _SWAPS_PER_MOVE)
+        choose_features(control).swap(_SWAPS if work else 0)
         return None
     reducible = is_reducible(problem)
     had_model = control.incumbent.objective < np.inf
@@ -60,7 +60,7 @@ def find_start(
         return (
             PrimalHeuristic(restate(control, earlier), control) if had_model and reducible else None
         )
-    narrow = reducible and _most_rank(problem) <= _NARROW
+    narrow = reducible and _most_rank(problem) <= MOST_RANK
     with control.statistics.phase("heuristic"):
         if not narrow:
             _descend_from_hinge(control)
@@ -77,7 +77,9 @@ def find_start(
         heuristic = PrimalHeuristic(reduced, control)
         if narrow:
             heuristic.start()
-            heuristic.improve(*effort)
+            if work:
+                heuristic.start_again()
+                heuristic.improve(work, useful_moves(reduced))
         elif problem.variants:
             heuristic.descend_from_hinge()
     return heuristic
@@ -97,7 +99,7 @@ def _cost_of_a_node(control: Control) -> float:
 
 
 def choose_features(control: Control) -> FeatureChoice:
-    choice = FeatureChoice(control, lambda side: find_start(side, _NO_MOVES))
+    choice = FeatureChoice(control, lambda side: find_start(side, QUICK))
     with control.statistics.phase("heuristic"):
         choice.eliminate()
     return choice

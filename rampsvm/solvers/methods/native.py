@@ -9,6 +9,7 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.runtime.stopping import Stopped
+from rampsvm.solvers.compiling import compile_for
 from rampsvm.solvers.convex.native import solve_convex
 from rampsvm.solvers.needs import check_needs_no_pyomo
 from rampsvm.solvers.proofs.writing import check_covered, proving
@@ -41,6 +42,7 @@ class Native(Solver):
             suppress(Stopped),  # so that the proof and the checkpoint are still written
         ):
             if control.problem.loss.capped:
+                compile_for(control.problem, control.settings)
                 return solve_capped(control, Collaborators(evidence, resumption, cluster))
             with control.statistics.phase("solver"):
                 evidence.multipliers = solve_convex(control)

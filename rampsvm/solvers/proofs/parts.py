@@ -76,7 +76,7 @@ def prove(
         part = part.with_rows(goal.rows, problem.C / goal.share)
     ceiling = goal.cutoff * (1 + 1e-9) if part.variants else math.inf
     reduced = presolve(part, ceiling, settings.gap / 2)
-    reduced = replace(reduced, sites=np.arange(reduced.samples))  # so no contradictions cancel
+    reduced = replace(reduced, contradictions=reduced.contradictions[:0])  # so that none cancel
     head = _head(reduced, goal)
     settings = replace(settings, disable=(*settings.disable, *_UNJUSTIFIED))
     search: BoxSearch | SampleSearch

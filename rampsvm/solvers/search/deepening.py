@@ -21,6 +21,7 @@ _LEAST_OVERRUN = 1e9  # but never within a second
 _SPAN = 3  # a forecast looks back to a pass that was so much cheaper, which evens out the noise
 _LEAP = 50  # times the last pass's work: all the passes then cost a twentieth of the proof
 _OVERDUE = 0.5  # of its work so far is still expected of a tree that has outlived its forecast
+_FORECAST_FROM = 0.3  # of the incumbent; lower passes promise a proof to almost any problem
 _LEAP_FROM = 0.6  # of the incumbent; lower passes say too little about the full tree
 
 
@@ -60,6 +61,8 @@ class Deepening:
     @property
     def forecast(self) -> float:
         """The work that is left until the full tree is exhausted."""
+        if self._in_steps and self.proved < _FORECAST_FROM * self.full.heuristic.value:
+            return math.inf
         whole = self._extrapolate(self._passes)
         if self.tree is not self.full and self.tree.work > self._passes[-1].work:
             so_far = Pass(self.tree.ceiling, self.tree.work)  # a pass that is dearer than forecast

@@ -25,6 +25,7 @@ class DiveState(Record):
     depth: int
     open: bool
     improved: bool
+    is_resumed: bool
 
 
 class Node(NamedTuple):
@@ -53,6 +54,14 @@ class Limits(NamedTuple):
             False,
         )
         state.nodes = state.work = state.depth = 0
+        state.is_resumed = False
+
+    def lower(self, state: DiveState) -> None:
+        """Let a dive that stopped at a better model go on, under this cut-off."""
+        state.cutoff = min(self.cutoff, state.cutoff)
+        state.wanted = min(self.wanted, state.wanted)
+        state.improved = False
+        state.is_resumed = True
 
 
 class Dive(NamedTuple):
@@ -80,7 +89,14 @@ class Search(Protocol):
     def roots(self, objective: float) -> list[Node]:
         """Nodes that between them hold some optimum, given any model's objective."""
 
-    def dive(self, node: Node, limits: Limits) -> Dive: ...
+    def dive(self, node: Node, limits: Limits) -> Dive:
+        """Search below the node, until it is closed, a limit is reached or a model is found."""
+
+    def resume(self, limits: Limits) -> Dive:
+        """Go on with a dive that found a model, which is quicker than taking up its nodes again.
+
+        The result replaces the earlier one, whose nodes and work it includes.
+        """
 
 
 class DepthFirst:

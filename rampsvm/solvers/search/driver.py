@@ -1,27 +1,26 @@
-"""Runs the searches and the heuristic in rounds of growing length, until one search is done.
+"""Runs the searches and the local search in rounds of growing length, until one search is done.
 
-Neither search wins everywhere, and n and d do not tell which will. So each gets a short try. After
-that, both prove rising ceilings, and `sharing` gives the work to the one that shows most progress.
+Neither search wins everywhere, and n and d do not tell which will. So each gets a short try, which
+ends most small solves. After that both prove rising ceilings. If no proof is near, groups of rows
+raise the bound too. `sharing` gives the work to whichever of these strategies promises most.
 """
 
 import hashlib
 import math
-from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rampsvm.core.control import Control
-from rampsvm.core.errors import InputError
+from rampsvm.runtime.blas import blas_threads
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
-from rampsvm.solvers.search.box.cone import ConeSearch
-from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.collaborators import Collaborators
 from rampsvm.solvers.search.deepening import Deepening
-from rampsvm.solvers.search.dive import Search
-from rampsvm.solvers.search.groups.partition import Partition
+from rampsvm.solvers.search.groups.partition import Partition, prices_paid
+from rampsvm.solvers.search.kinds import FEW_FEATURES, SearchKind, searches_for
 from rampsvm.solvers.search.sample.search import SampleSearch
 from rampsvm.solvers.search.sharing import Sharing
 from rampsvm.solvers.search.tree import Tree
@@ -30,25 +29,34 @@ _OTHER_COORDINATES = (
     "the checkpoint's rows were rounded otherwise, so only its model and its bound are used"
 )
 
-_BOX_FEATURES = 12  # its trees grow exponentially with them
-_FEW_FEATURES = 3  # with so few, the box search wins
-_FEW_ROWS = 40  # unless the rows are as few as this
+# The incumbent's objective, in prices of a typical row, tells roughly how large the trees are.
+_FEW_PRICES = 12  # up to which a tree is small with any number of features
+_MANY_PRICES = 50  # beyond which it is huge, with more than `_SOME_FEATURES`
+_SOME_FEATURES = 5
 
-_FIRST_TRY = 3e6  # on each full tree, which is enough for most small problems
-_FIRST_ROUND = 1e8  # a tenth of a second
-_GROWTH = 2.5  # so that the overhead of all rounds is a few times the last one's
-_LONGEST_ROUND = (
-    3e10  # whose local search is short enough to lose to a kill, or to keep a cluster waiting
-)
-_LONG_ROUND = 5e8  # from here on the heuristic seldom gains, if a proof is near
-_SLICE, _LEAST_SLICE, _LONGEST_SLICE = 0.1, 2e6, 1e8  # between looks at which strategy leads
+_FIRST_TRY = 4e6  # on each full tree, which is enough for most small problems
+_FIRST_TRY_IN_STARTS = 3  # or so many times the work of the start, where that is more
+_FIRST_ROUND = 1e7  # a hundredth of a second
+_GROWTH = 2.0  # of the work, from round to round
+_LONGEST_ROUND = 3e9  # a few seconds, so that the local search has regular turns
+_GROUPS_FROM = 1e8  # before so much work, a forecast says too little about whether they are needed
+_SLICE = 0.4  # of the work so far, between looks at which strategy leads
+_LEAST_SLICE = 4e6
+_LONGEST_SLICE = 1e8
 _SECOND_CHANCE = 20  # times the work so far; the same rounding may well stop both searches
 _HOPELESS = 1e14  # over a day, for a solve without a time limit
 
-# Shares of a round.
-_HEURISTIC_SHARE = 0.06  # a better incumbent shrinks the tree
-_HEURISTIC_SHARE_IN_LONG_ROUNDS = 0.015
-_GAINING = 3  # without a proof its share is the gap, and so many times that after a gain
+
+class _Shares(NamedTuple):
+    after_a_gain: float
+    decay: float
+    least: float
+
+
+# The local search's share of a round decays with each round in which it finds no better model.
+_FIRST_SHARE = 0.2
+_NEAR_A_PROOF = _Shares(after_a_gain=0.3, decay=0.5, least=0.02)  # the tree finds models too
+_FAR_FROM_A_PROOF = _Shares(after_a_gain=1.0, decay=0.75, least=0.05)
 
 
 def prove(heuristic: PrimalHeuristic, collaborators: Collaborators) -> None:
@@ -58,8 +66,9 @@ def prove(heuristic: PrimalHeuristic, collaborators: Collaborators) -> None:
         control.statistics.work = control.limits.work  # not even one dive
         return
     rounds = _Rounds(heuristic, collaborators)
-    rounds.run()
-    rounds.try_the_other_search()
+    with blas_threads(1) if control.settings.threads > 1 else nullcontext():
+        rounds.run()
+        rounds.try_the_other_search()
 
 
 def bound_by_groups(control: Control, collaborators: Collaborators) -> None:
@@ -67,8 +76,8 @@ def bound_by_groups(control: Control, collaborators: Collaborators) -> None:
     settings, resumption = control.settings, collaborators.resumption
     if not (settings.uses("groups") and settings.time_limit) or control.limits.work < math.inf:
         return
-    with control.statistics.phase("search"):
-        partition = Partition(control, collaborators.evidence, total_work(control, collaborators))
+    with control.statistics.phase("search"), blas_threads(1):
+        partition = Partition(control, collaborators.evidence)
         if saved := resumption.begin(partition.describe):
             partition.restore(saved)
         while not (partition.is_spent or control.proved or control.limit_reached()):
@@ -95,23 +104,29 @@ class _Rounds:
         self.heuristic = heuristic
         self.control = heuristic.control
         self.collaborators = collaborators
-        self.trees = [self._tree(kind) for kind in _searches(heuristic)]
+        self.kinds = searches_for(heuristic.reduced, self.control.settings)
+        self.trees: list[Tree] = []
+        """One for each kind, made only once the earlier ones have had their try."""
         self.sharing = Sharing([])
         self.total_work = total_work(self.control, collaborators)
         self.may_add_groups = self.control.settings.uses("groups")
         self.round = _FIRST_ROUND
         """The work of this round's search."""
-        self.share = _HEURISTIC_SHARE
+        self.share = _FIRST_SHARE
         """The work of this round's local search, as a share of that."""
         self.until = 0.0
         """The work at which this round's search ends."""
 
-    def _tree(self, kind: Callable[..., Search]) -> Tree:
+    def _tree(self, kind: SearchKind) -> Tree:
         reduced = self.heuristic.reduced
         new_search = partial(kind, reduced, self.control.settings)
         return Tree(new_search, self.heuristic, reduced.most_proved, self.collaborators.cluster)
 
+    def _make_all_trees(self) -> None:
+        self.trees += [self._tree(kind) for kind in self.kinds[len(self.trees) :]]
+
     def describe(self) -> dict[str, Any]:
+        self._make_all_trees()
         reduced = self.heuristic.reduced
         return {
             "coordinates": self.coordinates,
@@ -137,6 +152,7 @@ class _Rounds:
             self.control.notes.warnings.append(_OTHER_COORDINATES)
             return False
         self.round, self.share, self.until = saved["round"]
+        self._make_all_trees()
         for tree, nodes in zip(self.trees, saved["trees"], strict=True):
             tree.restore(nodes)
         if saved["ways"]:
@@ -165,25 +181,55 @@ class _Rounds:
         self._announce()
         is_resumed = bool(saved) and self._resume(saved)
         if not is_resumed:
-            self._try_each_tree()
+            self._begin()
         while not self.finished:
             self._run_round()
+
+    def _begin(self) -> None:
+        """Try the trees at once if they may be small. If they surely are not, cover the rows."""
+        d, paid = self.heuristic.reduced.X.shape[1], prices_paid(self.control)
+        if d <= FEW_FEATURES or paid <= _FEW_PRICES:
+            self._try_each_tree()
+            self._improve_the_start()
+            return
+        self._improve_the_start()
+        if d <= _SOME_FEATURES or paid <= _MANY_PRICES or not self.may_add_groups:
+            self._try_each_tree()
+        elif not self.finished:
+            self._cover_with_groups()
+
+    def _improve_the_start(self) -> None:
+        if not self.finished:
+            with self.control.statistics.phase("heuristic"):
+                self.heuristic.start_again()
+
+    def _cover_with_groups(self) -> None:
+        self._add_deepenings()
+        partition = self._add_groups()
+        with self.control.statistics.phase("search"):
+            while not (partition.covers_all_rows or self.finished):
+                partition.advance(_LEAST_SLICE, self.control.settings.threads, self.work_left)
+                self.collaborators.resumption.at_rest()
 
     def _announce(self) -> None:
         if self.control.log:
             rows, columns = self.heuristic.reduced.X.shape
-            searches = " and ".join(tree.name for tree in self.trees)
+            searches = " and ".join(kind.name for kind in self.kinds)
             self.control.log.say(
                 f"after presolve: {rows:,} rows and {columns:,} columns; {searches} search"
             )
 
     def _try_each_tree(self) -> None:
         statistics = self.control.statistics
-        for tree in self.trees:
-            if not self.finished:
-                statistics.search = tree.name
-                with statistics.phase("search"):
-                    tree.grow(_FIRST_TRY)
+        for kind in self.kinds:
+            if self.finished:
+                return
+            statistics.search = kind.name
+            with statistics.phase("search"):
+                self.trees.append(self._tree(kind))
+                self.trees[-1].grow(
+                    max(_FIRST_TRY, _FIRST_TRY_IN_STARTS * self.heuristic.local.work)
+                )
 
     def _run_round(self) -> None:
         before = self.heuristic.value
@@ -194,7 +240,7 @@ class _Rounds:
         if self.finished:
             return
         has_gained = self.heuristic.value < before * (1 - 1e-6)
-        self.share = self._heuristic_share(self.round, has_gained)
+        self.share = self._next_share(has_gained)
         longest = _LONGEST_ROUND * workers(self.control, self.collaborators)
         self.round = min(self.round * _GROWTH, longest)
         self.until = 0.0
@@ -205,22 +251,30 @@ class _Rounds:
         self.round = min(self.round, control.limits.work_left)
         with control.statistics.phase("heuristic"):
             work = self.share * self.round / control.settings.threads
-            self.heuristic.improve(moves=10**9, work=work)
+            self.heuristic.improve(work)
             self.collaborators.resumption.at_rest()
         self.until = control.statistics.work + self.round
         if not self.sharing.history:
             self._add_deepenings()
-        elif self.may_add_groups and not self.sharing.is_sure(self.work_left):
+        elif self._needs_groups:
             self._add_groups()
 
     def _add_deepenings(self) -> None:
-        is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= _FEW_FEATURES
+        self._make_all_trees()
+        is_easy = len(self.trees) == 1 and self.heuristic.reduced.X.shape[1] <= FEW_FEATURES
         for tree in self.trees:
             self.sharing.add(Deepening(tree, self.control.settings.uses("ladder") and not is_easy))
 
-    def _add_groups(self) -> None:
-        self.sharing.add(Partition(self.control, self.collaborators.evidence, self.total_work))
+    @property
+    def _needs_groups(self) -> bool:
+        is_time = self.may_add_groups and self.control.statistics.work >= _GROUPS_FROM
+        return is_time and not self.sharing.is_sure(self.work_left)
+
+    def _add_groups(self) -> Partition:
+        partition = Partition(self.control, self.collaborators.evidence)
+        self.sharing.add(partition)
         self.may_add_groups = False
+        return partition
 
     def _search(self) -> None:
         control, threads = self.control, self.control.settings.threads
@@ -232,43 +286,26 @@ class _Rounds:
                 break
             self.collaborators.resumption.at_rest()
 
-    def _heuristic_share(self, work: float, gained: bool) -> float:
-        """For the round after one of so much work."""
-        if self.sharing.expects_proof(self.work_left):
-            share = _HEURISTIC_SHARE_IN_LONG_ROUNDS if work >= _LONG_ROUND else _HEURISTIC_SHARE
-            cluster = self.collaborators.cluster
-            return share / cluster.slots if cluster else share  # a cluster waits for it
-        if self.heuristic.sampled:  # a local search on a sample soon has nothing more to give
-            return _HEURISTIC_SHARE
-        return min(max(self.control.gap * (_GAINING if gained else 1), _HEURISTIC_SHARE), 1.0)
+    def _next_share(self, has_gained: bool) -> float:
+        is_near = self.sharing.expects_proof(self.work_left)
+        is_early = self.control.statistics.work < _GROUPS_FROM and self.may_add_groups
+        shares = _NEAR_A_PROOF if is_near or is_early else _FAR_FROM_A_PROOF
+        if has_gained:
+            return shares.after_a_gain
+        cluster = self.collaborators.cluster  # which waits for the local search
+        return max(self.share * shares.decay, shares.least / (cluster.slots if cluster else 1))
 
     def try_the_other_search(self) -> None:
         """Rounding can exhaust one search short of a proof, where the other has no trouble."""
         control = self.control
         if control.proved or control.limit_reached() or control.settings.search != "auto":
             return
+        self._make_all_trees()
         others = [tree for tree in self.trees if not tree.exhausted]
         if [tree.name for tree in self.trees] == ["box"]:
             others = [self._tree(SampleSearch)]
         with control.statistics.phase("search"):
             for tree in others:
                 control.statistics.search = tree.name
-                work = _SECOND_CHANCE * control.statistics.work + _LONG_ROUND
+                work = _SECOND_CHANCE * control.statistics.work + _LONGEST_SLICE * 5
                 tree.grow(work, control.settings.threads)
-
-
-def _searches(heuristic: PrimalHeuristic) -> list[Callable[..., Search]]:
-    """Those that may suit the problem, the likelier one first."""
-    reduced, settings = heuristic.reduced, heuristic.control.settings
-    d, is_linear = reduced.X.shape[1], reduced.problem.kernel.linear
-    suits_cones = reduced.loss.jumps and reduced.is_plain and not reduced.trusted.any()
-    box = ConeSearch if suits_cones and settings.uses("cones") else BoxSearch
-    if settings.search == "box":
-        if not is_linear:
-            raise InputError("the box search takes no kernels; use search auto or sample")
-        return [box]
-    if settings.search == "sample" or not is_linear or d > _BOX_FEATURES:
-        return [SampleSearch]
-    if d > _FEW_FEATURES:
-        return [SampleSearch, box]
-    return [box, SampleSearch] if reduced.samples <= _FEW_ROWS else [box]

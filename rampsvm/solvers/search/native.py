@@ -5,7 +5,7 @@ from rampsvm.core.result import Status
 from rampsvm.presolve.restate import is_reducible
 from rampsvm.solvers.heuristics.features import must_choose
 from rampsvm.solvers.heuristics.primal import PrimalHeuristic
-from rampsvm.solvers.heuristics.start import BRIEF, THOROUGH, choose_features, find_start, restate
+from rampsvm.solvers.heuristics.start import QUICK, THOROUGH, choose_features, find_start, restate
 from rampsvm.solvers.search import driver
 from rampsvm.solvers.search.collaborators import Collaborators
 from rampsvm.solvers.search.subsets import prove_each_subset
@@ -15,8 +15,7 @@ _TOO_LARGE = "the problem is too large for a proof, so the model is the heuristi
 
 
 def solve_without_search(control: Control) -> Status:
-    moves, work = THOROUGH
-    heuristic = find_start(control, (moves, min(work, control.limits.work)))
+    heuristic = find_start(control, min(THOROUGH, max(control.limits.work, 1.0)))
     if heuristic is not None:
         with control.statistics.phase("polish"):
             heuristic.finish()
@@ -36,9 +35,7 @@ def solve_capped(control: Control, collaborators: Collaborators) -> Status | Non
 
 def _start_and_search(control: Control, collaborators: Collaborators) -> bool:
     """Returns whether the problem is one that the searches take."""
-    moves, work = BRIEF
-    effort = moves, min(work, control.limits.work)
-    heuristic = find_start(control, effort, resumable=True, earlier=collaborators.resumption.saved)
+    heuristic = find_start(control, QUICK, resumable=True, earlier=collaborators.resumption.saved)
     if heuristic is not None:
         _search(heuristic, collaborators)
         return True

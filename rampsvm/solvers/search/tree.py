@@ -17,9 +17,9 @@ from rampsvm.solvers.search.dive import Dive, Limits, Node, Search
 from rampsvm.solvers.search.pool import Pool
 from rampsvm.solvers.search.remote import TASK_WORK, TASKS_IN_FLIGHT, Cluster, task_work
 
-_DIVE_WORK = 3e6  # a few milliseconds, which dwarfs Python's overhead for each dive
+_DIVE_WORK = 4e6  # a few milliseconds, which dwarfs Python's overhead for each dive
 _LONGEST_DIVE = 2e7  # threads share nodes, and the clock is read, only between dives
-_DIVES = 500  # a dive gets a 500th of the tree's work so far, between the two lengths above
+_DIVE_SHARE = 0.5  # of the tree's work so far, for a dive between the two lengths above
 _NODE_SHARE = 16  # under a node limit, a dive may use a 16th of its thread's remaining nodes
 _TASKS_A_CALL = 12  # of `grow`, for each slot. A slot idles for half a task when the call ends
 _NODES_A_TASK = 200
@@ -127,12 +127,22 @@ class Tree:
                 if self._remote:
                     self._hand_in(thread, self._remote.dive(self.new_search, nodes, limits))
                 else:
-                    self._hand_in(thread, self.searches[thread].dive(nodes[0], limits))
+                    self._hand_in(thread, self._dive(self.searches[thread], nodes[0], limits))
         except BaseException:
             with self._changed:  # or the other threads would wait for this one's nodes
                 self._failed = True
                 self._changed.notify_all()
             raise
+
+    def _dive(self, search: Search, node: Node, limits: Limits) -> Dive:
+        """Each better model is taken up at once, and the dive goes on under the lower cut-off."""
+        dive = search.dive(node, limits)
+        while dive.found is not None and dive.left:
+            with self._changed:
+                self.heuristic.submit(dive.found)
+                limits = self._limits(self.work)
+            dive = search.resume(limits)
+        return dive
 
     def _take(self, thread: int, until: float) -> tuple[list[Node], Limits] | None:
         """Wait for open nodes, and return them with their limits. None tells the thread to stop."""
@@ -178,7 +188,7 @@ class Tree:
 
     def _work_of_a_dive(self, until: float) -> float:
         """Dives shorten towards the end of a call, so that the threads finish together."""
-        usual = max(self._dive_work, min(self.work / _DIVES, _LONGEST_DIVE))
+        usual = max(self._dive_work, min(_DIVE_SHARE * self.work, _LONGEST_DIVE))
         remaining = until - self.work
         fair_share = max(remaining / self._threads, min(remaining, _DIVE_WORK))
         return min(usual, fair_share)

@@ -20,7 +20,7 @@ from rampsvm.solvers.search.groups.group import GAP, Group
 def partition_of(problem, result):
     control = Control(problem, Settings(time_limit=None))
     control.offer(model_of(result))
-    return partition.Partition(control, Evidence(), 1e9)
+    return partition.Partition(control, Evidence())
 
 
 @pytest.mark.parametrize("loss", ["ramp", "step"])

@@ -23,7 +23,7 @@ from rampsvm.solvers.active_set.basis import (
     remove,
     would_anchor,
 )
-from rampsvm.solvers.heuristics.local import LocalSearch
+from rampsvm.solvers.heuristics.local import LocalSearch, Run
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.dive import Limits, Node
 from rampsvm.solvers.search.sample.search import SampleSearch
@@ -146,9 +146,10 @@ def test_the_solver_does_not_drift_over_many_pivots_on_dependent_columns():
     one_hot = [np.eye(k)[rng.choice(k, 400, p=rng.dirichlet(np.ones(k)))] for k in (2, 3, 9, 14)]
     X = np.column_stack([*one_hot, rng.lognormal(size=(400, 6))])
     y = np.sign(X @ rng.standard_normal(34) + rng.standard_normal(400) - 0.5)
-    local = LocalSearch(presolve(Problem(X, y, loss="step", C=1e4)), rng)
+    local = LocalSearch(presolve(Problem(X, y, loss="step", C=1e4)), seed=0)
     for _ in range(20):
-        local.restart()
-        margins = local.current.margins[local.qp.constraints.row[: local.qp.state.height]]
+        local.run(Run(restarts=1))
+        margins = local.reduced.margins(np.append(local.qp.w[:34], local.qp.state.b))
+        margins = margins[local.qp.constraints.row[: local.qp.state.height]]
         assert margins.min() == pytest.approx(1, abs=1e-8)
         assert local.qp.w @ local.qp.w / 2 == pytest.approx(local.qp.state.value, rel=1e-8)

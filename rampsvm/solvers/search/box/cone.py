@@ -11,6 +11,7 @@ Each coordinate is first scaled by its column's typical size, so that the cube s
 import numpy as np
 
 from rampsvm.core.settings import Settings
+from rampsvm.numerics.arrays import median
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.dive import Dive, Limits, Node
@@ -25,9 +26,7 @@ class ConeSearch(BoxSearch):
         super().__init__(reduced, settings, other)
         table, d = self.space.table, reduced.X.shape[1]
         # No useful |w_j| exceeds √(2ΣC), which limits the scale of a column that is nearly 0.
-        self.scales = np.maximum(
-            1.5 * np.median(np.abs(table.A), axis=1), (2 * table.price.sum()) ** -0.5
-        )
+        self.scales = np.maximum(1.5 * median(np.abs(table.A).T), (2 * table.price.sum()) ** -0.5)
         self.scales[d:] = 1.0
         self.rows = table.A / self.scales[:, None]
         self.prices, self.norms = table.price.copy(), table.norm / self.scales[:d].min() + 1
@@ -48,7 +47,10 @@ class ConeSearch(BoxSearch):
         face = int(node.content[-1])
         if face != self.face:
             self._turn_to(face)
-        dive = super().dive(Node(node.bound, node.content[:-1]), limits)
+        return super().dive(Node(node.bound, node.content[:-1]), limits)
+
+    def _run(self) -> Dive:
+        dive, face = super()._run(), self.face
         left = [Node(child.bound, np.append(child.content, face)) for child in dive.left]
         dive = dive._replace(left=left, closed_bound=min(dive.closed_bound, self.all_prices))
         if dive.found is None:

@@ -43,7 +43,6 @@ class TableFacts(Record):
     paid: float  # by contradictory rows, whatever the model
     face: float  # 1 in a cone's coordinates
     scalable: bool  # whether it is the plain step loss, under which θ can be scaled to meet margins
-    max_outliers: float
     infeasible_cost: float
 
 
@@ -61,6 +60,7 @@ class MarginTable(NamedTuple):
     """A trusted row has an infinite price, and a kink at −∞. A constraint is a step of the
     infeasible cost."""
     counts: Floats
+    limits: Floats
     """Only for the rows of `outlier_limit`, whose prices change from box to box."""
     norm: Floats
     number: Floats
@@ -69,6 +69,8 @@ class MarginTable(NamedTuple):
     low: Floats
     high: Floats
     error: Floats
+    max_outliers: Floats
+    """One entry a limit on outliers."""
     facts: TableFacts
 
 
@@ -85,9 +87,15 @@ class Box(NamedTuple):
     scalars: Floats
 
 
-CONSTANT, ROUNDING_LOSS, UNSETTLED, BOUND, TRAIL_END, OUTLIERS, MULTIPLIER = _SCALARS = range(7)
-"""Indices into ``Box.scalars``. ROUNDING_LOSS is how much of the constant was given away to
-rounding. TRAIL_END is for `clusters`, and the last two for `outlier_limit`."""
+# Indices into ``Box.scalars``.
+CONSTANT = 0
+ROUNDING_LOSS = 1  # how much of the constant was given away to rounding
+UNSETTLED = 2
+BOUND = 3
+TRAIL_END = 4  # for `clusters`
+OUTLIERS = 5  # for `outlier_limit`: two places, since each class may have a limit
+MULTIPLIERS = 7  # likewise
+_SCALARS = 9
 
 
 class RelaxationState(Record):
@@ -110,15 +118,15 @@ class Relaxation(NamedTuple):
 def new_table(reduced: Reduced) -> MarginTable:
     loss, d = reduced.loss, reduced.X.shape[1]
     left, paid = _cancel_contradictions(reduced)
-    priced, counted = np.flatnonzero(left), np.flatnonzero(reduced.counts)
+    priced, counted = left.nonzero()[0], reduced.counts.nonzero()[0]
     rows, size = np.concatenate([priced, counted]), d + reduced.free_bias
     facts = TableFacts.zeros()
     facts.kink, facts.rounding, facts.features = loss.kink, 2 * reduced.rounding, d
     facts.slope_per_price, facts.paid = loss.slope / loss.height, paid
     facts.scalable = loss.jumps and reduced.is_plain
-    facts.max_outliers, facts.infeasible_cost = reduced.max_outliers, reduced.infeasible_cost
-    lines = np.zeros((size + 11, len(rows)))
-    table = MarginTable._make([lines, lines[:size], *lines[size:], facts])
+    facts.infeasible_cost = reduced.infeasible_cost
+    lines = np.zeros((size + 12, len(rows)))
+    table = MarginTable._make([lines, lines[:size], *lines[size:], reduced.max_outliers, facts])
     lines[:d], lines[d:size] = reduced.X[rows].T, reduced.units[rows]
     lines[:size] *= reduced.y[rows]
     table.offset[:] = 1 - reduced.targets[rows]
@@ -128,10 +136,11 @@ def new_table(reduced: Reduced) -> MarginTable:
     table.price[:count] = np.where(trusted, np.inf, loss.height * costs)
     table.slope[:count] = np.where(trusted, 1.0, loss.slope) * costs
     table.kink[:count] = np.where(trusted, -np.inf, loss.kink)
-    is_hard = np.flatnonzero(np.isinf(costs))
+    is_hard = np.isinf(costs).nonzero()[0]
     table.price[is_hard], table.kink[is_hard] = reduced.infeasible_cost, 1.0
     table.offset[count:] += 1 - loss.kink
     table.counts[count:] = reduced.counts[counted]
+    table.limits[count:] = reduced.limits[counted]
     return table
 
 
@@ -140,18 +149,17 @@ def _cancel_contradictions(reduced: Reduced) -> tuple[Floats, float]:
 
     With cap 2, ``loss(m) + loss(−m) = 2``, which the two rows' separate envelopes would not see.
     """
-    if reduced.loss.kink != -1 or reduced.problem.loss.regression:
+    pairs = reduced.contradictions
+    if reduced.loss.kink != -1 or not len(pairs):
         return reduced.costs, 0.0
-    by_label, left = np.zeros((2, reduced.samples)), reduced.costs.copy()
-    capped = np.flatnonzero(~reduced.trusted)
-    by_label[(reduced.y[capped] > 0).astype(int), reduced.sites[capped]] = left[capped]
-    shared = by_label.min(axis=0)
-    left[capped] -= shared[reduced.sites[capped]]
+    left = reduced.costs.copy()
+    shared = left[pairs].min(axis=1, keepdims=True)
+    left[pairs] -= shared
     return left, 2 * float(shared.sum())
 
 
 def new_box(size: int) -> Box:
-    memory = np.zeros(4 * size + len(_SCALARS))
+    memory = np.zeros(4 * size + _SCALARS)
     lower, upper, theta, linear = memory[: 4 * size].reshape(4, size)
     return Box(memory, lower, upper, theta, linear, memory[4 * size :])
 
@@ -213,7 +221,7 @@ def settle(table: MarginTable, box: Box) -> float:
         counts, high = table.counts[i], table.high[i]
         loss = 0.0 if counts else table.price[i], table.slope[i], table.kink[i], table.offset[i]
         if settle_row(box, table.A[:, i], loss, table.low[i], high, table.error[i]):
-            box.scalars[OUTLIERS] += counts if high < 1 else 0.0
+            box.scalars[OUTLIERS + int(table.limits[i])] += counts if high < 1 else 0.0
             count -= 1
             _swap(table.lines, i, count)
         else:

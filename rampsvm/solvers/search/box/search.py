@@ -44,7 +44,7 @@ from rampsvm.solvers.search.box.outlier_limit import adapt_to_corners, adapt_to_
 from rampsvm.solvers.search.box.relaxation import (
     BOUND,
     CONSTANT,
-    MULTIPLIER,
+    MULTIPLIERS,
     UNSETTLED,
     Box,
     MarginTable,
@@ -109,23 +109,37 @@ class BoxSearch:
         limits.write(space.dive, node)
         box.memory[:used], box.memory[used:] = node.content, 0.0
         box.scalars[UNSETTLED], box.scalars[BOUND] = len(space.table.price), node.bound
-        box.scalars[CONSTANT], box.scalars[MULTIPLIER] = space.table.facts.paid, node.level
+        box.scalars[CONSTANT] = space.table.facts.paid
+        box.scalars[MULTIPLIERS:] = node.level
+        return self._run()
+
+    def resume(self, limits: Limits) -> Dive:
+        limits.lower(self.space.dive)
+        return self._run()
+
+    def _run(self) -> Dive:
+        space, box = self.space, self.space.box
         _dive(space)
         boxes = list(space.stack[: space.dive.depth])
         if space.dive.open:
             boxes.append(box.memory)
-        bound, rate = BOUND - len(box.scalars), MULTIPLIER - len(box.scalars)
-        left = [Node(memory[bound], memory[:used].copy(), memory[rate]) for memory in boxes]
-        return Dive.read(space.dive, left, space.found)
+        return Dive.read(space.dive, [self._node(memory) for memory in boxes], space.found)
+
+    def _node(self, memory: Floats) -> Node:
+        """A node has room for one multiplier. Any is valid, so two limits share their mean."""
+        scalars = memory[-len(self.space.box.scalars) :].tolist()
+        limits = len(self.space.table.max_outliers)
+        level = sum(scalars[MULTIPLIERS : MULTIPLIERS + limits]) / max(limits, 1)
+        return Node(scalars[BOUND], memory[: 3 * self.size].copy(), level)
 
 
 @entry_point
 def _dive(space: Workspace) -> None:
     """Search depth first below the box, until it is done or a limit is reached."""
     dive, box = space.dive, space.box
-    if len(space.clusters.rows) == 0:
+    if len(space.clusters.rows) == 0 and not dive.is_resumed:
         settle(space.table, box)  # what its ancestors had settled, which is not counted again
-    space.relaxation.state.work = 0.0
+    space.relaxation.state.work = dive.work
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         if dive.depth == len(space.stack) or is_full(space.trail, space.table, box):
             return

@@ -6,8 +6,8 @@ from rampsvm.numerics.arrays import Floats
 from rampsvm.numerics.jit import inlined, vectorised
 from rampsvm.solvers import effort
 from rampsvm.solvers.effort import work_of
+from rampsvm.solvers.search.box.outlier_limit import is_exceeded
 from rampsvm.solvers.search.box.relaxation import (
-    OUTLIERS,
     UNSETTLED,
     Box,
     MarginTable,
@@ -54,11 +54,15 @@ def widest_by_error(space: Workspace, margins: Floats, error_in_last: float) -> 
 @inlined
 def _add_violations(table: MarginTable, box: Box, products: Floats, errors: Floats) -> None:
     """A row that makes the relaxed θ infeasible counts as much as all the errors together."""
-    count, total, outliers = int(box.scalars[UNSETTLED]), 1e-100, box.scalars[OUTLIERS]
+    count, total = int(box.scalars[UNSETTLED]), 1e-100
     for i in range(count):
         total += errors[i]
-        outliers += table.counts[i] * (products[i] + table.offset[i] < 1)
     for i in range(count):
-        offends = is_hard(table, i) or (table.counts[i] > 0 and outliers > table.facts.max_outliers)
-        if offends and is_clearly_short(table, i, products[i]):
+        if is_hard(table, i) and is_clearly_short(table, i, products[i]):
             errors[i] += total
+    for limit in range(len(table.max_outliers)):
+        if is_exceeded(table, box, products, limit):
+            for i in range(count):
+                counts = table.counts[i] > 0 and table.limits[i] == limit and not is_hard(table, i)
+                if counts and is_clearly_short(table, i, products[i]):
+                    errors[i] += total

@@ -11,9 +11,9 @@ from rampsvm.solvers.search.box.clusters import (
 from rampsvm.solvers.search.box.cone_penalty import (
     true_penalty,
 )
+from rampsvm.solvers.search.box.outlier_limit import is_exceeded
 from rampsvm.solvers.search.box.relaxation import (
     CONSTANT,
-    OUTLIERS,
     UNSETTLED,
     Box,
     MarginTable,
@@ -53,18 +53,19 @@ def try_point(space: Workspace, margins: Floats) -> None:
 @vectorised
 def _jumps(space: Workspace, products: Floats) -> float:
     """What a variant's steps cost. A constraint pays its envelope, as polishing will meet it."""
-    table, loss, outliers = space.table, 0.0, space.box.scalars[OUTLIERS]
+    table, loss = space.table, 0.0
     for i in range(int(space.box.scalars[UNSETTLED])):
         short = 1 - table.offset[i] - products[i]
         if table.kink[i] == 1 and short > 0:
             if is_hard(table, i):
                 is_near = not is_clearly_short(table, i, products[i])
                 loss += space.relaxation.slope[i] * short if is_near else math.inf
-            elif table.counts[i]:
-                outliers += table.counts[i]
-            else:
+            elif not table.counts[i]:
                 loss += table.price[i]
-    return loss if outliers <= table.facts.max_outliers else math.inf
+    for limit in range(len(table.max_outliers)):
+        if is_exceeded(table, space.box, products, limit):
+            return math.inf
+    return loss
 
 
 @vectorised

@@ -9,7 +9,7 @@ whose sum it offsets most, which is greedy vector balancing.
 import numpy as np
 
 from rampsvm.core.problem import Problem
-from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.numerics.arrays import Floats, Ints, Singles
 from rampsvm.presolve.restate import presolve
 
 _MODELS = 800  # more describe a row little better
@@ -35,21 +35,32 @@ class Profiles:
         values, vectors = np.linalg.eigh(drawn.T @ drawn / len(lines))
         kept = values > 1e-9 * values.max()
         whitened = lines @ (vectors[:, kept] / np.sqrt(values[kept] * kept.sum()))
-        self.lines = whitened[reduced.sample_of_row] * y[:, None]
-        self.margins = margins / (np.median(np.abs(margins)) or 1)
-        self.weights = problem.weights / problem.weights.mean()
+        self.lines = (whitened[reduced.sample_of_row] * y[:, None]).astype(np.float32)
+        self.margins = (margins / (np.median(np.abs(margins)) or 1)).astype(np.float32)
+        self.weights = (problem.weights / problem.weights.mean()).astype(np.float32)
 
     def split(self, count: int, rng: np.random.Generator) -> list[Ints]:
-        moved = self.margins[:, None] + self.lines @ rng.standard_normal(
-            (self.lines.shape[1], _MODELS)
-        )
-        losses = np.clip(0.5 - _STEEPNESS * moved, 0, 1) * self.weights[:, None]
-        losses = (losses - losses.mean(axis=0)).astype(np.float32)
-        sums, sizes = np.zeros((count, _MODELS), np.float32), np.zeros(count)
-        group_of = np.empty(len(losses), np.int64)
-        for row in np.argsort(-np.einsum("ij,ij->i", losses, losses)):
-            has_room = sizes < len(losses) / count
-            group_of[row] = k = np.where(has_room, sums @ losses[row], np.inf).argmin()
-            sums[k] += losses[row]
-            sizes[k] += 1
-        return [np.flatnonzero(group_of == k) for k in range(count) if sizes[k]]
+        directions = rng.standard_normal((self.lines.shape[1], _MODELS), np.float32)
+        losses = self.lines @ directions  # in place from here on, since the array is large
+        losses += self.margins[:, None]
+        losses *= -_STEEPNESS
+        np.clip(losses, -0.5, 0.5, out=losses)
+        losses += 0.5
+        losses *= self.weights[:, None]
+        losses -= losses.mean(axis=0)
+        return _balanced(losses, count)
+
+
+def _balanced(losses: Singles, count: int) -> list[Ints]:
+    """Each row, the largest first, joins the group with room whose sum it offsets most."""
+    sums = np.zeros((count, losses.shape[1]), np.float32)
+    is_full = np.zeros(count, np.float32)  # infinite once the group has its share of the rows
+    members: list[list[int]] = [[] for _ in range(count)]
+    for row in np.argsort(-np.einsum("ij,ij->i", losses, losses)).tolist():
+        line = losses[row]
+        k = (sums.dot(line) + is_full).argmin()
+        sums[k] += line
+        members[k].append(row)
+        if len(members[k]) * count >= len(losses):
+            is_full[k] = np.inf
+    return [np.sort(rows) for rows in members if rows]

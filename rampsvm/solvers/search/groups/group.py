@@ -19,13 +19,12 @@ from rampsvm.core.settings import Settings
 from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.presolve.restate import is_reducible, presolve
 from rampsvm.solvers import effort
-from rampsvm.solvers.heuristics.local import LocalSearch
+from rampsvm.solvers.heuristics.local import LocalSearch, Run
 from rampsvm.solvers.search.dive import DepthFirst, Dive, Limits
 from rampsvm.solvers.search.sample.search import SampleSearch
 
 GAP = 0.005  # a group is proved within this; a wider gap loses more than it saves
-_MOVES = 15  # more would cost more than the search takes to find what they miss
-_MOVES_WORK = 1e8  # and fewer where each is slow
+_FIRST_RUN = Run(restarts=1, moves=15, work=2e7)  # the search finds what that misses more cheaply
 _DIVE_WORK = 1e7  # between looks at the clock
 _SAFE = 1 - 8 * EPSILON  # for rounding λ, C / λ, the products with the weights and with λ
 
@@ -34,7 +33,7 @@ class Group:
     def __init__(self, control: Control, rows: Ints, share: float, seed: int) -> None:
         """Finds a good model of the group, from the control's model of the whole problem."""
         self.rows, self.share = rows, share
-        self.bound, self.work = 0.0, effort.NEW_GROUP
+        self.bound, self.work = 0.0, effort.SMALL_SOLVE
         self._local: LocalSearch | None = None
         self._tree: DepthFirst | None = None
         whole, start = control.problem, control.incumbent.model
@@ -48,13 +47,10 @@ class Group:
         if problem.variants and math.isinf(ceiling):
             return
         reduced = presolve(problem, ceiling, GAP / 10)
-        self._local = local = LocalSearch(reduced, np.random.default_rng(seed))
+        self._local = local = LocalSearch(reduced, seed)
         if start and start.w is not None:
             local.start_from(reduced.locate(start))
-        for step in (local.restart, *[local.move] * _MOVES):
-            if local.work > _MOVES_WORK or control.should_stop():
-                break
-            step()
+        local.run(_FIRST_RUN)
         self.work += local.work
 
     @staticmethod

@@ -1,8 +1,9 @@
 """Raises a bound by solving small groups of rows, and then fewer and larger ones.
 
-The groups are always disjoint, so their bounds add up; see `group`. A *merge* pools the few groups
-that were the cheapest to prove, splits their rows into one group fewer, and keeps the new groups
-if they prove more. So the bound rises in small steps, at any size, for as long as there is time.
+The groups are always disjoint, so their bounds add up; see `group`. First every row is put in a
+tiny group, which gives most of the bound at once. Then each *merge* pools the groups that were the
+cheapest to prove, splits their rows into fewer groups, and keeps those if they prove more. So the
+bound rises in small steps for as long as there is time, and no step depends on the time limit.
 """
 
 import math
@@ -23,14 +24,14 @@ from rampsvm.solvers.search.dive import Dive
 from rampsvm.solvers.search.groups.balance import Profiles, deal
 from rampsvm.solvers.search.groups.group import GAP, Group
 
-_FIRST_PRICES = 9  # a group that pays for so many rows is proved in milliseconds
-_FIRST_SHARE = 0.4  # of all the work, for the first groups: merging reaches their size more slowly
-_LARGER = 1.12  # the next pool's first groups, while they are within that share
+_FIRST_PRICES = 8  # a group that pays for so many rows is proved in about what it takes to set up
 _NARROW = 100  # features, up to which pivots are cheap
 _MOST_ROWS = 1_000  # of a pool or a group: more would slow each node, and add little
 _MOST_WIDE_ROWS = 200  # with more features, since a pivot costs the square of the rank
 _MOST_CELLS = 2e6  # of a group's dense copy, whose factoring cannot be interrupted
-_POOLED = 6  # one fewer makes the groups a fifth larger, and about four times as hard
+_MERGES = ((2e6, 5, 3), (6e6, 4, 3), (math.inf, 6, 5))
+"""Up to what work a group, so many groups become so many. Each step is about four times as hard."""
+_MERGES_A_SWEEP = 8  # with many groups a merge pools more of them, which balances them better
 _ALLOWANCE, _LEAST_ALLOWANCE = 20, 2e8  # for a new group: times the pooled ones' mean work
 _CHOOSING = 0.5  # of the pooled groups' work goes into trying several splits
 _IN_HAND = 4  # groups for each further thread, since most need far less than a slice
@@ -44,12 +45,10 @@ class _Attempt(NamedTuple):
     pooled: list[Group]
     """The groups that they would replace."""
     allowance: float
-    began: float
 
 
 class Partition:
-    def __init__(self, control: Control, evidence: Evidence, total_work: float) -> None:
-        """`total_work` is all the work that it may expect."""
+    def __init__(self, control: Control, evidence: Evidence) -> None:
         self.evidence = evidence
         problem = self.problem = control.problem
         self.control, self.rng = control, np.random.default_rng(control.settings.seed)
@@ -63,11 +62,7 @@ class Partition:
         pools = deal(self._margins(live), self._sides(live), math.ceil(self.rows / self.most_rows))
         self._pools = [live[pool] for pool in pools]
         """The rows that are in no group yet."""
-        price = problem.capped_loss.height * float(problem.costs[live].mean())
-        # Trusted rows can cost many prices.
-        paid = min(control.incumbent.objective / price, self.rows)
-        self._per_pool = max(paid / _FIRST_PRICES, 2) / len(pools)
-        self._pool_work = _FIRST_SHARE * total_work / len(pools)
+        self._per_pool = max(prices_paid(control) / _FIRST_PRICES, 2) / len(pools)
 
     def describe(self) -> dict[str, Any]:
         """An attempt that is under way is left out, and begins again."""
@@ -99,6 +94,11 @@ class Partition:
         return too_few and not self._pools and self._attempt is None
 
     @property
+    def covers_all_rows(self) -> bool:
+        is_covering = self._attempt is not None and not self._attempt.pooled
+        return not self._pools and not is_covering
+
+    @property
     def forecast(self) -> float:
         return math.inf
 
@@ -115,17 +115,18 @@ class Partition:
                 control.notes.details["groups"] = len(self.groups)
 
     def _next_attempt(self) -> _Attempt:
-        before = self.work
         if self._pools:
             groups = self._choose(self._pools[-1], math.ceil(self._per_pool), 0.0)
             del self._pools[len(self._pools) - bool(groups) :]  # a stop may have left none
-            return _Attempt(groups, [], _LEAST_ALLOWANCE, before)
+            return _Attempt(groups, [], _LEAST_ALLOWANCE)
         self.groups.sort(key=lambda group: group.work)
-        pooled = self.groups[:_POOLED]
+        before, after = next((b, a) for most, b, a in _MERGES if self.groups[0].work <= most)
+        in_a_pool = len(self.groups) * min(1 / _MERGES_A_SWEEP, self.most_rows / self.rows)
+        pooled = self.groups[: before * max(int(in_a_pool / before), 1)]
         work, rows = sum(g.work for g in pooled), np.concatenate([g.rows for g in pooled])
-        count = max(len(pooled) - 1, math.ceil(len(rows) / self.most_rows))
+        count = max(len(pooled) * after // before, 2, math.ceil(len(rows) / self.most_rows))
         allowance = max(_ALLOWANCE * work / len(pooled), _LEAST_ALLOWANCE)
-        return _Attempt(self._choose(rows, count, _CHOOSING * work), pooled, allowance, before)
+        return _Attempt(self._choose(rows, count, _CHOOSING * work), pooled, allowance)
 
     def _search(self, attempt: _Attempt, threads: int) -> None:
         """Give the first open groups a slice of work, and close those that should get no more."""
@@ -147,11 +148,8 @@ class Partition:
         self._attempt = None
         if not attempt.pooled:
             self.groups += attempt.groups
-            is_quick = all(group.work < _LEAST_ALLOWANCE / 2 for group in attempt.groups)
-            if is_quick and self.work - attempt.began < self._pool_work:
-                self._per_pool /= _LARGER
         elif _sum_of_bounds(attempt.groups) > _sum_of_bounds(attempt.pooled):
-            self.groups[:_POOLED] = attempt.groups
+            self.groups[: len(attempt.pooled)] = attempt.groups
         else:  # others go first, and then these get more work
             for group in attempt.pooled:
                 group.work *= 2
@@ -183,8 +181,10 @@ class Partition:
         return Group(self.control, rows, len(rows) / self.rows, seed)
 
     def _map(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-        with ThreadPoolExecutor(threads := self.control.settings.threads) as pool:
-            return list((pool.map if threads > 1 else map)(function, items))
+        if (threads := self.control.settings.threads) == 1:
+            return list(map(function, items))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, items))
 
     def _report(self, dive: Dive) -> int:
         control = self.control
@@ -211,6 +211,14 @@ class Partition:
             if self.problem.loss.regression
             else y
         )
+
+
+def prices_paid(control: Control) -> float:
+    """The incumbent's objective over the mean price. Trusted rows count once at most."""
+    problem = control.problem
+    rows = np.count_nonzero(problem.costs)
+    mean_price = problem.capped_loss.height * problem.costs.sum() / rows
+    return float(min(control.incumbent.objective / mean_price, rows))
 
 
 def _sum_of_bounds(groups: list[Group]) -> float:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats, Singles
+from rampsvm.numerics.arrays import Floats, Singles, median
 from rampsvm.numerics.jit import inlined, vectorised
 from rampsvm.numerics.simd import SINGLES, find_peak, load, padded, spread, track_peak
 from rampsvm.numerics.vectors import combine
@@ -43,25 +43,27 @@ class Chooser(NamedTuple):
 
 
 def new_chooser(rows: PaddedRows) -> Chooser:
-    (d, n), y = rows.columns.shape, rows.y
+    d, n = rows.columns.shape
     lines = np.zeros((d + 1, padded(n, SINGLES)), np.float32)
-    y = y * np.isfinite(rows.prices)  # the others are never on offer, and may be far
-    lines[:d, :n], lines[d, :n] = rows.columns / (rows.facts.radius or 1.0) * y, y
+    may_be_offered = np.isfinite(rows.prices)  # the others may be far
+    lines[d, :n] = rows.y * may_be_offered
+    lines[:d, :n] = rows.columns / (rows.facts.radius or 1.0) * lines[d, :n]
     targets, nearness, *others = np.zeros((5, lines.shape[1]), np.float32)
-    targets[:n] = np.clip(rows.targets - _SLIP * np.abs(rows.targets), -1e30, 1e30) * np.abs(y)
+    lenient = rows.targets - _SLIP * np.abs(rows.targets)
+    targets[:n] = np.clip(lenient, -1e30, 1e30) * may_be_offered
     nearness[:n] = _leverages(rows) ** -0.65
     return Chooser._make([lines, np.zeros(d + 1, np.float32), targets, nearness, *others])
 
 
 def _leverages(rows: PaddedRows) -> Floats:
     """Relative to their median. Far rows are drawn in, and thin directions widened."""
-    typical = float(np.median(rows.norms)) or float(rows.facts.radius) or 1.0
+    typical = float(median(rows.norms)) or float(rows.facts.radius) or 1.0
     lines = np.vstack([rows.columns / typical, np.full(len(rows.y), len(rows.columns) ** -0.5)])
     sample = lines[:, :: 1 + len(rows.y) // _METRIC_ROWS]
     sample = sample / np.linalg.norm(sample, axis=0)
     metric = sample @ sample.T + 0.1 * sample.shape[1] / len(lines) * np.eye(len(lines))
     leverages = np.einsum("ji,ji->i", lines, np.linalg.solve(metric, lines))
-    return np.clip(leverages / np.median(leverages), 1e-30, 1e30)
+    return np.clip(leverages / median(leverages), 1e-30, 1e30)
 
 
 @inlined

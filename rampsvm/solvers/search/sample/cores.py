@@ -1,7 +1,7 @@
 """Closes a node of the sample search with cores of undecided rows, level by level.
 
 Let g be what a model pays for ``‖w‖`` and for the node's kept rows, and the *room* be the cut-off
-less the prices of its rows given up. The node is closed if the undecided rows cost every model
+less what its `ledger` has paid. The node is closed if the undecided rows cost every model
 ``room − g`` or more. As in `certificate`, only models with a bounded b count.
 
 **A core** is a few undecided rows that cannot all be met while g is low. It buys the same *price* p
@@ -32,7 +32,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.numerics.arrays import Floats, Ints, median
 from rampsvm.numerics.jit import Record, compiled, inlined
 from rampsvm.numerics.vectors import copy
 from rampsvm.solvers import effort
@@ -51,6 +51,7 @@ from rampsvm.solvers.search.journal import (
     note_multipliers,
 )
 from rampsvm.solvers.search.sample.activity import Chooser, new_chooser, next_row, set_on_offer
+from rampsvm.solvers.search.sample.ledger import Ledger
 
 _NODE_WORK = 3e7  # with very many rows, a node must end before all its cores are found
 _EASY_STEPS = 3  # levels in a row, after which the node is likely to close
@@ -82,19 +83,20 @@ class Cores(NamedTuple):
     members: Ints
     unsold: Floats
     """What is left of each row's price."""
+    ledger: Ledger
     chooser: Chooser
     journal: Journal
     state: CoreState
 
 
-def new_cores(rows: PaddedRows, journal: Journal) -> Cores:
-    n, prices = len(rows.y), rows.prices[np.isfinite(rows.prices)]
+def new_cores(rows: PaddedRows, ledger: Ledger, journal: Journal) -> Cores:
+    n, prices = len(rows.y), ledger.prices[np.isfinite(ledger.prices) & (ledger.prices > 0)]
     state = CoreState.zeros()
-    state.unit = np.median(prices) if prices.size else 1.0
+    state.unit = median(prices) if prices.size else 1.0
     price, value, width, name, unsold = np.zeros((5, n))
     first, members = np.zeros(n + 1, np.int64), np.zeros((_MEMBERS_PER_ROW + 1) * n, np.int64)
     return Cores(
-        price, value, width, name, first, members, unsold, new_chooser(rows), journal, state
+        price, value, width, name, first, members, unsold, ledger, new_chooser(rows), journal, state
     )
 
 
@@ -191,20 +193,20 @@ def _drop_weak_cores(cores: Cores) -> bool:
 def _take_stock(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> None:
     """Work out afresh what the undecided rows have left to sell."""
     n = len(rows.y)
-    copy(cores.unsold, rows.prices, n)
+    copy(cores.unsold, cores.ledger.prices, n)
     for p in range(height):
         cores.unsold[qp.constraints.row[p]] = 0.0
     for k in range(cores.state.count):
         for member in range(cores.first[k], cores.first[k + 1]):
             cores.unsold[cores.members[member]] -= cores.price[k]
     for row in range(n):
-        _offer_if_unsold(rows, cores, row)
+        _offer_if_unsold(cores, row)
     qp.state.work += work_of(effort.STOCKTAKING, n, 0)
 
 
 @inlined
-def _offer_if_unsold(rows: PaddedRows, cores: Cores, row: int) -> None:
-    set_on_offer(cores.chooser, row, cores.unsold[row] > _WORTH_SELLING * rows.prices[row])
+def _offer_if_unsold(cores: Cores, row: int) -> None:
+    set_on_offer(cores.chooser, row, cores.unsold[row] > _WORTH_SELLING * cores.ledger.prices[row])
 
 
 @inlined
@@ -259,7 +261,7 @@ def _record_core(qp: ActiveSet, rows: PaddedRows, cores: Cores, height: int) -> 
     for member in range(first, end):
         cores.unsold[cores.members[member]] -= price
     for p in range(height, qp.state.height):
-        _offer_if_unsold(rows, cores, qp.constraints.row[p])
+        _offer_if_unsold(cores, qp.constraints.row[p])
     cores.price[k], cores.value[k], cores.width[k], cores.first[k + 1] = price, value, width, end
     cores.state.count = k + 1
     journal = cores.journal

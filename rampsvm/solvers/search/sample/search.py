@@ -57,6 +57,7 @@ from rampsvm.solvers.search.sample.branching import (
     weigh_rows,
 )
 from rampsvm.solvers.search.sample.cores import Cores, bound_from_cores, new_cores, raise_level
+from rampsvm.solvers.search.sample.ledger import new_ledger, settle
 
 _LOOKAHEAD = 3  # each try costs a solve, and the gain is small
 _INHERITED_ROWS = 5_000  # 20 kB for each open node
@@ -75,8 +76,6 @@ class Stack(NamedTuple):
     saved: Snapshots
     row: Ints
     bound: Floats
-    paid: Floats
-    outliers: Floats
     level: Floats
     activity: Singles
 
@@ -106,28 +105,35 @@ class SampleSearch:
         self.node_bytes = NODE_BYTES + 4 * n * (n <= _INHERITED_ROWS)
         self.qp = new_active_set(self.rows, walled=True)
         self.journal = new_journal(n, journal)
-        self.cores = new_cores(self.rows, self.journal)
+        self.cores = new_cores(self.rows, new_ledger(reduced), self.journal)
         self.activity = self.cores.chooser.activity[:n]
         depth = max(2, min(n + 2, _STACK_BYTES // snapshot_bytes(self.qp)))
         saved, row = new_snapshots(self.qp, depth), np.zeros(depth, np.int64)
         activity = np.zeros((depth, n), np.float32)
-        self.stack = Stack._make([saved, row, *np.zeros((4, depth)), activity])
+        self.stack = Stack._make([saved, row, *np.zeros((2, depth)), activity])
         dive = SampleDive.zeros()
         dive.cores, dive.learning = settings.uses("cores"), settings.uses("learning")
         dive.tries = _LOOKAHEAD if settings.uses("lookahead") else 1
-        priorities = price_weights(self.rows, self.cores.state.unit)
+        priorities = price_weights(self.rows, self.cores)
         self.scratch = Scratch._make([*np.zeros((3, n)), priorities, np.zeros(d + 1), dive])
 
     def roots(self, objective: float) -> list[Node]:
         return [Node(0.0, np.flatnonzero(np.isinf(self.rows.prices)))]  # the trusted rows are kept
 
     def dive(self, node: Node, limits: Limits) -> Dive:
-        state, stack, constraints = self.scratch.dive, self.stack, self.qp.constraints
-        limits.write(state, node)
+        limits.write(self.scratch.dive, node)
         self.cores.state.level = node.level
         if node.activity is not None:
             self.activity[:] = node.activity
-        _dive(self.qp, self.rows, stack, self.cores, self.scratch, node.content)
+        return self._run(node.content)
+
+    def resume(self, limits: Limits) -> Dive:
+        limits.lower(self.scratch.dive)
+        return self._run(np.empty(0, np.int64))
+
+    def _run(self, decisions: Ints) -> Dive:
+        state, constraints = self.scratch.dive, self.qp.constraints
+        _dive(self.qp, self.rows, self.stack, self.cores, self.scratch, decisions)
         rows = constraints.row[: self.qp.state.height]
         path = np.where(constraints.sign[: len(rows)] == self.rows.y[rows], rows, ~rows)
         left = [self._second_child(k, path) for k in range(state.depth)]
@@ -151,15 +157,25 @@ def _to_pass_on(activity: Singles) -> Singles | None:
 def _dive(
     qp: ActiveSet, rows: PaddedRows, stack: Stack, cores: Cores, scratch: Scratch, decisions: Ints
 ) -> None:
+    search_below(qp, rows, stack, cores, scratch, decisions)
+
+
+@compiled
+def search_below(
+    qp: ActiveSet, rows: PaddedRows, stack: Stack, cores: Cores, scratch: Scratch, decisions: Ints
+) -> None:
     """Search depth first below a node, until it is done or a limit is reached."""
     dive, activity, n = scratch.dive, cores.chooser.activity, len(rows.y)
-    paid, outliers = _replay(qp, rows, decisions, dive.cutoff)
-    qp.state.work = 0.0
+    if not dive.is_resumed:
+        _replay(qp, rows, decisions)
+        optimise(qp, rows, max(dive.cutoff - settle(cores.ledger, qp, rows), 0.0))
+    qp.state.work = dive.work
     while dive.nodes < dive.node_limit and dive.work < dive.work_limit and not dive.improved:
         k = dive.depth
         if k == len(stack.row) or ends_the_dive(cores.journal):
             return
-        if outliers > rows.facts.max_outliers:
+        paid = settle(cores.ledger, qp, rows)
+        if paid == math.inf:
             row, dive.bound = -1, math.inf
         else:
             row = _visit(qp, rows, stack.saved, cores, scratch, paid)
@@ -169,8 +185,7 @@ def _dive(
         dive.nodes += 1
         dive.work = qp.state.work
         if row >= 0:
-            stack.row[k], stack.bound[k], stack.paid[k] = row, dive.bound, paid + rows.prices[row]
-            stack.outliers[k] = outliers + rows.counts[row]
+            stack.row[k], stack.bound[k] = row, dive.bound
             stack.level[k], dive.depth = cores.state.level, k + 1
             copy(stack.activity[k], activity, n)
             keep(qp, rows, row)
@@ -184,22 +199,17 @@ def _dive(
         copy(activity, stack.activity[k], n)
         give_up(qp, rows, stack.row[k])
         dive.bound, cores.state.level = stack.bound[k], stack.level[k]
-        paid, outliers = stack.paid[k], stack.outliers[k]
 
 
 @compiled
-def _replay(qp: ActiveSet, rows: PaddedRows, decisions: Ints, cutoff: float) -> tuple[float, float]:
-    """Set the solver up for a node. Returns the prices and the counts of its rows given up."""
+def _replay(qp: ActiveSet, rows: PaddedRows, decisions: Ints) -> None:
+    """Give the solver a node's constraints."""
     clear(qp)
-    paid = outliers = 0.0
     for code in decisions:
         if code >= 0:
             keep(qp, rows, code)
         else:
             give_up(qp, rows, ~code)
-            paid, outliers = paid + rows.prices[~code], outliers + rows.counts[~code]
-    optimise(qp, rows, cutoff - paid)
-    return paid, outliers
 
 
 @compiled
@@ -223,7 +233,7 @@ def _visit(
     if dive.bound >= dive.cutoff or qp.state.value >= state.room:
         return -1
     _try_model(qp, rows, scratch, scratch.margins)
-    weigh_rows(qp, cores, scratch.priorities, scratch.weights)
+    weigh_rows(qp, cores, scratch.margins, scratch.priorities, scratch.weights)
     if best_row(scratch.margins, scratch.weights) < 0:
         return -1
     save(qp, saved, dive.depth)
@@ -238,7 +248,7 @@ def _visit(
         if dive.learning:
             learn(cores.chooser, scratch.trial)
         restore(qp, saved, dive.depth)
-        weigh_rows(qp, cores, scratch.priorities, scratch.weights)
+        weigh_rows(qp, cores, scratch.margins, scratch.priorities, scratch.weights)
     margins, weights = scratch.margins, scratch.weights
     return strong_branch(qp, rows, saved, dive.depth, margins, weights, dive.tries, state.room)
 

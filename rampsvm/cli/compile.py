@@ -1,0 +1,27 @@
+"""``rampsvm compile``."""
+
+import click
+
+from rampsvm.cli.display import say
+from rampsvm.core.errors import InputError
+
+
+@click.command("compile")
+def compile_all() -> None:
+    """Compile every solver now, on all cores, so that no later command has to wait.
+
+    Run it when you build an image, or once on each worker of a cluster.
+    """
+    from rampsvm.numerics import jit
+    from rampsvm.solvers.compiling import ALL_PARTS, compile_parts
+
+    if not jit.can_cache():
+        raise InputError(
+            f"cannot write to {jit.cache_root()}. NUMBA_CACHE_DIR names another folder"
+        )
+    say(f"compiling into {jit.cache_root()}")
+    done = 0
+    for done, part in enumerate(compile_parts(ALL_PARTS), 1):
+        say(f"compiled {part.name} ({done} of {len(ALL_PARTS)})")
+    if done < len(ALL_PARTS):
+        raise InputError("a compiler was killed, most likely for want of memory; run this again")
