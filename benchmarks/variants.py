@@ -1,6 +1,7 @@
 """Variants beside SCIP and beside the plain problem; and ramp regression beside robust peers."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.optimize import LinearConstraint
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 from sklearn.svm import SVR
 
-from rampsvm import Problem, RampSVR, solve
+from rampsvm import Problem, RampSVR, sensitivity, solve
 
 
 def fairness(X):
@@ -45,6 +46,35 @@ def scip(given):
     print(f"{geometric_mean(ratios):.0f} times faster, in geometric mean")
 
 
+def of_rows(X, y, usual):
+    """Keep the nearest outlier, give up two support vectors, and limit the class with more."""
+    margins = y * (X @ usual.w + usual.b)
+    is_outlier = np.isin(np.arange(len(y)), usual.outliers)
+    by_margin = np.argsort(margins)
+    counts = {label: int(is_outlier[y == label].sum()) for label in (-1, 1)}
+    label = max(counts, key=counts.get)
+    return {
+        "keep": {"keep": by_margin[is_outlier[by_margin]][-1:]},
+        "give_up": {"give_up": by_margin[~is_outlier[by_margin]][:2]},
+        "by class": {"max_outliers": {label: counts[label] * 9 // 10}},
+    }
+
+
+def regrets(given):
+    """The time to settle every row, over that of one solve."""
+    ratios = {}
+    sensitivity(tiny := Problem([[0], [1]], [0, 1]), solve(tiny))
+    for path in sorted(given.brooks.glob("n[12]00d[25]?Tj0")):
+        for loss in ("ramp", "step"):
+            problem = Problem(*load(path), loss=loss)
+            result, solving = timed(partial(solve, problem))
+            table, settling = timed(partial(sensitivity, problem, result))
+            ratios[loss, path.name] = settling / solving
+            open_rows = (table["regret_lower"] == 0).sum() - len(table.attrs["tied_rows"])
+            print(f"{loss} {path.name}: {solving:.3f} s, {settling:.3f} s, {open_rows} unsettled")
+    print(f"{geometric_mean(list(ratios.values())):.1f} times one solve, in geometric mean")
+
+
 def plain(given):
     """The time of each variant over the plain problem's. All of them bind."""
     found = {}
@@ -54,7 +84,8 @@ def plain(given):
             usual = solve(Problem(X, y, loss=loss))
             against = "-" if usual.w[0] > 0 else "+"
             variants = {"plain": {}, "sign": {"sign": {0: against}}, "l1": {"norm": "l1"}}
-            variants["budget"] = {"max_outliers": len(usual.outliers) * 9 // 10}
+            variants["limit"] = {"max_outliers": len(usual.outliers) * 9 // 10}
+            variants |= of_rows(X, y, usual)
             results = {k: solve(Problem(X, y, loss=loss, **v)) for k, v in variants.items()}
             found[loss, path.name] = {
                 k: r.seconds / results["plain"].seconds for k, r in results.items()
@@ -125,7 +156,7 @@ def regression(given):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scip, plain, proofs, regression)}
+    parts = {part.__name__: part for part in (scip, plain, regrets, proofs, regression)}
     given = arguments(__doc__, "data", "brooks", parts=parts)
     warnings.simplefilter("ignore")
     for name in given.only:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rampsvm.api.dispatch import solve
     from rampsvm.api.modelling import build_model, export_model, solve_model
     from rampsvm.api.path import solve_path
+    from rampsvm.api.sensitivity import sensitivity
     from rampsvm.core.errors import InputError
     from rampsvm.core.problem import Problem
     from rampsvm.core.result import Result, Status
@@ -43,6 +44,7 @@ __all__ = [
     "plot_fit",
     "plot_margins",
     "plot_progress",
+    "sensitivity",
     "solve",
     "solve_model",
     "solve_path",
@@ -53,6 +55,7 @@ _HOMES = {
     "api.dispatch": ("solve",),
     "api.modelling": ("build_model", "export_model", "solve_model"),
     "api.path": ("solve_path",),
+    "api.sensitivity": ("sensitivity",),
     "core.errors": ("InputError",),
     "core.problem": ("Problem",),
     "core.result": ("Result", "Status"),

@@ -43,6 +43,7 @@ ROUNDING = Fraction(1, 2**51)
 """Of its terms, for each term, by how much the model may miss a constraint."""
 CLASSIFIERS = ("ramp", "step", "hinge", "squared-hinge", "hard-margin")
 REGRESSIONS = ("ramp-regression", "epsilon-insensitive", "laplacian", "gaussian", "huber")
+CAPPED = ("ramp", "ramp-regression", "step")
 OF_LOSSES = {
     "ramp": ["cap"],
     "ramp-regression": ["cap", "epsilon"],
@@ -160,10 +161,34 @@ class Claim:
             for row, end in zip(limits["A"], limits[name], strict=True)
             if end is not None
         ]
-        self.max_outliers = self.given.get("max_outliers", INF)
+        self._read_outliers()
         self.max_features = self.given.get("max_features", self.d)
         is_plain = not (self.is_l1 or self.constraints) and self.max_features >= self.d
         need(self.is_linear or is_plain, "a kernel has no w")
+
+    def _read_outliers(self) -> None:
+        """Rows count towards the first limit, or with a limit for each class towards their own."""
+        given = self.given
+        self.keep = set(distinct(given.get("keep", []), self.n))
+        self.give_up = set(distinct(given.get("give_up", []), self.n))
+        need(self.give_up.isdisjoint(self.keep | self.trusted), "a row is kept and given up")
+        need(self.loss in CAPPED or not (self.keep or self.give_up), "the loss has no outliers")
+        stated = given.get("max_outliers", INF)
+        self.has_class_limits = isinstance(stated, list)
+        need(not (self.has_class_limits and self.is_regression), "a regression has no classes")
+        first, second = stated if self.has_class_limits else (stated, None)
+        self.max_outliers = [INF if most is None else most for most in (first, second)]
+
+    def limit_of(self, i: int) -> int:
+        return int(self.has_class_limits and self.y[i] > 0)
+
+    def allows(self, outliers: Counter[int]) -> bool:
+        """`outliers` has the count under each limit."""
+        return all(outliers[limit] <= most for limit, most in enumerate(self.max_outliers))
+
+    def kind_of(self, i: int) -> tuple[Any, ...]:
+        """Rows that are merged agree in this, and unless they are given up in x too."""
+        return self.y[i], i in self.trusted, i in self.keep, i in self.give_up
 
     def _choose_one(self, waiting: list[Any]) -> None:
         bits = 0
@@ -227,8 +252,7 @@ class Claim:
 
     def terms(self, i: int, cost: Fraction) -> tuple[Any, Any, Any]:
         """Slope, price and knee: ξ > 0 costs ``min(price, max αξ − α²/2knee)`` over α ≤ slope."""
-        is_capped = self.loss in ("ramp", "ramp-regression", "step")
-        if is_capped and i not in self.trusted:
+        if self.loss in CAPPED and i not in self.trusted:
             return (
                 (INF, cost, INF) if self.loss == "step" else (cost, cost * self.cap / self.one, INF)
             )
@@ -245,17 +269,22 @@ class Claim:
         one, b = self.one, self.whole(self.given["b"])
         unit = self._unit()
         total, scores, error = self._linear(b, slip, unit) if self.is_linear else self._expansion(b)
-        given_up, slip = 0, slip * unit
+        outliers, slip = Counter[int](), slip * unit
         for i in (i for i in range(self.n) if self.costs[i] > 0):
             most = max(t * one - sign * (scores[i] + b * one) for sign, t in self.sides(i)) + error
             short, (slope, price, knee) = Fraction(most, one**2), self.terms(i, self.costs[i])
-            given_up += price < INF and short > Fraction(self.cap, one) + slip
-            if short > 0 and knee < INF:
+            is_beyond = short > Fraction(self.cap, one) + slip
+            if is_beyond and i in self.keep:
+                return INF
+            outliers[self.limit_of(i)] += i in self.give_up or (is_beyond and price < INF)
+            if i in self.give_up:
+                total += price
+            elif short > 0 and knee < INF:
                 alpha = min(knee * short, slope)
                 total += alpha * short - alpha**2 / (2 * knee)
             elif short > (slip if slope == INF else 0):
                 total += price if slope == INF else min(price, slope * short)
-        return INF if given_up > self.max_outliers or (self.bias == "none" and b) else total
+        return INF if not self.allows(outliers) or (self.bias == "none" and b) else total
 
     def _unit(self) -> Any:
         """Of a decision value: 1, or in a ramp regression the targets' spread, up to the cap."""
@@ -302,6 +331,8 @@ class Row(NamedTuple):
     price: Any = INF
     knee: Any = INF
     copies: int = 0
+    limit: int = 0
+    """Giving the row up counts as so many outliers, under this limit."""
 
 
 class Core(NamedTuple):
@@ -340,6 +371,7 @@ class Part:
             self.rows += self._l1_rows(claim.whole(head["l1"]))
         for row, end in claim.constraints:
             self.rows.append(Row(*self._place(row[columns], row[-1]), end, INF))
+        self.rows += self._kink_rows(head["samples"], data)
 
         self.least_b = self.radius = 0
         if claim.bias == "free":
@@ -350,6 +382,12 @@ class Part:
         """Every sample's first side, and then in a regression every sample's second."""
         of_samples = [self._rows_of(copies, columns) for copies in samples]
         return [row for side in zip(*of_samples, strict=True) for row in side]
+
+    def _kink_rows(self, samples: list[list[int]], data: int) -> list[Row]:
+        """Each side of a kept sample may be short by at most the cap."""
+        sides = zip(self.rows[:data], itertools.cycle(samples))
+        kept = [row for row, copies in sides if copies[0] in self.claim.keep]
+        return [Row(row.x, row.unit, row.target - self.claim.cap, INF) for row in kept]
 
     def _l1_rows(self, slope: int) -> list[Row]:
         """``slope × ‖w‖₁``, as two rows for each weight.
@@ -368,25 +406,25 @@ class Part:
         return x, unit * (self.claim.bias == "free")
 
     def _rows_of(self, copies: list[int], columns: list[int]) -> list[Row]:
+        """A kept sample pays its hinge, as it does down to the kink. One given up has no score."""
         claim, first = self.claim, copies[0]
+        is_given_up = first in claim.give_up
         for i in copies:
-            is_copy = claim.y[i] == claim.y[first] and (claim.X[i] == claim.X[first])[columns].all()
-            is_copy = is_copy and (i in claim.trusted) == (first in claim.trusted)
+            is_alike = is_given_up or (claim.X[i] == claim.X[first])[columns].all()
+            is_copy = is_alike and claim.kind_of(i) == claim.kind_of(first)
             need(is_copy and claim.costs[i] > 0, "rows are merged that differ, or have no weight")
-        terms = claim.terms(first, sum(claim.costs[i] for i in copies) / self.share)
+        cost = sum(claim.costs[i] for i in copies) / self.share
+        terms = (cost, INF, INF) if first in claim.keep else claim.terms(first, cost)
         slope, price, knee = (INF if each == INF else claim.whole(each) for each in terms)
+        sides = claim.sides(first)
+        if is_given_up:  # whose first side is short by twice the height, and whose second is met
+            height = claim.cap or self.one
+            sides = [(0, 2 * height), (0, -height)][: len(sides)]
         x, unit = self._place(claim.X[first, columns], self.one)
+        rest = slope, price, knee, len(copies), claim.limit_of(first)
         return [
-            Row(
-                sign * x if claim.is_linear else (sign, first),
-                sign * unit,
-                t,
-                slope,
-                price,
-                knee,
-                len(copies),
-            )
-            for sign, t in claim.sides(first)
+            Row(sign * x if claim.is_linear else (sign, first), sign * unit, target, *rest)
+            for sign, target in sides
         ]
 
     def _centre(self, head: dict[str, Any]) -> None:
@@ -415,9 +453,11 @@ class Part:
             for side in ([r for r in self.rows[:data] if r.unit == u] for u in (one, -one))
             if all(row.knee == INF and min(row.price, row.slope) < INF for row in side)
         ]
-        rows = rows[:data] if len(paid) == 2 and min(paid) >= self.bound else rows
-        self.least_b = height + max(abs(row.target) * one // abs(row.unit) + 1 for row in rows)
-        self.radius = max(self._length([row], [one]) // abs(row.unit) + 1 for row in rows)
+        if len(paid) == 2 and min(paid) >= self.bound:
+            rows = [row for row in self.rows[:data] if row.unit]
+        targets = [abs(row.target) * one // abs(row.unit) + 1 for row in rows]
+        lengths = [self._length([row], [one]) // abs(row.unit) + 1 for row in rows]
+        self.least_b, self.radius = height + max(targets, default=0), max(lengths, default=0)
 
     def _length(self, rows: list[Row], factors: list[int]) -> int:
         """At least ``‖Σ factor × x‖``, times ``one**2``."""
@@ -501,15 +541,16 @@ class Part:
 
     def check_rows(self, lines: Lines) -> None:
         kept = {k: True for k, row in enumerate(self.rows) if row.price == INF}
-        waiting, level, paid, outliers = [], 0, 0, 0
+        waiting, level, paid, outliers = [], 0, 0, Counter[int]()
         while True:
-            if outliers <= self.claim.max_outliers:
+            if self.claim.allows(outliers):
                 level = self.raise_level(node := lines.next(), kept, level, self.bound - paid)
                 if "branch" in node:
                     (k,) = distinct([node["branch"]], len(self.rows))
                     need(k not in kept, "a row is decided twice")
                     row = self.rows[k]
-                    waiting.append((len(kept), k, level, paid + row.price, outliers + row.copies))
+                    more = outliers + Counter({row.limit: row.copies})
+                    waiting.append((len(kept), k, level, paid + row.price, more))
                     kept[k] = True
                     continue
                 need(level + paid >= self.bound, "a leaf is below the bound")
@@ -647,7 +688,7 @@ def describe(claim: dict[str, Any]) -> list[str]:
     """Everything that the claim depends on."""
     loss, kernel, weights = claim["loss"], claim["kernel"], claim["weights"]
     names = ["C", *OF_LOSSES.get(loss, ()), "norm", "bias", "kernel", *OF_KERNELS[kernel]]
-    names += [name for name in ("max_outliers", "max_features") if name in claim]
+    names += [name for name in ("max_outliers", "max_features", "keep", "give_up") if name in claim]
     digest, shape = hashlib.sha256(), (len(claim["X"]), len(claim["X"][0]))
     for part in (shape, claim["y"], weights, claim["trusted"], claim["X"]):
         digest.update(np.array(part, dtype="<f8").tobytes())

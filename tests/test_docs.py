@@ -12,7 +12,9 @@ from samples import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES_WITH_EXAMPLES = [
     "README.md",
+    "docs/experiments.md",
     "docs/formats.md",
+    "docs/outliers.md",
     "docs/proof-format.md",
     "docs/proofs.md",
     "docs/solving.md",
@@ -38,6 +40,7 @@ def test_links_and_named_source_files_exist(page):
     files = [path.as_posix() for path in ROOT.glob("[rtbs]*/**/*.py")]
     # A folder in capitals, as in TABLES/score.py, stands for data outside the repository.
     named = re.findall(r"`(?![A-Z]+/)([\w/-]+\.py)\b", text)
+    named = [name for name in named if f"# {name}\n" not in text]  # which the page itself gives
     assert [name for name in named if not any(f.endswith(f"/{name}") for f in files)] == []
 
 
@@ -53,11 +56,15 @@ def arguments_of(command):
 def test_the_examples_run_and_print_what_their_comments_say(page, run, capsys):
     for folder in ("docs/pumps", "instances"):
         shutil.copytree(ROOT / folder, folder)
-    blocks = re.findall(r"^```(sh|python|csv)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    blocks = re.findall(
+        r"^```(sh|python|csv|toml)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S
+    )
     assert blocks
     variables = {}
     for language, code in blocks:
-        if language == "csv":
+        if named := re.match(r"# ([\w-]+\.(py|toml))\n", code):
+            Path(named[1]).write_text(code)
+        elif language == "csv":
             Path("limits.csv").write_text(code)
         elif language == "sh":
             for command in re.findall(r"^scripts/run (.*)", code, re.M):

@@ -1,6 +1,7 @@
 """Chooses the solver for a request, and refuses a request that it cannot take."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,9 +58,14 @@ def ignored_options(problem: Problem, settings: Settings, solver: Solver) -> lis
 def check_request(options: Mapping[str, Any], settings: Settings) -> list[str]:
     """Refuse, before any file is read, what no data could make valid. Returns the warnings."""
     problem = tiny_problem(options)
-    solver = choose_solver(problem, settings)
+    solver = choose_solver(problem, for_any_rows(settings))
     solver.check_options(settings.solver_options)
     return ignored_options(problem, settings, solver)
+
+
+def for_any_rows(settings: Settings) -> Settings:
+    """With one M in place of one for each row."""
+    return replace(settings, big_m=1.0) if isinstance(settings.big_m, tuple) else settings
 
 
 def tiny_problem(options: Mapping[str, Any]) -> Problem:

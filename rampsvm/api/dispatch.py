@@ -19,7 +19,7 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.records import unpack_vector
 from rampsvm.core.result import Result, model_of
-from rampsvm.core.settings import Settings
+from rampsvm.core.settings import BigM, Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.numerics.arrays import Ints, is_mostly_empty, is_sparse
 from rampsvm.presolve.restate import used_features
@@ -47,7 +47,8 @@ def solve(
     formulation: str | None = None,
     tighten: bool = True,
     cold: bool = False,
-    big_m: float | None = None,
+    relax: bool = False,
+    big_m: BigM | None = None,
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
     proof: str | PathLike[str] | None = None,
@@ -87,8 +88,11 @@ def solve(
         Narrow that model's ranges and big-Ms first. False gives the textbook ones.
     cold : bool, default False
         Give a general solver the textbook model alone: no start, tightening, bound or tuning.
-    big_m : float, optional
-        One M for all rows. The status is ``optimal`` only if M is proved large enough.
+    relax : bool, default False
+        Have a general solver solve only the continuous relaxation. The bound is its value.
+    big_m : float or array of shape (n,), optional
+        One M for all rows, or one for each. The solver's bound counts only if each M is proved
+        large enough.
     solver_options : dict, optional
         Passed to a general solver.
     log : bool, default False

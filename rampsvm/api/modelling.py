@@ -14,8 +14,8 @@ from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_choice
 from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
-from rampsvm.core.result import Result, model_of
-from rampsvm.core.settings import Settings
+from rampsvm.core.result import Result, Status, model_of
+from rampsvm.core.settings import BigM, Settings
 from rampsvm.core.verdict import conclude
 from rampsvm.data.output import check_writable
 from rampsvm.runtime.stopping import Stopped
@@ -40,7 +40,7 @@ def build_model(
     formulation: str | None = None,
     *,
     tighten: bool = False,
-    big_m: float | None = None,
+    big_m: BigM | None = None,
     time_limit: float | None = Settings.time_limit,
     seed: int = Settings.seed,
     implied: bool = True,
@@ -70,6 +70,7 @@ def build_model(
     4.0
     """
     settings = Settings.among(locals())
+    big_m = settings.big_m
     if problem.loss.capped and not implied and big_m is None:
         if formulation == "big-m":
             raise InputError("a big-M is derived from our objective; give one, or use indicator")
@@ -99,7 +100,7 @@ def build_model(
 
 
 def _state_textbook(
-    model: PyomoModel, layout: Layout, objective: float, big_m: float | None
+    model: PyomoModel, layout: Layout, objective: float, big_m: BigM | None
 ) -> None:
     """The big-Ms for the models that are no worse than this objective, and nothing else."""
     ranges = textbook(layout, objective) if layout.formulation == "big-m" else None
@@ -121,6 +122,8 @@ def solve_model(
     seed: int = Settings.seed,
     node_limit: int | None = None,
     start: dispatch.Start | None = None,
+    cold: bool = False,
+    relax: bool = False,
     solver_options: Mapping[str, Any] | None = None,
     log: bool = False,
     progress: Callable[[Progress], None] | None = None,
@@ -128,9 +131,9 @@ def solve_model(
     """Solve a model from `build_model`, with any constraints, bounds and fixings added since.
 
     The solution is left in the model's variables. `solver` is ``"native"`` or a general solver.
-    The native solver takes linear constraints on w and b, and ``Σz ≤ K``. ``"auto"`` hands it a
-    ramp or step model whose additions are all of those kinds, and gives any other to SCIP. The
-    other parameters are as for `solve`.
+    The native solver takes linear constraints on w and b, any z that is fixed, and ``Σz ≤ K`` over
+    all rows or over each class. ``"auto"`` hands it a ramp or step model whose additions are all of
+    those kinds, and gives any other to SCIP. The other parameters are as for `solve`.
     """
     check_choice("solver", solver, ("auto", "native", *defaults.BACKENDS.names))
     settings, origin = Settings.among(locals()), _origin(model)
@@ -151,7 +154,9 @@ def solve_model(
         tighten=built.tighten,
         big_m=built.big_m,
     )
-    abilities.check_solver(solver, problem, layout.formulation)
+    abilities.check_solver(solver, problem, layout.formulation, relax)
+    if start is not None and cold:
+        raise InputError("a cold solve takes no start")
     with dispatch.controlled(problem, settings, progress) as control:
         control.notes.details["restricted"] = changes.restricted
         try:
@@ -166,11 +171,13 @@ def solve_model(
                 model.rampsvm = origin.after_stating_ranges(
                     model, changes.restricted or origin.restated
                 )
-        if not control.proved and _for_the_native_solver(model, origin, changes, Settings()):
+        if not (control.proved or relax) and _for_the_native_solver(
+            model, origin, changes, Settings()
+        ):
             control.notes.warnings.append(
                 'solver="auto" hands these additions to the native solver'
             )
-        return conclude(control, solver)
+        return conclude(control, solver, Status.HEURISTIC if relax else None)
 
 
 def _for_the_native_solver(

@@ -14,7 +14,8 @@ from rampsvm.data.printing import shown
 from rampsvm.data.sheets import Column, Sheet
 
 TRAITS = ("instance", "n", "d", "loss", "C")
-_TITLES = {"proved": "proved", "seconds": "seconds", "gap": "gap (%)"}
+_TITLES = {"proved": "proved", "seconds": "seconds", "gap": "gap (%)", **metrics.PERCENTAGES}
+_HIGHER = ("proved", "test_accuracy")  # is better
 
 
 def problems(runs: pd.DataFrame) -> pd.DataFrame:
@@ -54,12 +55,13 @@ def side_by_side(runs: pd.DataFrame, by: Sequence[str]) -> Sheet:
     """`by` has `TRAITS` and patterns of names. Without any, each problem has its own row."""
     table, scored = problems(runs), metrics.scores(runs)
     names = metrics.configurations(runs)
+    more = metrics.percentages_of(runs)
     if not by:
         rows = scored.pivot(index="problem", columns="configuration")
         caption = (
             "Seconds to a proof, or else the time limit, and the final gap. The best is in bold."
         )
-        figures = _figures(rows.reindex(table.index), names, ("seconds", "gap"))
+        figures = _figures(rows.reindex(table.index), names, ("seconds", "gap", *more))
         return Sheet(caption, naming(table), figures)
     keys = _group_keys(table, by)
     members = [group.index for _, group in keys.groupby(list(keys), dropna=False, observed=True)]
@@ -72,7 +74,9 @@ def side_by_side(runs: pd.DataFrame, by: Sequence[str]) -> Sheet:
         "counts the problems that all solvers with figures in it ran. The best is in bold."
     )
     columns = [Column(str(name), values.tolist()) for name, values in firsts.items()]
-    return Sheet(caption, [*columns, counts], _figures(rows, names, tuple(_TITLES)))
+    return Sheet(
+        caption, [*columns, counts], _figures(rows, names, ("proved", "seconds", "gap", *more))
+    )
 
 
 def _group_keys(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -100,13 +104,11 @@ def _figures(rows: pd.DataFrame, names: list[str], measures: Sequence[str]) -> l
         for measure in _TITLES
     }
     winners = {
-        "proved": [best_rows(row, "proved", highest=True) for row in cells["proved"].tolist()],
-        "gap": [best_rows(row, _TITLES["gap"]) for row in cells["gap"].tolist()],
-        "seconds": [
-            best_times(*pair, "seconds")
-            for pair in zip(cells["seconds"], cells["proved"], strict=True)
-        ],
+        measure: [best_rows(row, title, measure in _HIGHER) for row in cells[measure].tolist()]
+        for measure, title in _TITLES.items()
     }
+    times = zip(cells["seconds"], cells["proved"], strict=True)
+    winners["seconds"] = [best_times(*pair, "seconds") for pair in times]
     return [
         Column(
             _TITLES[measure],
@@ -116,4 +118,5 @@ def _figures(rows: pd.DataFrame, names: list[str], measures: Sequence[str]) -> l
         )
         for k, name in enumerate(names)
         for measure in measures
+        if measure not in metrics.PERCENTAGES or not np.isnan(cells[measure][:, k]).all()
     ]

@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from rampsvm.api import dispatch
-from rampsvm.api.choice import choose_solver, tiny_problem
+from rampsvm.api.choice import choose_solver, for_any_rows, tiny_problem
 from rampsvm.api.diagnostics import diagnose
+from rampsvm.api.sensitivity import find_regrets
+from rampsvm.batch.held_out import HeldOut, accuracy
+from rampsvm.batch.own_method import Method, run_method
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import LOSS, LOSSES, PROBLEM_OPTIONS, VARIANT_KEYWORDS, C
@@ -51,6 +54,18 @@ class Job:
     """Whether it is a benchmark's. A tiny problem is then solved first, to warm up."""
     among_others: bool = False
     """Whether other jobs share its checkpoint folder."""
+    sensitivity: bool = False
+    method: Method | None = None
+    """A user's function, which takes the place of the solver."""
+    held_out: tuple[HeldOut, ...] = ()
+
+    @property
+    def attachments(self) -> str | None:
+        """A hash of its method's file and its held-out files. If they change, it runs again."""
+        files = [(each.role, each.data) for each in self.held_out]
+        files += [(self.method.function, self.method.code)] if self.method else []
+        digests = [role + hashlib.sha256(data).hexdigest() for role, data in files]
+        return hashlib.sha256("".join(digests).encode()).hexdigest()[:20] if files else None
 
     def key(self) -> str:
         """A hash of all that is asked, but for the file.
@@ -62,6 +77,8 @@ class Job:
             "ignore": [name.strip() for each in self.reading.ignore for name in each.split(",")],
             "start": self.start,
             "diagnostics": self.diagnostics,
+            "sensitivity": self.sensitivity or None,
+            "method": self.method and self.method.name,
             "log": False,
             "scheduler": None,
         }
@@ -90,7 +107,7 @@ class Job:
         result = Result(
             loss=self.options.get("loss", LOSS),
             C=float(self.options.get("C", C)),
-            solver=self.settings.solver,
+            solver=self.method.name if self.method else self.settings.solver,
             status=Status.ERROR,
             message=message,
             problem=dict(self.options),
@@ -102,7 +119,12 @@ class Job:
     def record(self, result: Result, decided: str | None = None) -> Record:
         """The result, with what it takes to read the file the same way again."""
         reading = {**asdict(self.reading), "class_weight": self.options.get("class_weight")}
-        return result.to_record(self.path) | {"reading": plain(reading), "decided": decided}
+        record = result.to_record(self.path) | {"reading": plain(reading), "decided": decided}
+        if self.method:
+            record["method"] = self.method.name
+        if self.attachments:
+            record["attachments"] = self.attachments
+        return record
 
 
 _latest: dict[tuple[Any, ...], Dataset] = {}
@@ -125,9 +147,11 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
 
 
 def _warm_up(job: Job) -> None:
+    """A method is never given a problem that its user did not ask for, so our solver stands in."""
     if job.key() not in _warm:
         _warm.add(job.key())
-        dispatch.run(tiny_problem(job.options), replace(job.settings, **_NO_TRACES))
+        settings = Settings() if job.method else replace(for_any_rows(job.settings), **_NO_TRACES)
+        dispatch.run(tiny_problem(job.options), settings)
 
 
 def run_job(
@@ -139,16 +163,18 @@ def run_job(
             if job.is_timed:
                 _warm_up(job)
             problem, dataset = load_problem(job, data)
-            choose_solver(problem, job.settings).load()  # start-up comes before the announcement
+            (job.method or choose_solver(problem, job.settings)).load()  # before the announcement
             announce(decided := "" if dataset.is_routine else dataset.describe(problem.classes))
-            settings = job.settings
-            if settings.checkpoint is not None:
-                place = place_of(problem, settings, job.among_others)
-                settings = replace(settings, checkpoint=str(place))
-            result = dispatch.run(problem, settings, job.start, progress)
+            result = _solve(job, problem, progress)
             record = job.record(result, decided)
+            for files in job.held_out:
+                score = accuracy(files, job.reading, dataset, problem, result)
+                record[f"{files.role}_accuracy"] = score
             if job.diagnostics and result.b is not None:
                 record["diagnostics"] = diagnose(problem, result).to_record()
+            if job.sensitivity and result.b is not None and result.status != Status.INTERRUPTED:
+                announce("")  # it has the time limit once more
+                _add_regrets(record, job, problem, result, progress)
             return record
     except InputError as error:
         return job.failure(str(error))
@@ -156,3 +182,27 @@ def run_job(
         return job.failure(f"{job.path}: out of memory")
     except Exception as error:
         return job.failure(f"{job.path}: internal error, {error!r}. Please report it")
+
+
+def _solve(job: Job, problem: Problem, progress: Callable[[Progress], None]) -> Result:
+    settings = job.settings
+    if job.method:
+        return run_method(job.method, problem, settings, progress)
+    if settings.checkpoint is not None:
+        settings = replace(settings, checkpoint=str(place_of(problem, settings, job.among_others)))
+    return dispatch.run(problem, settings, job.start, progress)
+
+
+def _add_regrets(
+    record: Record, job: Job, problem: Problem, result: Result, progress: Callable[[Progress], None]
+) -> None:
+    """The solve's record is kept, whatever becomes of them."""
+    try:
+        regrets = find_regrets(problem, result, job.settings, progress=progress)
+    except InputError as error:
+        record["warnings"].append(str(error))
+    except KeyboardInterrupt:
+        record["status"] = Status.INTERRUPTED.value  # so that the job is run again
+    else:
+        record["sensitivity"] = regrets.to_record()
+        record["warnings"] += regrets.remarks

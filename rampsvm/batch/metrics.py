@@ -16,6 +16,12 @@ MEANS = {
     "gap": "mean final gap (%)",
     "integral": "mean primal-dual integral (s)",
 }
+PERCENTAGES = {
+    "root_gap": "root gap (%)",
+    "primal_gap": "primal gap (%)",
+    "test_accuracy": "test accuracy (%)",
+}
+"""A table has those of these that `percentages_of` finds."""
 PROVED_OF_COMPARED = "proved of those compared"
 
 Curves = dict[str, tuple[Floats, Floats]]
@@ -29,16 +35,28 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
     """One row for each problem that a configuration ran: the mean over its seeds.
 
     A run that tried for a proof and has none is charged its time limit, and one without a bound a
-    gap of 100%. A heuristic is charged its own time.
+    gap of 100%. A heuristic, a user's too, and a relaxation are charged their own time.
     """
     ran = runs[runs["ran"]]
     gaps = ran["gap"].fillna(1.0 - ran["proved"])
-    is_finished = ran["proved"] | ((ran["solver"] == "heuristic") & (ran["status"] == "heuristic"))
+    is_heuristic = (
+        (ran["solver"] == "heuristic") | ran["method"].notna() | ran["root_bound"].notna()
+    )
+    is_finished = ran["proved"] | (is_heuristic & (ran["status"] == "heuristic"))
     charged = ran.assign(
         seconds=ran["seconds"].where(is_finished, ran[["seconds", "limit"]].max(axis=1)),
         gap=100 * gaps.where(gaps > Settings.gap, 0.0),
+        **{name: 100 * ran[name] for name in PERCENTAGES},
     )
-    return charged.groupby(["problem", "configuration"])[["proved", *MEANS]].mean().reset_index()
+    by_run = charged.groupby(["problem", "configuration"])
+    return by_run[["proved", *MEANS, *PERCENTAGES]].mean().reset_index()
+
+
+def percentages_of(runs: pd.DataFrame) -> list[str]:
+    """Those that say something. Primal gaps do only if one is above the usual gap."""
+    has_figures = {name: runs[name].notna().any() for name in PERCENTAGES}
+    has_figures["primal_gap"] = (runs["primal_gap"][runs["ran"]] > Settings.gap).any()
+    return [name for name in PERCENTAGES if has_figures[name]]
 
 
 def shared(scored: pd.DataFrame) -> pd.DataFrame:
@@ -55,7 +73,7 @@ def means(scored: pd.DataFrame) -> pd.DataFrame:
         "seconds": groups["seconds"].agg(shifted_geometric_mean, TIME_SHIFT),
         "nodes": groups["nodes"].agg(shifted_geometric_mean, NODE_SHIFT),
         "gap": groups["gap"].mean(),
-        "integral": groups["integral"].mean(),
+        **{name: groups[name].mean() for name in ("integral", *PERCENTAGES)},
     }
     return pd.DataFrame(columns)
 
@@ -77,6 +95,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
         "proved": groups["proved"].sum(),
         "errors": groups["status"].agg(lambda statuses: (statuses == "error").sum()),
         **{title: averaged[name] for name, title in MEANS.items()},
+        **{f"mean {PERCENTAGES[name]}": averaged[name] for name in percentages_of(runs)},
     }
     if "proof" in runs:
         columns["checked proofs"] = groups["proof"].agg(lambda states: (states == "checked").sum())

@@ -4,15 +4,18 @@ import glob
 import itertools
 import os
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rampsvm.api.choice import check_request
+from rampsvm.batch.held_out import ROLES, find_held_out
 from rampsvm.batch.jobs import Job
+from rampsvm.batch.own_method import Method
 from rampsvm.core.errors import InputError, check_format
-from rampsvm.core.options import METHODS, PROBLEM_KEYWORDS
+from rampsvm.core.options import BACKEND, BACKENDS, METHODS, PROBLEM_KEYWORDS
 from rampsvm.core.settings import SETTINGS, Settings, Trait, settings_with
 from rampsvm.data import source
 from rampsvm.data.constraints import read_constraints
@@ -23,7 +26,10 @@ PLAN_FORMAT = 1
 
 _PLURALS = {"losses": "loss", "solvers": "solver", "formulations": "formulation", "seeds": "seed"}
 _READING = {"label", "ignore", "weight", "header", "encoding", "delimiter"}
-_LISTS = ("disable", "ignore")
+_FOR_METHODS = ("time_limit", "gap", "threads", "seed", "node_limit", "log")
+_FOR_A_METHODS_MODEL = ("solver", "relax", "solver_options")
+_NAME_LISTS = ("disable", "ignore")
+_ROW_LISTS = ("keep", "give_up")
 
 
 class Plan(NamedTuple):
@@ -47,6 +53,7 @@ def read_plan(path: str, data: str | None = None) -> Plan:
                 raise InputError(f"has both {singular!r} and {plural!r}; keep one")
         content = {_PLURALS.get(key, key): value for key, value in content.items()}
         files = _find(_as_list(content.pop("instances", [])), Path(data or Path(path).parent))
+        held_out = [find_held_out(files, k, content.pop(k)) for k in ROLES if k in content]
         if unknown := sorted(set(content) - {*SETTINGS, *PROBLEM_KEYWORDS, *_READING}):
             raise InputError(f"{unknown[0]!r} is not a key of a plan")
         if "constraints" in content:
@@ -57,11 +64,30 @@ def read_plan(path: str, data: str | None = None) -> Plan:
             raise InputError(
                 skipped[0] if skipped else "a list is empty, so there is nothing to run"
             )
-    return Plan(
-        [replace(Job(file, *variant), is_timed=True) for file in files for variant in variants],
-        skipped,
-        text,
-    )
+    jobs = []
+    for file in files:
+        own = tuple(by_file[file] for by_file in held_out if file in by_file)
+        jobs += [replace(Job(file, *variant), is_timed=True, held_out=own) for variant in variants]
+    return Plan(jobs, skipped, text)
+
+
+def method_jobs(plan: Plan, method: Method) -> tuple[list[Job], list[Job]]:
+    """One job for each problem and seed; and the others, for a method that returns a Pyomo model.
+
+    Such a model goes to each general solver of the plan, or else to the default one.
+    """
+    alike: dict[tuple[str, str], dict[str, Job]] = defaultdict(dict)
+    for job in sorted(plan.jobs, key=lambda job: job.settings.relax):
+        shared = Settings(**{name: getattr(job.settings, name) for name in _FOR_METHODS})
+        base = replace(job, method=method, settings=replace(shared, solver=BACKEND, cold=True))
+        by_solver = alike[job.path, base.key()]
+        by_solver.setdefault("default", base)
+        if job.settings.solver in BACKENDS.names:
+            own = {name: getattr(job.settings, name) for name in _FOR_A_METHODS_MODEL}
+            general = replace(base, settings=replace(base.settings, **own))
+            by_solver[general.key()] = general
+    ordered = [list(jobs.values())[len(jobs) > 1 :] for jobs in alike.values()]
+    return [jobs[0] for jobs in ordered], [job for jobs in ordered for job in jobs[1:]]
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -79,11 +105,15 @@ def _find(patterns: list[Any], root: Path) -> list[str]:
     return source.expand(files)
 
 
+def _alternatives(key: str, value: Any) -> list[Any]:
+    """A list holds values to try one by one, unless the key's one value is a list."""
+    if key in _NAME_LISTS:
+        return [tuple(map(str, _as_list(value)))]
+    return [_as_list(value)] if key in _ROW_LISTS else _as_list(value)
+
+
 def _combinations(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    axes = {
-        k: [tuple(map(str, _as_list(v)))] if k in _LISTS else _as_list(v)
-        for k, v in content.items()
-    }
+    axes = {key: _alternatives(key, value) for key, value in content.items()}
     for values in itertools.product(*axes.values()):
         chosen = dict(zip(axes, values, strict=True))
         if chosen.get("solver") in METHODS.names:

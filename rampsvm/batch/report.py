@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment
 
 from rampsvm.batch import metrics, tables
+from rampsvm.batch.accuracy import accuracy_table
 from rampsvm.batch.comparison import side_by_side
 from rampsvm.batch.runs import best_known, contradictions
 from rampsvm.batch.trace import as_trace
@@ -21,16 +22,23 @@ from rampsvm.plots import curves
 CSV_FILES = tuple(f"{name}.csv" for name in REPORT_TABLES)
 
 
-def write_report(
-    runs: pd.DataFrame, known: Mapping[str, Known], folder: Path, by: Sequence[str]
-) -> list[str]:
-    """Write the pages, the tables and the figures. Returns the contradictions."""
+def faults(runs: pd.DataFrame, known: Mapping[str, Known]) -> list[str]:
+    """The contradictions, and the proofs that do not hold."""
+    refused = runs["problem"][runs["proof"] == "refused"] if "proof" in runs else []
+    return contradictions(runs, known) + [
+        f"{name}: a proof is missing or refused" for name in refused
+    ]
+
+
+def write_report(runs: pd.DataFrame, wrong: list[str], folder: Path, by: Sequence[str]) -> None:
+    """Write the pages, the tables and the figures. `wrong` has the `faults` of all the runs."""
     made = (
         tables.summary(runs),
         side_by_side(runs, by),
         tables.setups(runs),
         tables.left_out(runs),
         tables.listing(runs),
+        accuracy_table(runs),
     )
     named = dict(zip(REPORT_TABLES, made, strict=True))
     charts = {
@@ -42,9 +50,12 @@ def write_report(
         "proved": curves.step_chart(metrics.proved_over_time(runs), "seconds", "problems proved"),
     }
     ours = runs[runs["source"].isna()]
-    facts = _facts(runs, ours, known) | {"title": folder.resolve().name, "sheets": named}
+    facts = _facts(runs, ours)
+    facts |= {"title": folder.resolve().name, "sheets": named, "contradictions": wrong}
     texts = {"results.solu": solu_text(best_known(ours)), "results.trc": as_trace(runs)}
     for name, sheet in named.items():
+        if name == "accuracy" and not sheet.height:
+            continue
         columns = tables.for_programs(runs) if name == "runs" else sheet.columns
         texts[f"{name}.csv"] = sheets.as_csv(columns)
         texts[f"{name}.md"] = sheets.as_markdown(sheet)
@@ -66,21 +77,15 @@ def write_report(
     contents = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     contents |= {f"{name}.pdf": curves.as_pdf(chart) for name, chart in charts.items()}
     write_own(folder, contents)
-    return list(facts["contradictions"])
 
 
 def _template(name: str) -> str:
     return files("rampsvm.batch").joinpath(name).read_text("utf-8")
 
 
-def _facts(runs: pd.DataFrame, ours: pd.DataFrame, known: Mapping[str, Known]) -> dict[str, Any]:
-    wrong = contradictions(runs, known)
-    if "proof" in runs:
-        refused = runs["problem"][runs["proof"] == "refused"]
-        wrong += [f"{name}: a proof is missing or refused" for name in refused]
+def _facts(runs: pd.DataFrame, ours: pd.DataFrame) -> dict[str, Any]:
     errors = ours[ours["status"] == "error"]
     return {
-        "contradictions": wrong,
         "count": len(runs),
         "problems": runs["problem"].nunique(),
         "errors": dict.fromkeys(

@@ -36,7 +36,20 @@ _KEPT = (
     "nodes",
     "seconds",
 )
-_NUMBERS = ("n", "d", "objective", "bound", "gap", "limit", "cpu_seconds")
+RELAXED = " relaxed"
+"""Ends the name of a configuration that solves only the relaxation."""
+_ACCURACIES = ("test_accuracy", "validation_accuracy")
+_NUMBERS = (
+    "n",
+    "d",
+    "objective",
+    "bound",
+    "gap",
+    "limit",
+    "cpu_seconds",
+    "root_bound",
+    *_ACCURACIES,
+)
 _SETTINGS = plain(asdict(Settings()))  # an older record lacks the newer ones
 _PLACES = settings_with(Trait.NAMES_A_PLACE)
 
@@ -45,13 +58,14 @@ def to_runs(records: Iterable[Record]) -> pd.DataFrame:
     """One row a record. The bound of an infeasible problem is infinite, and a missing one NaN."""
     rows = [_run(record) for record in records]
     _complete_errors(rows)
+    _name_by_data(rows)
     configurations = _labels([row.pop("settings") for row in rows])
     runs = pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
     runs["problem"], runs["configuration"] = _problem_names(rows, configurations), configurations
     runs["name"] = _short_names(
         runs["instance"].fillna("-").groupby(runs["problem"]).transform("first")
     )
-    return classified(runs.assign(source=None, rounding=0.0))
+    return classified(runs.assign(source=None, rounding=0.0, primal_gap=np.nan, root_gap=np.nan))
 
 
 def classified(runs: pd.DataFrame) -> pd.DataFrame:
@@ -99,6 +113,13 @@ def _complete_errors(rows: list[dict[str, Any]]) -> None:
             row |= {key: source[key] for key in ("data_hash", "n", "d")}
 
 
+def _name_by_data(rows: list[dict[str, Any]]) -> None:
+    """A record that was made in Python names no file. It is of the file with the same data."""
+    files = {row["data_hash"]: row["instance"] for row in rows if row["instance"]}
+    for row in rows:
+        row["instance"] = row["instance"] or files.get(row["data_hash"])
+
+
 def _may_be_of(asked: Mapping[str, Any], solved: Mapping[str, Any]) -> bool:
     """Whether keywords as they were given, with gamma and signs unresolved, state that problem."""
     asked = {**PROBLEM_DEFAULTS, **asked}
@@ -114,13 +135,20 @@ def _may_be_of(asked: Mapping[str, Any], solved: Mapping[str, Any]) -> bool:
 def _run(record: Record) -> dict[str, Any]:
     settings = {**_SETTINGS, **record["settings"], "solver": record["solver"]}
     settings |= {name: settings[name] is not None for name in _PLACES}
+    settings["cold"] &= "method" not in record  # as every method is, so it says nothing
+    if isinstance(settings["big_m"], list):
+        settings["big_m"] = "rows"
     return {
+        "root_bound": _root_bound(record) if settings["relax"] else None,
         **{key: _as_text(record[key]) for key in _KEPT},
         "seed": settings.pop("seed"),
         "limit": settings["time_limit"],
         "threads": settings["threads"],
         "version": record.get("solver_version"),
-        **{key: record.get(key) for key in ("given", "cpu_seconds", "timestamp")},
+        **{
+            key: record.get(key)
+            for key in ("given", "cpu_seconds", "timestamp", "method", *_ACCURACIES)
+        },
         "integral": primal_dual_integral(record),
         "data_hash": record["data_hash"],
         "job": record.get("job"),
@@ -130,6 +158,12 @@ def _run(record: Record) -> dict[str, Any]:
         "machine": record.get("machine"),
         "versions": record["versions"],
     }
+
+
+def _root_bound(record: Record) -> float | None:
+    """The relaxation's value, also where its M is not proved and so it is no bound of ours."""
+    is_solved = record["status"] in ("heuristic", "optimal")
+    return record["details"].get("solver_bound", record["bound"]) if is_solved else None
 
 
 def _as_text(value: Any) -> Any:
@@ -159,13 +193,15 @@ def _labels(settings: list[dict[str, Any]]) -> list[str]:
         each["solver"] + (" cold" if each["cold"] else " warm") * (each["solver"] in cold)
         for each in settings
     ]
+    endings = [RELAXED * each["relax"] for each in settings]
+    settings = [each | {"relax": None} for each in settings]
     seen: dict[tuple[str, str], set[str]] = defaultdict(set)
     for stem, each in zip(stems, settings, strict=True):
         for name, value in each.items():
             seen[stem, name].add(json.dumps(value))
     return [
-        " ".join([stem, *(f"{k}={v}" for k, v in each.items() if len(seen[stem, k]) > 1)])
-        for stem, each in zip(stems, settings, strict=True)
+        " ".join([stem, *(f"{k}={v}" for k, v in each.items() if len(seen[stem, k]) > 1)]) + ending
+        for stem, each, ending in zip(stems, settings, endings, strict=True)
     ]
 
 

@@ -20,7 +20,7 @@ from rampsvm.data.source import is_stream
 
 RESULTS = "results.jsonl"
 _UNFINISHED = (Status.ERROR, Status.INTERRUPTED)
-_KEYS = ("instance", "status", "objective", "bound", "problem", "settings", "reading", "data_hash")
+_KEYS = ("instance", "status", "objective", "bound", "problem", "settings", "data_hash")
 
 
 def _scan(file: BinaryIO) -> Iterator[tuple[int, Record]]:
@@ -64,13 +64,13 @@ def _current(file: BinaryIO) -> list[int]:
 
 
 def _latest(file: BinaryIO) -> list[int]:
-    """The `_current` records, less those of a file's earlier contents or of an earlier rampsvm.
+    """The `_current` records, less those of a file's earlier contents or of an earlier `_version`.
 
     Those stay in the file.
     """
     kept: dict[tuple[str, str], list[int]] = {}
     contents: dict[str, str] = {}
-    versions: dict[tuple[str, str], str | None] = {}
+    versions: dict[tuple[str, str], object] = {}
     for offset in _current(file):
         record = json.loads(_line_at(file, offset))
         name, file_hash = os.path.normpath(str(record["instance"])), record.get("file_hash")
@@ -87,8 +87,9 @@ def _latest(file: BinaryIO) -> list[int]:
     return sorted(offset for offsets in kept.values() for offset in offsets)
 
 
-def _version(record: Record) -> str | None:
-    return record.get("versions", {}).get("rampsvm")
+def _version(record: Record) -> tuple[str | None, str | None]:
+    """Of rampsvm, and of the job's method and held-out files."""
+    return record.get("versions", {}).get("rampsvm"), record.get("attachments")
 
 
 def _line_at(file: BinaryIO, offset: int) -> bytes:
@@ -142,7 +143,7 @@ class Store:
         """The finished record of these contents and settings, if there is one.
 
         It may be under another name, if the file has moved: a name that is not among `paths`.
-        A job that is timed takes no record from another version of rampsvm.
+        A job that is timed takes no record from another version of rampsvm or of its method.
         """
         with self._mutex:
             names = self._done.get((file_hash, job.key()), {})
@@ -150,7 +151,7 @@ class Store:
             if (name := job.path if job.path in names else next(moved, None)) is None:
                 return None
             record: Record = json.loads(_line_at(self._reader, names.pop(name)))
-        return None if job.is_timed and _version(record) != VERSION else record
+        return None if job.is_timed and _version(record) != (VERSION, job.attachments) else record
 
     def append(self, record: Record) -> None:
         """Put a record on the disk, whole or not at all."""

@@ -15,6 +15,7 @@ _FOR_PROGRAMS = (
     *("instance", "loss", "C", "configuration", "seed", "status"),
     *("objective", "bound", "gap", "nodes", "seconds", "integral", "proof"),
     *("cpu_seconds", "timestamp", "source"),
+    *("root_bound", "root_gap", "primal_gap", "test_accuracy", "validation_accuracy"),
 )
 
 

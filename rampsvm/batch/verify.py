@@ -39,11 +39,13 @@ def check_proof(record: Record, results: str, data_folder: str | None = None) ->
     except checker.Refusal as refusal:
         return [f"its proof {path} is refused: {refusal}"]
     try:
-        stated = claim_of_model(record["problem"], _model(record), record["objective"])
+        stated = claim_of_model(
+            record["problem"], record["classes"], _model(record), record["objective"]
+        )
     except _DAMAGE:
         return ["its model does not fit its proof"]
     stated |= {"bound": record["bound"], "n": record["n"], "d": record["d"]}
-    stated |= {name: record["problem"].get(name) for name in RESTRICTIONS}
+    stated |= {name: stated.get(name) for name in RESTRICTIONS}
     if limits := stated["constraints"]:
         stated["constraints"] = limits | {"A": plain(list(map(unpack_vector, limits["A"])))}
     claim |= {"n": len(claim["X"]), "d": len(claim["X"][0])}
@@ -113,9 +115,9 @@ def check_record(record: Record, results: str, data_folder: str | None = None) -
 
 def _problem(record: Record, path: str) -> Problem:
     reading: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in record["reading"].items()
+        k: tuple(v) if isinstance(v, list) else v for k, v in record.get("reading", {}).items()
     }
-    options = {**record["problem"], "class_weight": reading.pop("class_weight")}
+    options = {**record["problem"], "class_weight": reading.pop("class_weight", None)}
     return load_problem(Job(path, ReadOptions(**reading), options), source.load(path))[0]
 
 

@@ -44,7 +44,8 @@ def audit(
     """List the rows whose labels are most likely wrong, the worst first.
 
     Each row is judged by models that did not see it, with a kernel of their own choice. With -C,
-    the list is of the rows that the ramp-loss SVM gives up. With --loss ramp-regression it is of
+    the list is of the rows that the ramp-loss SVM gives up, and those that every optimum gives up
+    are marked as proved. With --loss ramp-regression it is of
     the wrong values in a numeric target.
     """
     from rampsvm.data.output import check_writable

@@ -59,6 +59,7 @@ class _Display(LiveLine):
         self._resumed, self._compiling = 0, False
         self._rows: dict[int, dict[str, str]] = {}
         self._diagnoses: dict[int, dict[str, str]] = {}
+        self._regrets: dict[int, list[dict[str, str]]] = {}
         self._said: set[int] = set()
         self._mutex = threading.Lock()
 
@@ -105,11 +106,15 @@ class _Display(LiveLine):
             self._rows[place] = _table_row(record)
             if "diagnostics" in record:
                 self._diagnoses[place] = _diagnostics_row(record)
+            if "sensitivity" in record:
+                self._regrets[place] = _regret_rows(record)
 
     def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
         for rows in filter(None, (self._rows, self._diagnoses)):
             print_table([rows[place] for place in sorted(rows)], left=("instance", "status"))
+        if regrets := [row for place in sorted(self._regrets) for row in self._regrets[place]]:
+            print_table(regrets, left=("instance", "status"))
         counts = [f"{count} {status}" for status, count in self.statuses.items()]
         if left := self.total - self.statuses.total():
             counts.append(f"{left} not started")
@@ -146,3 +151,25 @@ def _diagnostics_row(record: "Record") -> dict[str, str]:
         "VC bound": shown(found["vc_bound"], pattern="d"),
         "KKT residual": shown(found["kkt"] and max(found["kkt"].values()), pattern=".1e"),
     }
+
+
+def _regret_rows(record: "Record") -> list[dict[str, str]]:
+    """The outliers, and any other row that is not proved to be an inlier of every optimum."""
+    found = record["sensitivity"]
+    names = ("row", "outlier", "regret_lower", "regret_upper")
+    rows = []
+    for row, is_outlier, lower, upper in zip(*(found[name] for name in names), strict=True):
+        if not is_outlier and lower != 0:
+            continue
+        certainty = "proved" if lower != 0 else "tied" if row in found["tied_rows"] else "unsettled"
+        rows.append(
+            {
+                "instance": record["instance"],
+                "C": shown(record["C"], pattern="g"),
+                "row": str(row),
+                "status": f"{'outlier' if is_outlier else 'inlier'}, {certainty}",
+                "regret from": shown(lower, pattern=".4g"),
+                "to": shown(upper, pattern=".4g"),
+            }
+        )
+    return rows

@@ -1,6 +1,8 @@
 """``rampsvm bench``."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,26 +10,47 @@ from rampsvm.cli.batches import INTERRUPTED, placement_options, run_batch
 from rampsvm.cli.display import say
 from rampsvm.cli.report import report_on
 
+if TYPE_CHECKING:
+    from rampsvm.batch.own_method import Method
+    from rampsvm.batch.plan import Plan
+    from rampsvm.batch.runner import Placement
+
 
 @click.command()
 @click.argument("path", metavar="PLAN")
 @click.option("--data", metavar="DIR", help="Where the instances are, if not beside the plan.")
+@click.option(
+    "--method",
+    "method_texts",
+    multiple=True,
+    metavar="NAME=FILE.py:FUNCTION",
+    help="Run your own function too, as one more solver; repeatable.",
+)
 @click.option("--report", is_flag=True, help="Write the report as well.")
 @placement_options
 def bench(
-    path: str, data: str | None, report: bool, workers: int, out: str | None, scheduler: str | None
+    path: str,
+    data: str | None,
+    method_texts: Sequence[str],
+    report: bool,
+    workers: int,
+    out: str | None,
+    scheduler: str | None,
 ) -> None:
     """Run the experiment in a TOML plan. Its records go to results/PLAN, unless --out is given."""
+    from rampsvm.batch.own_method import Method
     from rampsvm.batch.plan import read_plan
     from rampsvm.batch.runner import Placement
     from rampsvm.data.ownership import users_files, write_own
 
     plan = read_plan(path, data)
+    methods = [Method.named(text) for text in method_texts]
+    if len({method.name for method in methods}) < len(methods):
+        raise click.UsageError("two methods have the same name")
     out = out or str(Path("results") / Path(path).stem)
     for reason in plan.skipped:
         say(f"left out some combinations: {reason}")
-    say(f"{len(plan.jobs)} runs")
-    code = run_batch(plan.jobs, Placement(workers, out, scheduler), "count")
+    code = _run(plan, methods, Placement(workers, out, scheduler))
     copy = {"plan.toml": plan.text.encode()}
     if users_files(Path(out), copy):
         say(f"left {Path(out) / 'plan.toml'} as it is, so the records have no copy of their plan")
@@ -38,3 +61,25 @@ def bench(
     else:
         say(f"for the report, run: rampsvm report {out}")
     click.get_current_context().exit(code)
+
+
+def _run(plan: "Plan", methods: "Sequence[Method]", placement: "Placement") -> int:
+    """Only a method's first runs show whether it returns a model for the other solvers too."""
+    from rampsvm.batch.own_method import PYOMO_MODEL
+    from rampsvm.batch.plan import method_jobs
+    from rampsvm.batch.store import read_results
+
+    jobs, for_models = list(plan.jobs), {}
+    for method in methods:
+        first, for_models[method.name] = method_jobs(plan, method)
+        jobs += first
+    say(f"{len(jobs)} runs")
+    code = run_batch(jobs, placement, "count")
+    if code == INTERRUPTED or not any(for_models.values()):
+        return code
+    records = read_results(str(placement.out))
+    builders = {r["method"] for r in records if r["details"].get("returned") == PYOMO_MODEL}
+    if further := [job for name in for_models if name in builders for job in for_models[name]]:
+        say(f"{len(further)} more runs of your Pyomo models")
+        code = max(code, run_batch(further, placement, "count"))
+    return code

@@ -66,6 +66,10 @@ def _keywords(name: str, option: Option) -> dict[str, Any]:
             keywords |= {"multiple": True, "callback": _joined}
         case kinds.Pairs():
             keywords |= {"default": None, "multiple": True, "callback": _pairs}
+        case kinds.CountsByClass():
+            keywords["callback"] = _counts_by_class
+        case kinds.RowNumbers():
+            keywords |= {"multiple": True, "callback": _row_numbers}
         case kinds.ClassWeights():
             keywords["callback"] = _class_weights
         case kinds.ConstraintTable():
@@ -107,6 +111,19 @@ def _class_weights(context: Any, parameter: click.Parameter, text: str | None) -
     if text is None or text == "balanced":
         return text
     return _pairs(context, parameter, split_assignments(text))
+
+
+def _counts_by_class(context: Any, parameter: click.Parameter, text: str | None) -> Any:
+    if text is None or "=" not in text:
+        return text and number_or_word(text)
+    return _pairs(context, parameter, split_assignments(text))
+
+
+def _row_numbers(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> list[int] | None:
+    try:
+        return [int(number) for number in " ".join(texts).replace(",", " ").split()] or None
+    except ValueError:
+        raise click.BadParameter("give row numbers from 0, such as 3,17") from None
 
 
 def _constraint_table(context: Any, _parameter: Any, path: str | None) -> Any:

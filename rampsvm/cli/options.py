@@ -8,7 +8,9 @@ import click
 from rampsvm.cli.display import say
 from rampsvm.cli.flags import Decorator, as_usage, flag, flags, together
 from rampsvm.core import options as choices
+from rampsvm.core.option import RowNumbers
 from rampsvm.core.settings import SETTINGS, Settings
+from rampsvm.core.variant import variants
 
 if TYPE_CHECKING:
     from rampsvm.data.table import ReadOptions
@@ -76,8 +78,11 @@ def model_options(chooses_kernel: bool = False) -> Decorator:
     return together(*chosen.values())
 
 
-variant_options = flags("norm", *choices.VARIANT_KEYWORDS)
-problem_options = together(model_options(), flag("budget"), variant_options)
+# Row numbers mean nothing once the rows are cleaned, or split into folds and pairs of classes.
+_OF_ROWS = [name for name, each in variants().items() if isinstance(each.option.kind, RowNumbers)]
+
+variant_options = flags("norm", *(name for name in variants() if name not in _OF_ROWS))
+problem_options = together(model_options(), flag("budget"), variant_options, flags(*_OF_ROWS))
 
 # The scheduler's flag is among those that place a batch.
 settings_options = flags(*(name for name in SETTINGS if name != "scheduler"))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @options.model_options()
 @click.option("--model", metavar="MODEL", help="Draw this model file, and solve nothing.")
 @click.option("--scale", is_flag=True, help="Scale the numeric columns first, as fit does.")
+@click.option("--sensitivity", is_flag=True, help="Box the rows that every optimum gives up.")
 @flag("time_limit", default=5.0)
 @flags("threads", "seed")
 @options.reading_options
@@ -51,12 +52,13 @@ def _solved(
 ) -> Any:
     from rampsvm.api import dispatch
     from rampsvm.api.choice import check_request
+    from rampsvm.api.sensitivity import find_regrets
     from rampsvm.core.problem import Problem
     from rampsvm.data.reader import naming_file, read
     from rampsvm.learn.pipeline import prepare
     from rampsvm.plots import fits
 
-    settings = options.take_settings(given)
+    marks_outliers, settings = given.pop("sensitivity"), options.take_settings(given)
     with as_usage():
         check_request(given, settings)
     dataset = read(path, reading, choices.LOSSES[given["loss"]].regression)
@@ -66,7 +68,9 @@ def _solved(
         say("; ".join([f"{path}: {dataset.describe(problem.classes)}", *done]))
         result = dispatch.run(problem, settings)
         if kind == "fit":
-            return fits.plot_fit(problem, result, [n for f in encoding.features for n in f.names])
+            names = [name for feature in encoding.features for name in feature.names]
+            regrets = find_regrets(problem, result, settings).columns() if marks_outliers else None
+            return fits.plot_fit(problem, result, names, regrets)
         return (
             fits.plot_margins(problem, result) if kind == "margins" else fits.plot_progress(result)
         )

@@ -25,6 +25,10 @@ from rampsvm.core.errors import InputError
     "--with", "others", multiple=True, metavar="FILE", help="A table of results from elsewhere."
 )
 @table_options
+@click.option("--only", multiple=True, metavar="NAME", help="Show this configuration, or 'scip*'.")
+@click.option(
+    "--rename", "renames", multiple=True, metavar="OLD=NEW", help="Rename a configuration."
+)
 @click.option("--solu", metavar="FILE", help="Known values to look for contradictions with.")
 @click.option("--check/--no-check", default=True, help="Check the proofs that the records name.")
 def report(
@@ -34,12 +38,14 @@ def report(
     others: Sequence[str],
     solu: str | None,
     check: bool,
+    only: Sequence[str],
+    renames: Sequence[str],
     **reading: Any,
 ) -> None:
     """Compare the solvers in HTML, LaTeX, Markdown and CSV. Exits with 1 on a contradiction."""
     keys = [key.strip() for each in by for key in each.split(",") if key.strip()]
     click.get_current_context().exit(
-        report_on(results, output, keys, others, solu, check, **reading)
+        report_on(results, output, keys, others, solu, check, only, renames, **reading)
     )
 
 
@@ -50,12 +56,15 @@ def report_on(
     others: Sequence[str] = (),
     solu: str | None = None,
     check: bool = True,
+    only: Sequence[str] = (),
+    renames: Sequence[str] = (),
     **reading: Any,
 ) -> int:
     """Returns the exit code. `reading` has the `ReadOptions` of the tables in `others`."""
     from rampsvm.batch.elsewhere import joined
     from rampsvm.batch.metrics import summarise
-    from rampsvm.batch.report import CSV_FILES, write_report
+    from rampsvm.batch.references import selected, with_gaps_to_the_best
+    from rampsvm.batch.report import CSV_FILES, faults, write_report
     from rampsvm.batch.runs import to_runs
     from rampsvm.batch.store import read_results
     from rampsvm.batch.tables import coverage, left_out
@@ -78,13 +87,16 @@ def report_on(
     states = [proof_state(record, results, check) for record in records]
     if set(states) != {"none"}:
         runs["proof"] = states + ["none"] * (len(runs) - len(states))
+    known = read_solu(solu) if solu else {}
+    wrong = faults(runs, known)
+    runs = selected(with_gaps_to_the_best(runs, known), only, renames)
     folder = Path(output or (results if Path(results).is_dir() else Path(results).parent))
     if not folder.is_dir():
         check_writable(folder)
         folder.mkdir()
     for name in ("results.solu", *CSV_FILES):
         check_writable(folder / name, [*others, solu] if solu else others)
-    wrong = write_report(runs, read_solu(solu) if solu else {}, folder, by)
+    write_report(runs, wrong, folder, by)
     for line in wrong:
         say(f"Contradiction: {line}")
     print_table(summarise(runs).to_dict("records"), left=("configuration",))

@@ -19,6 +19,7 @@ from rampsvm.core import options as choices
 @click.option("--start", metavar="MODEL", help="JSON with w and b to start from, such as a record.")
 @options.reading_options
 @click.option("--diagnostics", is_flag=True, help="Add support vectors, KKT residuals and bounds.")
+@click.option("--sensitivity", is_flag=True, help="Add each row's regret, as a proved interval.")
 @placement_options
 @click.option("--share-tree", is_flag=True, help="With --scheduler: all workers search one tree.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a line, not a table.")
@@ -26,6 +27,7 @@ def solve(
     paths: tuple[str, ...],
     start: str | None,
     diagnostics: bool,
+    sensitivity: bool,
     as_json: bool,
     share_tree: bool,
     **given: Any,
@@ -41,6 +43,8 @@ def solve(
 
     if share_tree and given["scheduler"] is None:
         raise click.UsageError("--share-tree needs --scheduler")
+    if sensitivity and not choices.LOSSES[given["loss"]].capped:
+        raise click.UsageError("--sensitivity needs a loss that can give rows up")
     costs = given.pop("C")
     for_jobs = None if share_tree else given.pop("scheduler")
     reading, settings = options.take_reading(given), options.take_settings(given)
@@ -50,7 +54,7 @@ def solve(
         first = None if start is None else _read_start(start)
         files = source.expand(paths)
     jobs = [
-        Job(path, reading, {**given, "C": C}, settings, first, diagnostics)
+        Job(path, reading, {**given, "C": C}, settings, first, diagnostics, sensitivity=sensitivity)
         for path in files
         for C in dict.fromkeys(costs)
     ]

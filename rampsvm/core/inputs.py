@@ -197,6 +197,8 @@ def find_class(label: Any, classes: NDArray[Any], option: str) -> int:
     names = classes.tolist()
     if label in names:
         return names.index(label)
+    if label in (texts := [str(name) for name in names]):
+        return texts.index(label)
     keys = [label_key(name) for name in names]
     if label_key(label) not in keys:
         raise InputError(f"{option} names {label!r}; the classes are {names}")

@@ -114,7 +114,7 @@ class CappedLoss(Loss):
             name, cap = "step", self.cap
         else:
             name, cap = "ramp-regression" if self.regression else "ramp", self.width
-        if name == self.name:
+        if type(self) is options.LOSSES[name]:
             return self
         loss: CappedLoss = options.LOSSES[name](cap=cap, epsilon=self.epsilon, sigma=self.sigma)
         return loss

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from rampsvm.core.constraints import Constraints
 from rampsvm.core.gram import Gram
 from rampsvm.core.loss import MET, CappedLoss, Loss
 from rampsvm.core.model import Model, Valuation
-from rampsvm.core.restrictions import Restrictions
+from rampsvm.core.restrictions import Restrictions, RowSet
 from rampsvm.numerics.arrays import (
     EPSILON,
     Bools,
@@ -25,9 +26,16 @@ KINK_TOLERANCE = 1e-9
 _BUDGET_TOLERANCE = 1e-8  # of each slack and of the slack budget, for solvers' own tolerances
 
 
+class OutlierLimit(NamedTuple):
+    rows: Bools
+    most: int
+    """At most so many of those rows are given up."""
+
+
 class Objective(Gram):
     """The part of a `Problem` that values models."""
 
+    n: int
     d: int
     y: Floats
     weights: Floats
@@ -43,8 +51,33 @@ class Objective(Gram):
         return self.restrictions.constraints
 
     @property
-    def max_outliers(self) -> int | None:
-        return self.restrictions.max_outliers
+    def outlier_limits(self) -> list[OutlierLimit]:
+        """No row counts towards two of them."""
+        stated = self.restrictions.max_outliers
+        if stated is None:
+            return []
+        counts = (self.weights > 0) & ~self.trusted
+        if isinstance(stated, int):
+            return [OutlierLimit(counts, stated)]
+        by_label = zip((-1, 1), stated, strict=True)
+        return [
+            OutlierLimit(counts & (self.y == y), most) for y, most in by_label if most is not None
+        ]
+
+    @property
+    def kept(self) -> Bools:
+        """A row of weight 0 is neither kept nor given up."""
+        return self._mask(self.restrictions.keep)
+
+    @property
+    def given_up(self) -> Bools:
+        return self._mask(self.restrictions.give_up)
+
+    def _mask(self, rows: RowSet | None) -> Bools:
+        mask = np.zeros(self.n, dtype=bool)
+        if rows is not None:
+            mask[list(rows)] = self.weights[list(rows)] > 0
+        return mask
 
     @property
     def max_features(self) -> int | None:
@@ -131,7 +164,10 @@ class Objective(Gram):
         return int(np.count_nonzero(self.weights)) < self.n
 
     def _losses(self, scores: Floats) -> Floats:
-        return self.loss.values(self.y, scores, self.trusted)
+        losses = self.loss.values(self.y, scores, self.trusted)
+        if self.restrictions.give_up is None:
+            return losses
+        return np.where(self.given_up, self.loss.scale * self.capped_loss.height, losses)
 
     def _penalty(self, model: Model, scores: Floats) -> float:
         if not self._allows(model, scores):
@@ -165,24 +201,32 @@ class Objective(Gram):
         return self._allows_outliers(scores)
 
     def _allows_outliers(self, scores: Floats, error: Floats | float = 0.0) -> bool:
-        limit = self.max_outliers
-        return limit is None or len(self._beyond_the_kink(scores, error)) <= limit
+        if self.restrictions.max_outliers is None and self.restrictions.keep is None:
+            return True
+        is_beyond = self._is_beyond_the_kink(scores, error)
+        if (is_beyond & self.kept).any():
+            return False
+        is_outlier = is_beyond | self.given_up
+        return all(
+            np.count_nonzero(is_outlier & rows) <= most for rows, most in self.outlier_limits
+        )
 
-    def _beyond_the_kink(self, scores: Floats, error: Floats | float = 0.0) -> Ints:
+    def _is_beyond_the_kink(self, scores: Floats, error: Floats | float = 0.0) -> Bools:
         loss = self.capped_loss
         excess = loss.shortfall(self.y, scores) + error - loss.width
-        is_beyond = excess > KINK_TOLERANCE * self.unit
-        return np.flatnonzero(is_beyond & (self.weights > 0) & ~self.trusted)
+        return excess > KINK_TOLERANCE * self.unit
 
     def outliers(self, scores: Floats) -> Ints:
         """The rows of positive weight that pay the cap. Under a limit, not those on the kink."""
         if not self.loss.capped:
             return np.empty(0, dtype=np.int64)
-        if self.max_outliers is not None:
-            return self._beyond_the_kink(scores)
         loss = self.capped_loss
-        pays_the_cap = loss.of_rows(self.y, scores) >= loss.height * MET
-        return np.flatnonzero(pays_the_cap & (self.weights > 0) & ~self.trusted)
+        if self.restrictions.max_outliers is None:
+            pays_the_cap = loss.of_rows(self.y, scores) >= loss.height * MET
+        else:
+            pays_the_cap = self._is_beyond_the_kink(scores)
+        may_pay = (self.weights > 0) & ~self.trusted & ~self.kept
+        return np.flatnonzero((pays_the_cap & may_pay) | self.given_up)
 
     # Repairs of a model that a solver's tolerances have let slip
 

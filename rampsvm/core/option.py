@@ -6,7 +6,7 @@ This module imports no library, so that ``--help`` is instant.
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,18 @@ class Number(Kind):
     def read(self, name: str, value: Any) -> Any:
         check_number(name, value, above=self.above, at_least=self.at_least)
         return value
+
+
+class NumberOrOneARow(Number):
+    """Or a number for each row, which is stored as a tuple and may be 0."""
+
+    def read(self, name: str, value: Any) -> Any:
+        if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+            return super().read(name, value)
+        numbers = list(value)
+        for each in numbers:
+            check_number(f"each entry of {name}", each, at_least=0)
+        return tuple(map(float, numbers))
 
 
 class Seconds(Number):
@@ -58,6 +70,15 @@ class Count(Kind):
         check_count(name, value, self.at_least)
         check_limit(value, self.at_most, name)
         return value
+
+
+class CountsByClass(Kind):
+    """A count, or a dict of them. On the command line the dict is ``LABEL=K,...``."""
+
+    def read(self, name: str, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return Count().read(name, value)
+        return {label: Count().read(f"{name} of {label!r}", value[label]) for label in value}
 
 
 class Switch(Kind):
@@ -108,6 +129,10 @@ class NumberOrWord(Kind):
 
 class Words(Kind):
     """On the command line, text. The texts of a repeated flag are joined by commas."""
+
+
+class RowNumbers(Kind):
+    """What `trusted` takes. On the command line, numbers with commas between them."""
 
 
 class ClassWeights(Kind):

@@ -4,10 +4,10 @@ import copy
 import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rampsvm.core import inputs, limits
 from rampsvm.core import options as defaults
@@ -16,11 +16,14 @@ from rampsvm.core.kernels import Kernel, KernelFunction
 from rampsvm.core.loss import check_shape
 from rampsvm.core.model import Model
 from rampsvm.core.objective import Objective
-from rampsvm.core.outline import Outline
+from rampsvm.core.outline import Outline, row_set
 from rampsvm.core.restrictions import RESTRICTIONS, Restrictions
 from rampsvm.core.terms import Terms
 from rampsvm.core.variant import variants
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse, take_columns
+
+if TYPE_CHECKING:
+    from rampsvm.core.result import Result
 
 
 class Problem(Objective):
@@ -61,11 +64,13 @@ class Problem(Objective):
         On ``(w, b)``: A has d + 1 columns, the last for b.
     sign : dict, optional
         ``"+"`` or ``"-"`` for some weights, by a DataFrame's column name or by number from 0.
-    max_outliers : int, optional
-        At most so many outliers. Every other row needs a margin of ``1 − cap``, or under the step
-        loss of 1.
+    max_outliers : int or dict, optional
+        At most so many outliers: in all, or with ``{label: K}`` of each class that is named. Every
+        other row needs a margin of ``1 − cap``, or under the step loss of 1.
     max_features : int, optional
         At most so many entries of w are not 0.
+    keep, give_up : mask, row numbers or pandas Index, optional
+        Rows that must have that margin, and rows that pay the cap wherever they lie.
     **other_variants
         The keywords of any variants that a contributor has added.
 
@@ -99,8 +104,10 @@ class Problem(Objective):
         trusted: ArrayLike | None = None,
         constraints: Any = None,
         sign: Mapping[Any, str] | None = None,
-        max_outliers: int | None = None,
+        max_outliers: int | Mapping[Any, int] | None = None,
         max_features: int | None = None,
+        keep: ArrayLike | None = None,
+        give_up: ArrayLike | None = None,
         **other_variants: Any,
     ) -> None:
         defaults.check_options(C=C, norm=norm, bias=bias)
@@ -124,9 +131,12 @@ class Problem(Objective):
             "sign": sign,
             "max_outliers": max_outliers,
             "max_features": max_features,
+            "keep": keep,
+            "give_up": give_up,
             **other_variants,
         }
-        self.restrictions = self._read_variants(asked, Outline(self.d, getattr(X, "columns", None)))
+        self.restrictions = self._read_variants(asked, Outline(self.n, self.d, self.classes, X))
+        self.check_rows_given_up()
 
     def _take_samples(self, samples: inputs.Samples) -> None:
         self.X = samples.X
@@ -179,6 +189,15 @@ class Problem(Objective):
             together = together.together_with(restrictions)
         return together
 
+    def check_rows_given_up(self) -> None:
+        if self.restrictions.give_up is None:
+            return
+        for name, rows in (("kept", self.kept), ("trusted", self.trusted)):
+            if (both := rows & self.given_up).any():
+                raise InputError(f"row {both.argmax()} is both {name} and given up")
+        if not self.weights[~self.given_up].any():
+            raise InputError("every row is given up, so nothing is left to fit")
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also loads the pickles of earlier releases, where each restriction was an attribute."""
         vars(self).update(state)
@@ -202,6 +221,25 @@ class Problem(Objective):
 
     def terms(self) -> Terms:
         return self.loss.terms(self.y, self.costs)
+
+    def predict(self, result: "Result", X: Any) -> NDArray[Any]:
+        """The labels, or in a regression the values, that a result of this problem gives new rows.
+
+        With a precomputed kernel, X has the kernel's values against the problem's own rows.
+        """
+        if result.b is None or result.data_hash != self.data_hash():
+            raise InputError("the result has no model of this problem's data")
+        X = inputs.as_matrix(X)
+        if X.shape[1] != self.d:
+            raise InputError(f"X has {X.shape[1]} columns, and the problem has {self.d}")
+        if result.w is not None:
+            scores = X @ result.w
+        elif self.kernel.name == "precomputed":
+            scores = X[:, result.support] @ result.dual_coef
+        else:
+            scores = self.kernel.expand(X, self.X[result.support], result.dual_coef)
+        scores = scores + result.b
+        return scores if self.classes is None else np.array(self.classes)[1 * (scores > 0)]
 
     # Related problems. Each shares with this one all that it does not change.
 
@@ -242,6 +280,11 @@ class Problem(Objective):
         part.y = self.y[rows]
         part.weights = self.weights[rows]
         part.trusted = self.trusted[rows]
+        part.restrictions = replace(
+            self.restrictions,
+            keep=row_set(self.kept[rows]),
+            give_up=row_set(self.given_up[rows]),
+        )
         if self.kernel.name == "precomputed" or self.repaired:
             part.kernel = Kernel("precomputed")
             part.X = self.gram[np.ix_(rows, rows)]
@@ -302,7 +345,7 @@ class Problem(Objective):
             "degree": self.kernel.degree,
             "coef0": self.kernel.coef0,
             "repair_kernel": self.repair_kernel,
-            **self.restrictions.to_record(),
+            **self.restrictions.to_record(self.classes),
         }
 
     def data_hash(self) -> str:

@@ -14,6 +14,7 @@ from rampsvm.core.option import (
     Directory,
     Kind,
     Number,
+    NumberOrOneARow,
     OneOf,
     Option,
     Pairs,
@@ -25,6 +26,9 @@ from rampsvm.core.option import (
 from rampsvm.core.options import ACCELERATIONS, FORMULATIONS, SEARCHES, SOLVERS
 
 _MOST_THREADS = 1_024  # each has a workspace of its own
+
+BigM = float | Sequence[float]
+"""One M for all rows, or one for each."""
 
 
 class Trait(Flag):
@@ -86,8 +90,14 @@ class Settings:
         "Give a general solver the textbook model alone.",
         Trait.FOR_GENERAL_SOLVERS | Trait.FOR_SOME_SOLVERS,
     )
-    big_m: float | None = _setting(
-        Number(above=0),
+    relax: bool = _setting(
+        Switch(),
+        False,
+        "Have a general solver solve only the continuous relaxation.",
+        Trait.FOR_GENERAL_SOLVERS | Trait.NEEDS_PYOMO,
+    )
+    big_m: float | Sequence[float] | None = _setting(
+        NumberOrOneARow(above=0),
         None,
         "One M for all rows.",
         Trait.FOR_GENERAL_SOLVERS | Trait.NEEDS_PYOMO,

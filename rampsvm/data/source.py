@@ -23,7 +23,7 @@ _NOT_DATA = re.compile(
     r"|\.(md|json|solu|toml|html|tex|trc|png|svg|pdf|lp|mps|nl|sol|mst|row|col|lock|names)$",
     re.IGNORECASE,
 )
-REPORT_TABLES = ("summary", "comparison", "setups", "left-out", "runs")
+REPORT_TABLES = ("summary", "comparison", "setups", "left-out", "runs", "accuracy")
 
 
 def _open_zstandard(file: io.BytesIO) -> Any:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ANSWERS = ("corrected", "trusted")
-_OWN = ("line", "given", "predicted", "margin", "residual", "score", "suspect", *ANSWERS)
+_OWN = ("line", "given", "predicted", "margin", "residual", "score", "suspect", "proved", *ANSWERS)
 _SAVED = 1e-7  # what a spreadsheet may round off a number when it saves CSV
 _OTHER_LABEL = 2  # counts as so many cells that differ
 _FEATURES = 200  # more would not help a person to judge a row

@@ -49,6 +49,7 @@ class Recipe:
 class Fitted(NamedTuple):
     predictor: Predictor
     task: Task
+    """As it was trained, with the options that were chosen."""
     training: Training
     done: list[str]
     """What was done, in words."""
@@ -129,7 +130,7 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
         "report": lines,
     }
     predictor = Predictor(Schema.of(dataset), encoding, function, about, sketch_of(task.X))
-    return Fitted(predictor, task, training, done, lines)
+    return Fitted(predictor, tuned.task, training, done, lines)
 
 
 def describe_copies(task: Task) -> list[str]:

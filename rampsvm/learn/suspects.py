@@ -71,6 +71,7 @@ def audit(
     DataFrame
         With the columns ``row`` (from 0), ``given``, ``predicted``, ``margin`` and ``score``,
         which runs from 0 to 1 and is high for a suspect. If X is a DataFrame, it has X's index.
+        With `C`, ``proved`` marks the rows that every optimum gives up.
 
     Examples
     --------

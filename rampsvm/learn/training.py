@@ -219,6 +219,9 @@ class Task(inputs.Samples):
         if order is not None and order.index(i) > order.index(j):
             limits = self.options["constraints"]
             part = part.but(constraints=replace(limits, A=-limits.A))
+        if isinstance(named := self.options.get("max_outliers"), Mapping):
+            by_code = {inputs.find_class(k, self.classes, "max_outliers"): named[k] for k in named}
+            part = part.but(max_outliers={k: by_code[k] for k in (i, j) if k in by_code})
         return rows, part._problem(part.y, [self.classes.tolist()[k] for k in (i, j)])
 
     def _problem(self, y: NDArray[Any], names: list[Any] | None = None) -> Problem:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from rampsvm.api.sensitivity import find_regrets, objection_to
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import AUTO, BIAS, CAP, GAMMA, KERNEL, LOSS, LOSSES, variants_among
+from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn.auto.candidates import Candidate, View
@@ -29,8 +31,10 @@ from rampsvm.learn.selection import default_gammas
 from rampsvm.learn.training import Task
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Bools, Floats
+from rampsvm.solvers.effort import PER_EFFORT
 
 _MOSTLY = 0.5  # of the training rows, which are then enough to judge each other
+_PROVING = 10  # times the effort of a fit, for proving its outliers
 _SEEN = "the model was trained on"
 
 
@@ -44,6 +48,8 @@ class Verdicts(NamedTuple):
     suspect: Bools
     notes: list[str]
     warnings: list[str]
+    proved: Bools | None = None
+    """Where a stated model judged: the rows that every optimum of it gives up."""
 
     def ranked(self, threshold: float | None, all_rows: bool) -> pd.DataFrame:
         """The most suspect first. With a threshold, the suspects are the rows of a lower margin."""
@@ -67,6 +73,8 @@ class Verdicts(NamedTuple):
                 "margin": self.margins,
             }
         columns |= {"score": scores, **({"suspect": suspect} if all_rows else {})}
+        if self.proved is not None:
+            columns["proved"] = self.proved
         return pd.DataFrame({"row": rows, **{name: each[rows] for name, each in columns.items()}})
 
 
@@ -78,7 +86,8 @@ def judge(
         return by_model(dataset, predictor, recipe, workers)
     if needs_a_fit(recipe.options):
         recipe = recipe.with_options(kernel=recipe.options.get("kernel", KERNEL))
-        return by_outliers(fit_dataset(dataset, recipe, workers))
+        fitted = fit_dataset(dataset, recipe, workers)
+        return by_outliers(fitted)._replace(proved=_proved_outliers(fitted, recipe))
     return by_evidence(dataset, recipe, workers)
 
 
@@ -118,6 +127,21 @@ def by_outliers(fitted: Fitted) -> Verdicts:
     margins = said.margins_of(task.y)
     scores = expit(2 * (LOSSES[options["loss"]](options["cap"]).kink - margins))
     return Verdicts(task, scores, margins, said.codes, suspect, fitted.done, training.warnings)
+
+
+def _proved_outliers(fitted: Fitted, recipe: Recipe) -> Bools:
+    """Those that every optimum of some pair of classes gives up, as far as the effort shows."""
+    task, work = fitted.task, _PROVING * recipe.effort * PER_EFFORT
+    proved = np.zeros(len(task.y), dtype=bool)
+    for pair, result in zip(task.pairs, fitted.training.results, strict=True):
+        if result is None or result.status != Status.OPTIMAL or not len(result.outliers):
+            continue
+        rows, problem = task.part(*pair)
+        if isinstance(problem, float) or objection_to(problem):
+            continue
+        regrets = find_regrets(problem, result, recipe.settings, work_limit=work)
+        proved[rows] |= regrets.is_outlier & (regrets.lower > 0)
+    return proved
 
 
 def by_evidence(dataset: Dataset, recipe: Recipe, workers: Workers) -> Verdicts:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from rampsvm.api.dispatch import solve
 from rampsvm.core.errors import InputError
+from rampsvm.core.inputs import check_length
 from rampsvm.core.limits import densify
 from rampsvm.core.model import Model
 from rampsvm.core.problem import Problem
@@ -25,12 +26,15 @@ def _check(problem: Problem, result: Result) -> Model:
 
 
 @styled()
-def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = None) -> Figure:
+def plot_fit(
+    problem: Problem, result: Result, names: Sequence[str] | None = None, regrets: Any = None
+) -> Figure:
     """The boundary, margins, support vectors and outliers, beside the hinge SVM's if capped.
 
     More than two features are projected. For a linear model the plane holds both models' w, so
     each point is on its true side of both boundaries. For a kernel it holds the two principal
     axes, and the boundary is its slice through the mean. `names` are those of the features.
+    With `regrets`, the table from `sensitivity`, the outliers of every optimum are boxed.
     """
     _check(problem, result)
     if problem.kernel.name == "precomputed":
@@ -44,8 +48,13 @@ def plot_fit(problem: Problem, result: Result, names: Sequence[str] | None = Non
     panels = figure.subplots(1, len(results), sharex=True, sharey=True, squeeze=False)[0]
     for panel, each in zip(panels, results, strict=True):
         _draw(panel, problem, X, each, plane)
+    if regrets is not None:
+        is_proved = np.asarray(regrets["outlier"] & (regrets["regret_lower"] > 0))
+        check_length("regrets", is_proved, problem.n)
+        box = {"s": 75, "marker": "s", "facecolors": "none", "edgecolors": COLOURS[4]}
+        panels[0].scatter(*plane.project(X[is_proved]).T, label="proved outlier", **box)
     panels[0].set_ylabel(plane.names[1])
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
 
 

@@ -24,7 +24,10 @@ class Merged(NamedTuple):
     sample_of_row: Ints
     """For each of the problem's rows, its sample. It is −1 for a row that costs nothing."""
     contradictions: Ints
-    """The pairs of samples that are equal but for their label, and neither of which is trusted."""
+    """The pairs of samples that are equal but for their label, and may each go either way."""
+    kept: Bools
+    given_up: Bools
+    """The samples that the problem keeps, and those that it gives up."""
 
 
 def merge_rows(problem: Problem, columns: Ints) -> Merged:
@@ -33,6 +36,9 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
     # A kernel's features of equal rows differ by rounding, so such rows are compared as given.
     is_given_dense = not problem.kernel.linear and not is_sparse(problem.X)
     compared = problem.X if is_given_dense else features
+
+    if problem.restrictions.give_up:  # where such rows lie does not matter, so they merge
+        compared = np.where(problem.given_up[:, None], 0.0, compared)
 
     live = problem.costs.nonzero()[0]
     first_of_live, sample_of_live = identical_rows(compared[live], _merge_keys(problem)[live])
@@ -44,10 +50,13 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
     X = features[first]
     if problem.bias == "penalized":
         X = np.column_stack([X, ones])
-    trusted = problem.trusted[first]
-    counts = np.zeros(len(first))
-    if problem.max_outliers is not None:
-        counts[~trusted] = np.bincount(sample_of_live)[~trusted]
+    kept, given_up = problem.kept[first], problem.given_up[first]
+    trusted = problem.trusted[first] | kept
+    counts, limits = np.zeros(len(first)), np.zeros(len(first), np.int64)
+    for number, limit in enumerate(problem.outlier_limits):
+        members = limit.rows[first] & ~kept
+        counts[members] = np.bincount(sample_of_live)[members]
+        limits[members] = number
     samples = Rows(
         X=X,
         y=problem.y[first],
@@ -56,20 +65,21 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
         costs=np.bincount(sample_of_live, problem.costs[live]).astype(float),
         trusted=trusted,
         counts=counts,
-        limits=np.zeros(len(first), np.int64),
+        limits=limits,
         scales=ones,
     )
-    return Merged(samples, sample_of_row, _contradictions(problem, compared[first], trusted))
+    contradictions = _contradictions(problem, compared[first], trusted | given_up)
+    return Merged(samples, sample_of_row, contradictions, kept, given_up)
 
 
-def _contradictions(problem: Problem, X: Floats, trusted: Bools) -> Ints:
+def _contradictions(problem: Problem, X: Floats, is_decided: Bools) -> Ints:
     if problem.loss.regression or not has_identical_rows(X):
         return np.empty((0, 2), np.int64)
-    capped = np.flatnonzero(~trusted)
-    _, site = identical_rows(X[capped], np.zeros(len(capped)))
+    undecided = np.flatnonzero(~is_decided)
+    _, site = identical_rows(X[undecided], np.zeros(len(undecided)))
     order = np.argsort(site)
     shares_its_site = np.flatnonzero(np.diff(site[order]) == 0)
-    return capped[np.column_stack([order[shares_its_site], order[shares_its_site + 1]])]
+    return undecided[np.column_stack([order[shares_its_site], order[shares_its_site + 1]])]
 
 
 def _dense_features(problem: Problem, columns: Ints) -> Floats:
@@ -79,9 +89,11 @@ def _dense_features(problem: Problem, columns: Ints) -> Floats:
 
 
 def _merge_keys(problem: Problem) -> Floats:
-    """Equal only for rows that have the same label or value, and are both trusted or both not."""
+    """Equal only for rows of one label or value that are trusted, kept and given up alike."""
     if problem.loss.regression:
         positive = np.unique(problem.y, return_inverse=True)[1] + 1.0
     else:
         positive = problem.y + 2
+    if problem.restrictions.keep or problem.restrictions.give_up:
+        positive = positive + (problem.kept + 2 * problem.given_up) * (problem.n + 3)
     return np.where(problem.trusted, -positive, positive)

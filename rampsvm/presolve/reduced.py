@@ -58,6 +58,8 @@ class Reduced:
     coordinates: Coordinates
     ceiling: float
     l1_reduction: float
+    holds_every_labelling: bool = False
+    """Whether `reach` must hold the best model of each set of outliers, and not only the best."""
 
     @property
     def data_rows(self) -> int:
@@ -66,14 +68,17 @@ class Reduced:
     @cached_property
     def max_outliers(self) -> Floats:
         """For each limit on outliers, what the counts of its rows given up may sum to."""
-        return np.array(
-            [] if self.problem.max_outliers is None else [self.problem.max_outliers], float
-        )
+        return np.array([limit.most for limit in self.problem.outlier_limits], float)
+
+    @property
+    def has_only_samples(self) -> bool:
+        """Whether every row is one of the data's, as it was given."""
+        return len(self.y) == self.data_rows and not self.problem.restrictions.give_up
 
     @property
     def is_bare(self) -> bool:
-        """Whether there is nothing but the data's rows."""
-        return len(self.y) == self.data_rows and not len(self.max_outliers)
+        """Whether there is no limit on outliers, either."""
+        return self.has_only_samples and not len(self.max_outliers)
 
     @property
     def is_plain(self) -> bool:
@@ -118,7 +123,7 @@ class Reduced:
 
     def terms(self) -> Terms:
         """The hinge loss of the data's rows."""
-        is_data = np.arange(len(self.y)) < self.data_rows
+        is_data = (np.arange(len(self.y)) < self.data_rows) & (self.units > 0)
         return Terms(self.y[None], self.targets[None], np.where(is_data, self.costs, 0.0)[None])
 
     def scores(self, point: Floats) -> Floats:
@@ -157,8 +162,9 @@ class Reduced:
         rules out a b at which all the rows of one side pay.
         """
         on_b, more = self.units > 0, 0.0
-        if self.problem.constraints:
-            more = max(self.loss.height, 1.0)
+        if self.problem.constraints or self.holds_every_labelling:
+            more = max(self.loss.height, 1.0)  # beyond that, b takes no row across the kink
+        if self.problem.constraints and not self.holds_every_labelling:
             on_b[self.data_rows :] &= not cannot_give_up_a_side(self.problem, self.ceiling)
         return float(np.abs(self.targets[on_b]).max()) + more, float(self.norms[on_b].max())
 
@@ -178,7 +184,7 @@ class Reduced:
         problem, (w, b) = self.problem, self.coordinates.model(point)
         if problem.bias == "penalized":
             w, b = w[:-1], float(w[-1])
-        expands_w = multipliers is not None and len(self.y) == self.data_rows
+        expands_w = multipliers is not None and self.has_only_samples
         coef = self._share_out(multipliers) if expands_w else None  # type: ignore[arg-type]
         if problem.kernel.linear:
             theta = np.zeros(problem.d + 1)
@@ -222,7 +228,7 @@ class Reduced:
 
 def cannot_give_up_a_side(problem: Problem, ceiling: float) -> bool:
     """Whether no model below the ceiling gives up a whole class, or all of a regression."""
-    costs = problem.costs
+    costs = problem.costs * ~problem.given_up
     least = (
         costs.sum() if problem.loss.regression else min(costs @ (problem.y == y) for y in (-1, 1))
     )

@@ -19,7 +19,15 @@ from rampsvm.numerics.arrays import Floats, Ints, is_sparse, median, squared_nor
 from rampsvm.presolve.coordinates import Coordinates, choose_axes, power_of_two
 from rampsvm.presolve.merging import merge_rows
 from rampsvm.presolve.reduced import Reduced, cannot_give_up_a_side
-from rampsvm.presolve.rows import Rows, constraint_rows, l1_rows, l1_stretch, sides_of
+from rampsvm.presolve.rows import (
+    Rows,
+    constraint_rows,
+    kink_rows,
+    l1_rows,
+    l1_stretch,
+    sides_of,
+    with_rows_given_up,
+)
 
 _MOST_KERNEL_ROWS = 1_000  # their Gram matrix is decomposed in a fifth of a second
 _MOST_CELLS = 50_000_000  # 400 MB for each dense copy of sparse data
@@ -34,7 +42,9 @@ def is_reducible(problem: Problem) -> bool:
     if not problem.kernel.linear:
         return problem.n <= _MOST_KERNEL_ROWS and problem.definite
     d = len(used_features(problem))
-    rows = 2 * problem.n if problem.loss.regression else problem.n
+    rows = problem.n + len(problem.restrictions.keep or ())
+    if problem.loss.regression:
+        rows *= 2
     most_rank = _MOST_RANK
     if problem.norm == "l1":
         rows += 2 * d
@@ -68,7 +78,7 @@ def presolve(
     ``(1 − l1_reduction) ‖w‖₁ + ½ρ‖w‖²``, with a ρ so small that this never exceeds ``‖w‖₁``.
     """
     columns = used_features(problem)
-    samples, sample_of_row, contradictions = merge_rows(problem, columns)
+    samples, sample_of_row, contradictions, kept, given_up = merge_rows(problem, columns)
     frame = Coordinates(centre=_centre(problem, samples.X))
     np.subtract(samples.X, frame.centre, out=samples.X)
 
@@ -88,6 +98,10 @@ def presolve(
 
     if may_rotate:
         frame = replace(frame, axes=choose_axes(samples.X, [rows.X for rows in of_variants]))
+    if problem.restrictions.keep:
+        of_variants += kink_rows(of_data, kept, problem.capped_loss.width)
+    if problem.restrictions.give_up:
+        of_data = with_rows_given_up(of_data, given_up, problem.capped_loss.height)
     rows = Rows.joined(of_data + of_variants)
     rows = rows._replace(
         X=frame.rows(rows.X), targets=rows.targets * frame.gain, costs=rows.costs / frame.gain

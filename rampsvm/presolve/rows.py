@@ -7,6 +7,8 @@ A row asks that ``y (x·w + unit·b)`` reach its target, and costs what it lacks
 | a classifier's sample | 1 | 1 | its loss |
 | each side of a regression's sample | ±value − ε | 1 | a ramp; only one side can be short |
 | each side of each ``|w_j|``, under the l1 norm | 0 | 0 | a hinge, as if trusted |
+| each side of a kept sample, which is trusted too | its kink | 1 | ∞ if it is short |
+| a sample that is given up | out of reach | 0, and x = 0 | its price, under every model |
 | each end of a constraint | that end | 1 if it involves a free b | ∞ if it is short |
 
 The rows are a relaxation, for the models that cost at most a known *ceiling*. Whatever is rounded
@@ -61,6 +63,31 @@ def sides_of(samples: Rows, problem: Problem, offset: float) -> list[Rows]:
     return [
         samples._replace(y=np.full(len(values), sign), targets=sign * values - loss.epsilon - error)
         for sign in (1.0, -1.0)
+    ]
+
+
+def kink_rows(sides: list[Rows], kept: Bools, width: float) -> list[Rows]:
+    """They hold the kept samples at or above the kink, which lies `width` below the target."""
+    rows = []
+    for side in sides:
+        kinks = side.targets[kept] - width
+        if width:
+            kinks = np.nextafter(kinks, -np.inf)
+        costs, ones = np.full(len(kinks), np.inf), np.ones(len(kinks))
+        rows.append(Rows.fixed(side.X[kept], side.y[kept], kinks, ones, costs, ones))
+    return rows
+
+
+def with_rows_given_up(sides: list[Rows], given_up: Bools, height: float) -> list[Rows]:
+    """Such a sample's score is 0 under every model. Only its first side is short, and far."""
+    targets = (2 * height, -height)
+    return [
+        side._replace(
+            X=np.where(given_up[:, None], 0.0, side.X),
+            units=np.where(given_up, 0.0, side.units),
+            targets=np.where(given_up, target, side.targets),
+        )
+        for side, target in zip(sides, targets, strict=False)
     ]
 
 

@@ -3,7 +3,6 @@
 import copy
 import errno
 import gzip
-import itertools
 import json
 import os
 import shutil
@@ -14,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import vertices
 from samples import KINDS, LOSS_OPTIONS, ROOT, A, B, blobs, hard, small_problem, write_csv
 from scipy.optimize import LinearConstraint
-from vertices import VARIANTS, Enumeration, random_variant, small_variant
+from vertices import Enumeration, random_variant, small_variant
 
 from rampsvm import InputError, Problem, checker, solve
 from rampsvm.core.control import Control
@@ -27,7 +27,7 @@ from rampsvm.solvers.proofs.writing import claim_of_data, claim_of_model, provin
 from rampsvm.solvers.search.groups.partition import Partition
 
 EQUAL = {"A": [[1, -2]], "lower": 0, "upper": 0}
-CHOICES = [(), *((name,) for name in VARIANTS), *itertools.combinations(VARIANTS, 2)]
+CHOICES = [(), *vertices.CHOICES, *vertices.ROW_CHOICES]
 MUTANTS = int(os.environ.get("EXACT_CASES", 40))
 
 
@@ -222,7 +222,7 @@ def test_an_error_in_a_bound_leads_to_a_proof_that_is_refused(
             next(steps)
     head, body = end.value.value
     assert head["bound"] > result.objective  # the solver believes what is false
-    claim = claim_of_model(problem.options(), model_of(result), result.objective)
+    claim = claim_of_model(problem.options(), problem.classes, model_of(result), result.objective)
     claim |= {"format": checker.FORMAT, "bound": head["bound"], **claim_of_data(problem)}
     assert not holds([claim | {"choices": False}, head, *read(body)], tmp_path)
 

@@ -1,6 +1,5 @@
 """Variants, alone and in pairs, against enumeration, rational arithmetic and SCIP."""
 
-import itertools
 import math
 import os
 from fractions import Fraction
@@ -13,7 +12,7 @@ from samples import KINDS, A, B, blobs
 from scipy.optimize import LinearConstraint
 from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import rbf_kernel
-from vertices import VARIANTS, Enumeration, random_variant, small_variant
+from vertices import CHOICES, ROW_CHOICES, Enumeration, random_variant, small_variant
 
 from rampsvm import InputError, Problem, solve, solve_path
 from rampsvm.core.control import Control
@@ -25,8 +24,8 @@ from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.groups.group import Group
 from rampsvm.solvers.search.sample.search import SampleSearch
 
-CHOICES = [names for k in (1, 2) for names in itertools.combinations(VARIANTS, k)]
-SEEDS = range(int(os.environ.get("EXACT_CASES", 45)))
+ALL_CHOICES = CHOICES + ROW_CHOICES
+SEEDS = range(int(os.environ.get("EXACT_CASES", 70)))
 
 
 def check(result, truth):
@@ -37,7 +36,10 @@ def check(result, truth):
     assert result.bound <= truth.optimum * (1 + 1e-8) + 1e-12
     assert result.objective == pytest.approx(truth.optimum, rel=1.01e-4, abs=1e-9)
     assert result.objective == pytest.approx(truth.cost_of(result), rel=1e-7, abs=1e-9)
-    assert len(result.outliers) <= truth.options.get("max_outliers", math.inf)
+    for rows, most in truth.problem.outlier_limits:
+        assert rows[result.outliers].sum() <= most
+    is_outlier = np.isin(np.arange(result.n), result.outliers)
+    assert is_outlier[truth.given_up].all() and not is_outlier[truth.kept].any()
 
 
 def check_frozen(problem, optimum, nodes=3000):
@@ -49,10 +51,10 @@ def check_frozen(problem, optimum, nodes=3000):
             yield min(bound, reduced.most_proved)
 
 
-@pytest.mark.parametrize("names", CHOICES, ids="+".join)
+@pytest.mark.parametrize("names", ALL_CHOICES, ids="+".join)
 @pytest.mark.parametrize("kind", KINDS)
 def test_both_searches_agree_with_enumeration(kind, names):
-    truth = small_variant(kind, names, 100 * KINDS.index(kind) + CHOICES.index(names), n=5)
+    truth = small_variant(kind, names, 100 * KINDS.index(kind) + ALL_CHOICES.index(names), n=5)
     for search in ("box", "sample"):
         check(solve(truth.problem, search=search), truth)
     if 0 < truth.optimum < math.inf and "max_features" not in names:
@@ -62,7 +64,7 @@ def test_both_searches_agree_with_enumeration(kind, names):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_claim_is_false_in_rational_arithmetic(seed):
     """On rows with an offset or a far row, which are hard on floating point."""
-    rng, names = np.random.default_rng(seed), CHOICES[seed % len(CHOICES)]
+    rng, names = np.random.default_rng(seed), ALL_CHOICES[seed % len(ALL_CHOICES)]
     X = rng.standard_normal((n := 3 + ("regression" not in names), 1 + seed % 2))
     X[: rng.choice([0, 1, n])] += 10 ** rng.uniform(0, 10)
     y, options = random_variant(rng, X, np.resize([1, -1], n), names)

@@ -20,12 +20,14 @@ from rampsvm import Problem
 
 class Enumeration:
     def __init__(self, X, y, exact=False, **options):
-        self.problem = Problem(X, y, **options)
         self.exact, self.options = exact, {"loss": "ramp", "cap": 2, "epsilon": 0.1, **options}
         self.number = number = rational if exact else lambda values: np.asarray(values, float)
         (n, self.d), get = X.shape, self.options.get
         self.costs = number(get("C", 1) * np.asarray(get("sample_weight", np.ones(n))))
         self.trusted = np.isin(np.arange(n), get("trusted", ()))
+        self.kept = np.isin(np.arange(n), get("keep", ())) & (self.costs > 0)
+        self.given_up = np.isin(np.arange(n), get("give_up", ())) & (self.costs > 0)
+        self.X, self.y = X, y
         self.cap = number(0 if get("loss") == "step" else get("cap"))
         rows, y = number(np.column_stack([X, np.ones(n)])), number(y)
         if get("loss") == "ramp-regression":
@@ -37,17 +39,29 @@ class Enumeration:
         self.G, self.h = number(G[np.isfinite(h)]), number(h[np.isfinite(h)])
         self.penalised = number(np.r_[np.ones(self.d), get("bias") == "penalized"])
 
+    @cached_property
+    def problem(self):
+        return Problem(self.X, self.y, **self.options)
+
     def values(self, thetas, slip):
         """Of each row of `thetas`; infinite if it is not allowed."""
         get = self.options.get
         short = np.maximum(np.max([ends - thetas @ rows.T for rows, ends in self.sides], 0), 0)
         beyond = (short > self.cap + slip).astype(bool) & ~self.trusted & (self.costs > 0)
+        breaks_a_kept_row = ((short > self.cap + slip).astype(bool) & self.kept).any(axis=1)
+        beyond |= self.given_up
         losses = beyond * 1 if get("loss") == "step" else np.minimum(short, self.cap)
+        losses = np.where(self.given_up, self.cap or 1, losses)
         sizes = abs(thetas) if get("norm") == "l1" else thetas * thetas / 2
         totals = sizes @ self.penalised + np.where(self.trusted, short, losses) @ self.costs
         room = slip * ((abs(thetas) + 1) @ abs(self.G.T))
         allowed = (thetas @ self.G.T >= self.h - room).astype(bool).all(axis=1)
-        allowed &= beyond.sum(axis=1) <= get("max_outliers", math.inf)
+        allowed &= ~breaks_a_kept_row
+        if isinstance(most := get("max_outliers", math.inf), dict):
+            for label in most:
+                allowed &= beyond[:, self.y == label].sum(axis=1) <= most[label]
+        else:
+            allowed &= beyond.sum(axis=1) <= most
         allowed &= (abs(thetas[:, :-1]) > slip / 1000).sum(axis=1) <= get("max_features", math.inf)
         return [total if ok else math.inf for total, ok in zip(totals, allowed, strict=True)]
 
@@ -66,8 +80,9 @@ class Enumeration:
         slopes = [[axes[0][0] * 0] for _ in self.costs]
         for rows, ends in self.sides:
             planes += zip(rows, ends, strict=True)
-            if "max_outliers" in self.options and self.cap:
-                planes += zip(rows, ends - self.cap, strict=True)
+            held = self.kept | ("max_outliers" in self.options)
+            if self.cap:
+                planes += zip(rows[held], ends[held] - self.cap, strict=True)
             for i in np.flatnonzero(self.trusted | (get("loss") != "step")):
                 slopes[i] += [self.costs[i] * rows[i]] * (get("norm") != "l1")
         pulls = np.array([sum(choice) for choice in itertools.product(*slopes)])
@@ -75,6 +90,25 @@ class Enumeration:
         counts = range((size - len(always)) * (get("norm") == "l1"), size + 1 - len(always))
         choices = (held for k in counts for held in itertools.combinations(planes, k))
         return min(self._least_on([*always, *held], pulls) for held in choices)
+
+    def flipped(self, row, is_outlier):
+        """The optimum with this row, and so its copies, on the other side of the kink."""
+        copies = np.flatnonzero((self.X[row] == self.X).all(axis=1) & (self.y == self.y[row]))
+        copies = [i for i in copies if not (self.trusted[i] or self.kept[i] or self.given_up[i])]
+        options, name = self.options, "keep" if is_outlier else "give_up"
+        options = options | {name: sorted([*options.get(name, ()), *copies])}
+        if is_outlier:
+            return self._with(options).optimum
+        optima = []
+        for rows, ends in self.sides:
+            other = self._with(options)
+            other.G = np.vstack([self.G, -rows[row]])
+            other.h = np.append(self.h, self.cap - ends[row])
+            optima.append(other.optimum)
+        return min(optima)
+
+    def _with(self, options):
+        return Enumeration(self.X, self.y, self.exact, **options)
 
     def _least_on(self, held, pulls):
         size, k = self.d + 1, len(held)
@@ -94,6 +128,13 @@ class Enumeration:
 
 
 VARIANTS = ("constraints", "norm", "max_outliers", "max_features", "regression")
+OF_ROWS = ("keep", "give_up", "by_class")
+CHOICES = [names for k in (1, 2) for names in itertools.combinations(VARIANTS, k)]
+ROW_CHOICES = [
+    *(names for k in (1, 2, 3) for names in itertools.combinations(OF_ROWS, k)),
+    *itertools.product(OF_ROWS[:2], VARIANTS),
+    *(("by_class", name) for name in ("constraints", "norm", "max_features")),
+]
 
 
 def random_variant(rng, X, y, names):
@@ -117,6 +158,15 @@ def random_variant(rng, X, y, names):
         "max_outliers": rng.integers(0, 3),
         "max_features": rng.integers(0, d + 1),
     }
+    rows = rng.permutation(n - 1)  # the last may be trusted
+    if "keep" in names:
+        options["keep"] = rows[: rng.integers(1, n - 1)].tolist()
+    if "give_up" in names:
+        options["give_up"] = [i for i in rows[-2:].tolist() if i not in options.get("keep", ())]
+        options["give_up"] = options["give_up"][-1 - (0 not in rows[-2:]) :]
+    if "by_class" in names:
+        labels = [[-1], [1], [-1, 1], [-1, 1]][rng.integers(4)]
+        options["max_outliers"] = {label: int(rng.integers(0, 3)) for label in labels}
     return y, options | {name: limits[name] for name in names if name in limits}
 
 

@@ -1,8 +1,8 @@
-"""A limit on the number of rows that are given up."""
+"""A limit on the number of rows that are given up: in all, or of each class."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from rampsvm.core.option import Count, Option
+from rampsvm.core.option import CountsByClass, Option
 from rampsvm.core.restrictions import Restrictions
 from rampsvm.core.variant import LARGEST_LIMIT, Variant
 
@@ -12,7 +12,14 @@ if TYPE_CHECKING:
 
 class MaxOutliers(Variant):
     name = "max-outliers"
-    option = Option(Count(), None, "Give up at most so many rows.", metavar="K")
+    option = Option(CountsByClass(), None, "Give up at most so many rows.", metavar="K|LABEL=K,...")
 
-    def restrictions(self, value: int, data: "Outline") -> Restrictions:
-        return Restrictions(max_outliers=int(min(value, LARGEST_LIMIT)))
+    def restrictions(self, value: Any, data: "Outline") -> Restrictions:
+        if not isinstance(value, dict):
+            return Restrictions(max_outliers=int(min(value, LARGEST_LIMIT)))
+        limits = {label: int(min(most, LARGEST_LIMIT)) for label, most in value.items()}
+        return Restrictions(max_outliers=data.by_class("max_outliers", limits))
+
+    def stand_in(self, value: Any) -> Any:
+        value = self.option.read("max_outliers", value)
+        return {1: 1} if isinstance(value, dict) else value

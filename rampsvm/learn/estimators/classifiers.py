@@ -1,6 +1,7 @@
 """The classifiers."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -113,7 +114,7 @@ class RampSVC(_Classifier):
         norm: str = defaults.NORM,
         constraints: Any = None,
         sign: Any = None,
-        max_outliers: int | None = None,
+        max_outliers: int | Mapping[Any, int] | None = None,
         max_features: int | None = None,
     ) -> None:
         store(self, locals())
@@ -201,7 +202,7 @@ class RampSVCCV(_Classifier):
         norm: str = defaults.NORM,
         constraints: Any = None,
         sign: Any = None,
-        max_outliers: int | None = None,
+        max_outliers: int | Mapping[Any, int] | None = None,
         max_features: int | None = None,
     ) -> None:
         store(self, locals())

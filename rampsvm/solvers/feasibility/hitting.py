@@ -2,7 +2,8 @@
 
 A *conflict* is a few rows that no model meets, so one of them has to go. Disjoint conflicts
 need one each. A node is closed if they need more than K, and otherwise branches on which
-row of the smallest one goes. If every node is closed, there is no model.
+row of the smallest one goes. With a limit for each class, K is their sum, and a class that has
+reached its own limit keeps its other rows. If every node is closed, there is no model.
 """
 
 import math
@@ -28,16 +29,22 @@ class _Node(NamedTuple):
 class HittingSets:
     def __init__(self, control: Control) -> None:
         self.control, self.system = control, Inequalities(control.problem)
-        self.max_outliers = control.problem.max_outliers or 0
+        problem = control.problem
+        self.limits = [
+            (frozenset(np.flatnonzero(rows).tolist()), most - int(problem.given_up[rows].sum()))
+            for rows, most in problem.outlier_limits
+        ]
+        """Each limit's rows, and how many of them may go beside those that the problem gives up."""
+        self.max_outliers = sum(room for _, room in self.limits)
         self.waiting = [_Node(frozenset(), frozenset([ALWAYS]), [])]
         self.doubted = np.zeros(0, np.int64)
         """Rows that a good model gives up. A conflict that holds several of them wastes them."""
         self._is_sure = True
 
     def meet_constraints(self) -> Floats | None:
-        """Offer a model that meets the constraints alone, or prove that there is none."""
+        """Offer a model that meets the constraints and the kept rows, or prove there is none."""
         conflict, theta = self.system.solve(np.flatnonzero(self.system.owner == ALWAYS))
-        if conflict is not None:
+        if conflict is not None or any(room < 0 for _, room in self.limits):
             self.control.raise_bound(math.inf)
             return None
         self._offer(theta)
@@ -55,6 +62,8 @@ class HittingSets:
             control.raise_bound(math.inf)
 
     def _children(self, node: _Node) -> list[_Node]:
+        full = (rows for rows, room in self.limits if len(rows & node.given_up) == room)
+        node = node._replace(kept=node.kept.union(*full))
         conflicts = [conflict - node.kept for conflict in node.conflicts]
         while len(node.given_up) + len(conflicts) <= self.max_outliers and all(conflicts):
             found = self._next_conflict(node.given_up.union(*conflicts), node.kept)

@@ -29,7 +29,7 @@ class Inequalities:
         self.problem, self.columns = problem, used_features(problem)
         rows, X = self._samples()
         terms, one = problem.terms(), np.ones((len(rows), 1))
-        self.owner = np.tile(rows, len(terms.sign))
+        self.owner = np.tile(np.where(problem.kept[rows], ALWAYS, rows), len(terms.sign))
         """The problem's row that each must hold for, unless that is given up; or ALWAYS."""
         self.G = terms.sign[:, rows].reshape(-1, 1) * np.tile(
             np.hstack([X, one]), (len(terms.sign), 1)
@@ -39,6 +39,8 @@ class Inequalities:
         self._room = Fraction(problem.capped_loss.width)
         self._room += Fraction(problem.loss.epsilon) * regression
         """A sample's h is its end less this."""
+        self._sample_rows = len(self.owner)
+        """The constraints' rows follow these."""
         if problem.constraints:
             G, h = problem.constraints.on_columns(self.columns).one_sided()
             self.G, self._ends = np.vstack([self.G, G]), np.append(self._ends, h)
@@ -48,10 +50,12 @@ class Inequalities:
         self._proofs: dict[tuple[int, ...], bool] = {}
 
     def _samples(self) -> tuple[Ints, Floats]:
-        """Those that count as outliers. Of a kernel we use only that equal rows score alike."""
+        """Those that are kept or limited. Of a kernel we use only that equal rows score alike."""
         problem = self.problem
-        counts = (problem.weights > 0) & ~problem.trusted & (problem.max_outliers is not None)
-        X = problem.X[rows := np.flatnonzero(counts)]
+        takes_part = problem.kept
+        for limit in problem.outlier_limits:
+            takes_part |= limit.rows & ~problem.given_up
+        X = problem.X[rows := np.flatnonzero(takes_part)]
         X = densify(take_columns(X, self.columns)) if is_sparse(X) else X
         if problem.kernel.linear or not len(rows):
             return rows, X
@@ -66,7 +70,8 @@ class Inequalities:
         G = self.G - np.outer(self.G[:, -1], self._centre)
         self._sizes = np.where(G.any(axis=0), np.abs(G).max(axis=0, initial=0.0), 1.0)
         self._origin = np.append(np.zeros(X.shape[1]), offset * has_b)
-        h = self._ends - float(self._room) * (self.owner != ALWAYS) - self.G @ self._origin
+        is_sample = np.arange(len(G)) < self._sample_rows
+        h = self._ends - float(self._room) * is_sample - self.G @ self._origin
         lengths = np.linalg.norm(G := G / self._sizes, axis=1)
         lengths[lengths == 0] = 1.0
         self._G, self._h = G / lengths[:, None], (h - _LENIENCE * np.abs(h)) / lengths
@@ -103,9 +108,7 @@ class Inequalities:
 
     def _is_contradictory(self, core: Ints) -> bool:
         if (key := tuple(core.tolist())) not in self._proofs:
-            ends = (
-                Fraction(self._ends[k]) - self._room * int(self.owner[k] != ALWAYS) for k in key
-            )
+            ends = (Fraction(self._ends[k]) - self._room * int(k < self._sample_rows) for k in key)
             lines = [
                 [*map(Fraction, line), Fraction(0)] for line in self.G[core].T.tolist() if any(line)
             ]

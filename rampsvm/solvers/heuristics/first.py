@@ -49,4 +49,5 @@ def _rows_beyond_the_kink(heuristic: PrimalHeuristic) -> Ints:
     of_sides = reduced.margins(heuristic.local.best.point)[: reduced.data_rows]
     margins = of_sides.reshape(-1, reduced.samples).min(axis=0)[reduced.sample_of_row]
     beyond = np.flatnonzero(margins < reduced.loss.kink - NEARLY)
+    beyond = np.setdiff1d(beyond, np.flatnonzero(reduced.problem.given_up))
     return beyond[np.argsort(margins[beyond])]

@@ -1,8 +1,11 @@
 """Which formulation states which problem, and which solver takes it. Imports no Pyomo."""
 
+from collections.abc import Sized
+
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import BACKEND, BACKENDS
 from rampsvm.core.problem import Problem
+from rampsvm.core.settings import BigM
 from rampsvm.solvers.mip.backend import Ability
 
 
@@ -15,7 +18,7 @@ def formulations(problem: Problem) -> tuple[str, ...]:
     return ("primal", "dual") if has_dual else ("primal",)
 
 
-def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None) -> str:
+def choose_formulation(problem: Problem, wanted: str | None, big_m: BigM | None) -> str:
     possible = formulations(problem)
     chosen = wanted or possible[0]
     if chosen not in possible:
@@ -25,6 +28,8 @@ def choose_formulation(problem: Problem, wanted: str | None, big_m: float | None
         )
     if big_m is not None and chosen != "big-m":
         raise InputError(f"a big-M applies to the big-m formulation, not to {chosen}")
+    if isinstance(big_m, Sized) and len(big_m) != problem.n:
+        raise InputError(f"big_m must be one number, or one for each of the {problem.n} rows")
     if problem.trusted.any():
         raise InputError("the Pyomo models have no trusted rows; use the native solver")
     if problem.negative_eigenvalue is not None and not problem.repaired:
@@ -61,17 +66,18 @@ def installed(ability: Ability | None = None) -> list[str]:
     return [name for name in able if BACKENDS[name].is_installed()]
 
 
-def check_solver(solver: str, problem: Problem, formulation: str) -> None:
+def check_solver(solver: str, problem: Problem, formulation: str, relax: bool) -> None:
     backend, loss = BACKENDS[solver], problem.loss
+    has_integers = loss.capped and not relax
     if not backend.is_installed():
         raise InputError(f"{backend.title} is not installed; run: {backend.installation()}")
     squares = problem.norm == "l2" or loss.exponent == 2 or problem.terms().is_rounded
     needs = {
-        Ability.INDICATORS: formulation == "indicator",
+        Ability.INDICATORS: formulation == "indicator" and not relax,
         Ability.NONLINEAR: not is_quadratic(problem),
-        Ability.INTEGERS: loss.capped,
+        Ability.INTEGERS: has_integers,
         Ability.SQUARES: squares,
-        Ability.SQUARES_WITH_INTEGERS: squares and loss.capped,
+        Ability.SQUARES_WITH_INTEGERS: squares and has_integers,
     }
     for ability in filter(needs.get, needs):
         require(solver, ability, f"the {formulation} formulation of this {loss.name} problem")

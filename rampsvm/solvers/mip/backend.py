@@ -89,6 +89,10 @@ class Program:
         """The rows' multipliers, from those of their `sides`."""
         return np.bincount(self.sides()[0], duals, len(self.row_lower)).astype(float)
 
+    def relaxed(self) -> "Program":
+        """With no variable held to whole values, and without the constraints that rest on that."""
+        return replace(self, integer=np.zeros_like(self.integer), indicators=[], special_sets=[])
+
     def times(self, factor: float) -> "Program":
         """The program with its objective multiplied."""
         return replace(

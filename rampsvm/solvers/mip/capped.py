@@ -6,6 +6,7 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.model import Model
+from rampsvm.core.settings import BigM
 from rampsvm.solvers.mip.formulations import PyomoModel, build, state_ranges
 from rampsvm.solvers.mip.layout import Layout
 from rampsvm.solvers.mip.ranges import Ranges, textbook
@@ -42,19 +43,23 @@ def find_ranges(
     return ranges, bound
 
 
-def objection_to_m(layout: Layout, ranges: Ranges, big_m: float | None) -> str | None:
+def objection_to_m(layout: Layout, ranges: Ranges, big_m: BigM | None) -> str | None:
     """Why a solver's bound on this model proves nothing, if that is so."""
     if layout.formulation != "big-m":
         return None
-    needed = float(np.max(ranges.big_m[layout.rows]))
-    if layout.problem.max_features is not None:
-        needed = max(needed, float(np.abs([ranges.lower[:-1], ranges.upper[:-1]]).max()))
-    if big_m is not None and big_m < needed:
+    needed = ranges.big_m[layout.rows]
+    given = needed if big_m is None else np.broadcast_to(big_m, layout.problem.n)[layout.rows]
+    if layout.problem.max_features is not None:  # the largest M limits the weights too
+        for_weights = np.abs([ranges.lower[:-1], ranges.upper[:-1]]).max()
+        given = np.append(given, for_weights if big_m is None else np.max(big_m))
+        needed = np.append(needed, for_weights)
+    if (given < needed).any():
+        worst = np.argmax(needed - given)
         return (
-            f"M = {big_m:g} is not proved large enough ({needed:.4g} is), so the solver's bound "
-            "holds only for the restricted model"
+            f"M = {given[worst]:g} is not proved large enough ({needed[worst]:.4g} is), so the "
+            "solver's bound holds only for the restricted model"
         )
-    if (largest := big_m or needed) > TRUSTED_M:
+    if (largest := given.max()) > TRUSTED_M:
         return (
             f"M = {largest:.3g} is too large for the solver's tolerances, so its bound is not "
             "used. Scale the features, or use the native solver"
@@ -89,4 +94,5 @@ def solve_capped(
     try:
         session.run(model, on_solution, warm=True, ceiling=0.0 if objection else np.inf)
     finally:
-        control.raise_bound(own_bound)
+        if not control.settings.relax:
+            control.raise_bound(own_bound)

@@ -74,7 +74,7 @@ class Origin:
 
     def changes(self, model: PyomoModel) -> Changes:
         """Refuses what no solver and no file could honour."""
-        _check_can_be_stated(model)
+        check_can_be_stated(model)
         edits = [edit for part in self.parts if (edit := self._edit_of(model, part))]
         objectives = model.component_data_objects(pyo.Objective, active=True)
         edits += [
@@ -166,7 +166,7 @@ def _is_relaxed(variable: Any, lower: Any, upper: Any, was_integer: bool, _: boo
     return was_integer and not (is_whole and high is not None and high <= upper)
 
 
-def _check_can_be_stated(model: PyomoModel) -> None:
+def check_can_be_stated(model: PyomoModel) -> None:
     if not model.active:
         raise InputError("the model is deactivated")
     for kind in model.collect_ctypes(active=True):

@@ -39,7 +39,8 @@ def solve_cold(session: Session, layout: Layout, take: Callable[[Model], None]) 
                 ceiling = 0.0
         session.run(model, lambda: take(read_model(model, layout)), ceiling=ceiling)
         is_valid = control.incumbent.objective <= assumed
-        return is_valid or ceiling == 0 or control.limit_reached() is not None
+        is_futile = ceiling == 0 or control.settings.relax
+        return is_valid or is_futile or control.limit_reached() is not None
 
     is_done = False
     if control.incumbent.model is None and layout.formulation == "big-m":

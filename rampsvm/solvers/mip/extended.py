@@ -68,15 +68,23 @@ def solve_restricted(
             incumbent.consider()
         if layout.formulation == "big-m":
             search = _BigMSearch(session, incumbent, touched)
-            if search.find_a_solution() and not control.proved and not control.limit_reached():
+            if _is_unaided(control):
+                search.solve_unaided()
+            elif search.find_a_solution() and not control.proved and not control.limit_reached():
                 search.attempt(control.incumbent.objective)
             return
         if layout.problem.loss.capped:
-            _try_heuristic(incumbent)
+            if not _is_unaided(control):
+                _try_heuristic(incumbent)
             state_ranges(model, layout, None)
         session.run(model, incumbent.consider, warm=bool(incumbent.values), ceiling=math.inf)
     finally:
         incumbent.load()
+
+
+def _is_unaided(control: Control) -> bool:
+    """A relaxation gives no solution that meets the additions, from which we could tighten."""
+    return control.settings.cold or control.settings.relax
 
 
 def restate_big_m(session: Session, model: PyomoModel, layout: Layout, touched: list[Any]) -> bool:
@@ -141,9 +149,26 @@ class _BigMSearch:
             control.notes.message = no_solution_below(control.bound)
         return incumbent.values is not None
 
+    def solve_unaided(self) -> None:
+        """With the textbook big-Ms of the best constant model, widened if additions need it."""
+        control, problem = self.control, self.layout.problem
+        all_given_up = problem.capped_loss.height * float(problem.costs.sum())
+        first = min(all_given_up, *map(problem.objective, problem.constant_models()))
+        for assumed in widening_ceilings(first):
+            bound = self.attempt(assumed)
+            if (
+                bound <= assumed
+                or control.incumbent.objective <= assumed
+                or control.limit_reached()
+            ):
+                return
+        if self.incumbent.values is None:
+            control.notes.message = no_solution_below(control.bound)
+
     def state(self, assumed: float) -> Ranges:
         ranges = textbook(self.layout, assumed, self.b_limit)
-        if self.incumbent.values is not None and self.b_limit is None:
+        may_tighten = self.b_limit is None and not _is_unaided(self.control)
+        if self.incumbent.values is not None and may_tighten:
             ranges, _ = find_ranges(self.layout, self.control, assumed, may_fix=False)
         state_ranges(self.model, self.layout, ranges, self.control.settings.big_m)
         self.incumbent.load()
@@ -154,7 +179,7 @@ class _BigMSearch:
         control, incumbent = self.control, self.incumbent
         objection = objection_to_m(self.layout, self.state(assumed), control.settings.big_m)
         control.notes.message, ceiling = objection, 0.0 if objection else assumed
-        warm = incumbent.values is not None
+        warm = incumbent.values is not None and not _is_unaided(control)
         return self.session.run(
             self.model, incumbent.consider, warm=warm, ceiling=ceiling, nodes=nodes
         ).bound

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from rampsvm.core.problem import Problem
+from rampsvm.core.settings import BigM
 from rampsvm.core.terms import Terms
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Bools, Floats
 from rampsvm.runtime.stopping import check_stop
 from rampsvm.solvers.mip.layout import Layout
 from rampsvm.solvers.mip.ranges import Ranges
@@ -53,10 +55,8 @@ def _add_variants(model: PyomoModel, layout: Layout) -> None:
             elif end > 0:  # which cannot hold, and a solver takes no row without a variable
                 model.side.add(theta[0] >= end)
                 model.side.add(theta[0] <= -end)
-    if problem.max_outliers is not None:
-        model.max_outliers = pyo.Constraint(
-            expr=pyo.quicksum(model.z.values()) <= problem.max_outliers
-        )
+    if problem.loss.capped:
+        _restrict_outliers(model, problem)
     if problem.max_features is not None:
         model.unused = pyo.Var(model.features, within=pyo.Binary, initialize=1)
         model.max_features = pyo.Constraint(
@@ -68,11 +68,23 @@ def _add_variants(model: PyomoModel, layout: Layout) -> None:
             )
 
 
-def _combine(coefficients: Floats, variables: Any) -> Any:
+def _restrict_outliers(model: PyomoModel, problem: Problem) -> None:
+    limits = [_combine(rows, model.z) <= most for rows, most in problem.outlier_limits]
+    if isinstance(problem.restrictions.max_outliers, int):
+        model.max_outliers = pyo.Constraint(expr=limits[0])
+    elif limits:
+        model.max_outliers = pyo.Constraint(range(len(limits)), rule=lambda _, k: limits[k])
+    if problem.restrictions.keep:
+        model.keep = pyo.Constraint(_nonzero(problem.kept), rule=lambda m, i: m.z[i] == 0)
+    if problem.restrictions.give_up:
+        model.give_up = pyo.Constraint(_nonzero(problem.given_up), rule=lambda m, i: m.z[i] == 1)
+
+
+def _combine(coefficients: Floats | Bools, variables: Any) -> Any:
     return pyo.quicksum(float(coefficients[k]) * variables[k] for k in _nonzero(coefficients))
 
 
-def _nonzero(values: Floats) -> list[int]:
+def _nonzero(values: Floats | Bools) -> list[int]:
     return np.flatnonzero(values).tolist()
 
 
@@ -206,7 +218,7 @@ def _add_margins(model: PyomoModel, layout: Layout, waiver: Callable[[int], Any]
 
 
 def state_ranges(
-    model: PyomoModel, layout: Layout, ranges: Ranges | None, big_m: float | None = None
+    model: PyomoModel, layout: Layout, ranges: Ranges | None, big_m: BigM | None = None
 ) -> None:
     """State, in place of any earlier ones, the big-M rows and the block `implied`.
 
@@ -230,17 +242,18 @@ def state_ranges(
 
 
 def state_big_m(
-    model: PyomoModel, layout: Layout, ranges: Ranges | None, big_m: float | None
+    model: PyomoModel, layout: Layout, ranges: Ranges | None, big_m: BigM | None
 ) -> None:
     model.del_component("M")
     model.del_component("margin")
-    M = ranges.big_m.tolist() if ranges and big_m is None else [big_m] * layout.problem.n
+    derived = ranges if big_m is None else None
+    M = np.broadcast_to(derived.big_m if derived else np.array(big_m), layout.problem.n).tolist()
     model.M = pyo.Param(model.rows, initialize=lambda _, i: M[i])
     _add_margins(model, layout, lambda i: M[i] * model.z[i])
     if layout.problem.max_features is not None:
-        sizes = [big_m] * layout.problem.d
-        if ranges and big_m is None:
-            sizes = np.maximum(ranges.upper, -ranges.lower).tolist()
+        sizes = [max(M)] * layout.problem.d
+        if derived:
+            sizes = np.maximum(derived.upper, -derived.lower).tolist()
         _add_zeros(model, sizes)
 
 
@@ -255,9 +268,11 @@ def _add_zeros(model: PyomoModel, sizes: list[Any]) -> None:
 
 def indicator_rows(model: PyomoModel) -> list[int]:
     """The rows whose SOS1 pair can be stated as "if kept is 1, waived is 0"."""
+    if not all(hasattr(model, name) for name in ("indicator", "waived", "kept")):
+        return []
     return [
         i
-        for i, pair in getattr(model, "indicator", {}).items()
+        for i, pair in model.indicator.items()
         if pair.active
         and list(map(id, pair.get_variables())) == [id(model.waived[i]), id(model.kept[i])]
         and not (model.waived[i].fixed or model.kept[i].fixed)

@@ -7,6 +7,7 @@ from typing import Any
 from rampsvm.core.control import Control
 from rampsvm.core.options import ACCELERATIONS, BACKENDS
 from rampsvm.core.problem import Problem
+from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.mip import abilities
@@ -24,7 +25,7 @@ class GeneralSolver(Solver):
 
     def check(self, problem: Problem, settings: Settings) -> None:
         formulation = abilities.choose_formulation(problem, settings.formulation, settings.big_m)
-        abilities.check_solver(self.name, problem, formulation)
+        abilities.check_solver(self.name, problem, formulation, settings.relax)
         super().check(problem, settings)
 
     def check_options(self, options: Mapping[str, Any]) -> None:
@@ -45,8 +46,9 @@ class GeneralSolver(Solver):
         with CLOCK.paused():
             import_module("rampsvm.solvers.mip.route")
 
-    def run(self, control: Control) -> None:
+    def run(self, control: Control) -> Status | None:
         self.load()
         from rampsvm.solvers.mip.route import solve_problem
 
         solve_problem(self.name, control)
+        return Status.HEURISTIC if control.settings.relax else None

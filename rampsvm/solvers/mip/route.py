@@ -56,7 +56,7 @@ def _take(control: Control, found: Model) -> None:
 
     ceiling = control.incumbent.objective
     if control.incumbent.model is None:
-        ceiling = 2 * problem.with_restrictions(max_outliers=None).objective(found)
+        ceiling = 2 * problem.with_restrictions(max_outliers=None, keep=None).objective(found)
     if ceiling == math.inf:
         return
 

@@ -56,7 +56,7 @@ class Session:
         """A bound for a kernel's features, less what their rounding can hide: ``½δ‖α‖²``.
 
         A classifier has ``Σα ≤ max(2, p) × objective``. A regression has ``α ≤ C``, or else
-        ``‖α‖² ≤ 2 max C × objective``. A ramp's rows that ``max_outliers`` holds on the kink can
+        ``‖α‖² ≤ 2 max C × objective``. A ramp's rows that a variant holds on the kink can
         have more; then this is an estimate, as the solver's own tolerances are.
         """
         problem = self.control.problem
@@ -83,6 +83,9 @@ class Session:
             return Outcome("not started")
         with control.statistics.phase("transfer"):
             translation = Translation(model)
+        if control.settings.relax:
+            translation.program, warm = translation.program.relaxed(), False
+            control.notes.message = control.notes.message or "only the relaxation was solved"
         self._check_abilities(translation)
         if ceiling and not self.tame:
             ceiling = 0.0
@@ -151,6 +154,10 @@ class Session:
         program = translation.program
         if program.integer.any():
             require(self.solver, Ability.INTEGERS, "the model")
+        if program.integer.any() and program.curvature.any():
+            require(self.solver, Ability.SQUARES_WITH_INTEGERS, "the model")
+        if program.more_cost is not None:
+            require(self.solver, Ability.NONLINEAR, "the objective")
         if program.special_sets:
             require(self.solver, Ability.SPECIAL_SETS, "the model")
         for row in program.more_in_rows:

@@ -30,14 +30,15 @@ class Translation:
         self.constraints = list(model.component_data_objects(pyo.Constraint, active=True))
         self.row_factors = np.ones(len(self.constraints))
         """Small rows are scaled up, since the solvers' tolerances are absolute."""
-        self.sense = int(model.objective.sense)
+        (goal,) = model.component_data_objects(pyo.Objective, active=True)
+        self.sense = int(goal.sense)
         rows, sets = self._rows(), self._sets(model)  # these may meet more variables
         lower, upper = _ranges(self.variables)
         for k, variable in enumerate(self.variables):
             if variable.fixed:
                 lower[k] = upper[k] = variable.value
         integer = np.array([v.is_integer() and not v.fixed for v in self.variables])
-        objective = self._objective(model.objective.expr)
+        objective = self._objective(goal.expr)
         parts: Any = (*objective, lower, upper, integer, *rows, *sets)
         self.program = Program(*parts).times(self.sense)
 
@@ -59,10 +60,12 @@ class Translation:
 
     def _objective(self, expression: Any) -> tuple[float, Floats, Floats, Formula | None]:
         terms = generate_standard_repn(expression)
+        if any(one is not other for one, other in terms.quadratic_vars):  # it is not only squares
+            terms = generate_standard_repn(expression, quadratic=False)
         cost, curvature = np.zeros((2, len(self.variables)))
         cost[[self._column(variable) for variable in terms.linear_vars]] = terms.linear_coefs
         for (variable, _), factor in zip(terms.quadratic_vars, terms.quadratic_coefs, strict=True):
-            curvature[self._column(variable)] = 2 * factor  # our objectives hold squares only
+            curvature[self._column(variable)] = 2 * factor
         rest = terms.nonlinear_expr
         return terms.constant, cost, curvature, None if rest is None else self._formula(rest)
 

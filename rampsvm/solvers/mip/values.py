@@ -22,7 +22,7 @@ def write_start(model: PyomoModel, layout: Layout, start: Model) -> None:
     values = {"w": w, "xi": slack}
     if loss.capped:
         height = 0.0 if loss.jumps else problem.capped_loss.height
-        out = slack > height + (1 - MET) * problem.unit
+        out = (slack > height + (1 - MET) * problem.unit) | problem.given_up
         values |= {"z": out, "kept": ~out, "xi": np.minimum(slack, height) * ~out}
         values |= {"waived": slack * out} | (
             {} if problem.max_features is None else {"unused": w == 0}
@@ -52,7 +52,7 @@ def read_model(
     w = np.array([variable.value for variable in model.w.values()], dtype=float)
     problem = layout.problem
     b = float(model.b.value) if problem.bias != "none" else 0.0
-    if problem.max_features is not None:
+    if hasattr(model, "unused"):
         w *= [round(variable.value) == 0 for variable in model.unused.values()]
     terms = problem.terms()
     coef = terms.signed(alpha) if alpha is not None and problem.kernel.linear else None

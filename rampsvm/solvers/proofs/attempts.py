@@ -92,8 +92,5 @@ def _lanes(
         # The shares are rounded down, so that they sum to at most 1.
         goals = (Goal(g.bound / g.share, g.rows, columns, g.share * (1 - 1e-15)) for g in groups)
         leads = math.fsum(group.bound for group in groups) >= target * (1 - 1e-9)
-        lanes.insert(
-            0 if leads else len(lanes),
-            [Attempt(whole.with_restrictions(max_outliers=None), goals, False)],
-        )
+        lanes.insert(0 if leads else len(lanes), [Attempt(whole, goals, False)])
     return lanes

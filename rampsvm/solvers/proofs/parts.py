@@ -62,9 +62,10 @@ def margin(settings: Settings) -> float:
 
 def boxes_suit(problem: Problem, columns: int) -> bool:
     size = columns + (problem.bias != "none")
-    rows = 2 * (problem.n + size + len(problem.constraints.A if problem.constraints else ()))
+    constraints = len(problem.constraints.A) if problem.constraints else 0
+    rows = 2 * (problem.n + len(problem.restrictions.keep or ()) + size + constraints)
     fits = size <= checker.BOX_SIDES and rows << size <= checker.BOX_CELLS
-    return fits and problem.kernel.linear and problem.max_outliers is None
+    return fits and problem.kernel.linear and not problem.outlier_limits
 
 
 def prove(

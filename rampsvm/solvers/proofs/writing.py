@@ -4,7 +4,7 @@ import hashlib
 import math
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
@@ -61,8 +61,12 @@ def check_covered(problem: Problem) -> None:
         raise InputError("a proof does not cover data of this rank")
 
 
-def claim_of_model(options: Mapping[str, Any], model: Model, objective: float) -> Line:
-    """The part of a claim that a record has too."""
+def claim_of_model(
+    options: Mapping[str, Any], classes: Sequence[Any] | None, model: Model, objective: float
+) -> Line:
+    """The part of a claim that a record has too. A claim knows the classes only by their order."""
+    if isinstance(by_label := plain(options.get("max_outliers")), dict):
+        options = {**options, "max_outliers": [by_label.get(str(label)) for label in classes or ()]}
     parts = {"w": model.w, "b": model.b, "coef": model.coef if model.w is None else None}
     return plain({**_with_unit_slope(options), "objective": objective * _ROUNDED, **parts})
 
@@ -155,18 +159,17 @@ def _dual_point(control: Control, problem: Problem, alpha: Floats, body: Path) -
 
 def _write(control: Control, attempt: Attempt, folder: Path) -> None:
     """The file is named after its claim, so no other solve's proof is lost to it."""
-    assert control.incumbent.model is not None
+    problem, incumbent = control.problem, control.incumbent
+    assert incumbent.model is not None
     bound = max(attempt.bound, 0.0)
     claim = {
         "format": checker.FORMAT,
-        **claim_of_model(
-            control.problem.options(), control.incumbent.model, control.incumbent.objective
-        ),
+        **claim_of_model(problem.options(), problem.classes, incumbent.model, incumbent.objective),
         "bound": bound,
         "choices": attempt.choices,
-        **claim_of_data(control.problem),
+        **claim_of_data(problem),
     }
-    if limits := control.problem.constraints:
+    if limits := problem.constraints:
         claim["constraints"] |= {"A": limits.A.tolist()}  # in full, as the data is
     first = packed([claim])
     path = folder / f"{hashlib.sha256(first).hexdigest()[:16]}.jsonl.gz"

@@ -98,7 +98,7 @@ def test_trusted_rows_that_cost_many_prices_do_not_multiply_the_groups():
     groups = partition_of(problem, solve(problem, solver="heuristic"))
     while not groups.groups:
         groups.advance(1, 1, math.inf)
-    assert 0 < len(groups.groups) <= 10
+    assert 0 < len(groups.groups) <= math.ceil(90 / 8)  # each row counts as one price at most
 
 
 def test_a_merge_can_be_interrupted_and_resumed(monkeypatch):

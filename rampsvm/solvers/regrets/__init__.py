@@ -1,0 +1,1 @@
+"""How much the optimum rises if a row must lie on the other side of the kink."""
