@@ -21,8 +21,9 @@ def with_gaps_to_the_best(runs: pd.DataFrame, known: Mapping[str, Known]) -> pd.
     published = [entry.best if entry else math.nan for entry in entries]
     best = np.fmin(runs.groupby("problem")["objective"].transform("min"), published)
     primal_gap = (1 - best / runs["objective"]).mask(runs["objective"] == best, 0.0)
+    has_no_model = runs["objective"].isna() & runs["source"].isna()  # a paper may just not give it
     return runs.assign(
-        primal_gap=primal_gap.mask(runs["objective"].isna() & np.isfinite(best), 1.0),
+        primal_gap=primal_gap.mask(has_no_model & np.isfinite(best), 1.0),
         root_gap=(1 - runs["root_bound"] / best).clip(lower=0),
     )
 

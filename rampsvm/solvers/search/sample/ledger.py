@@ -33,6 +33,7 @@ class Ledger(NamedTuple):
 def new_ledger(reduced: Reduced) -> Ledger:
     """That of the root."""
     pairs = reduced.contradictions if reduced.loss.jumps else np.empty((0, 2), np.int64)
+    pairs = pairs[~reduced.counts[pairs].any(axis=1)]  # a limit must see which of the two goes
     prices = reduced.prices.copy()
     if len(pairs):
         prices[pairs] -= prices[pairs].min(axis=1, keepdims=True)
