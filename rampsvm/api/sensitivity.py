@@ -25,8 +25,10 @@ from rampsvm.solvers.regrets.levels import bound_flips
 if TYPE_CHECKING:
     import pandas as pd
 
-_GAP = 1e-6
-"""Of the optimum: the width at which an interval is closed, and the regret that counts as a tie."""
+_GAP = 1e-6  # of the optimum: the width at which an interval is closed
+_TIE = 3 * _GAP  # and the regret that counts as none
+_TIED = "two optima give up different rows, or a row lies just on the kink: see the rows {}"
+_BEATEN = "the result is not an optimum. A better model decides otherwise on the rows {}"
 _SOLVING = 0.5  # of the time, for proving the optimum again to that gap
 
 
@@ -36,26 +38,28 @@ class Regrets(NamedTuple):
     is_outlier: Bools
     lower: Floats
     upper: Floats
-    tied: Ints
-    """The rows that another optimum has on the other side."""
+    of_no_regret: Ints
+    """The rows that some optimum has on the other side."""
+    is_an_optimum: bool
+    """Whether the result itself is one."""
+
+    @property
+    def tied(self) -> Ints:
+        return self.of_no_regret if self.is_an_optimum else self.of_no_regret[:0]
 
     @property
     def remarks(self) -> list[str]:
         remarks = []
-        if len(self.tied):
-            rows = ", ".join(map(str, self.tied[:8].tolist())) + (", ..." * (len(self.tied) > 8))
-            remarks.append(f"two optima give up different rows; they differ in the rows {rows}")
-        if unsettled := np.count_nonzero((self.lower == 0) & ~np.isin(self.rows, self.tied)):
+        if count := len(self.of_no_regret):
+            rows = ", ".join(map(str, self.of_no_regret[:8].tolist())) + ", ..." * (count > 8)
+            remarks.append((_TIED if self.is_an_optimum else _BEATEN).format(rows))
+        if unsettled := np.count_nonzero(self.lower == 0) - count:
             remarks.append(f"{unsettled:,} rows were not settled within the limit")
         return remarks
 
-    @property
-    def rows(self) -> Ints:
-        return np.arange(len(self.lower))
-
     def columns(self) -> dict[str, Any]:
         return {
-            "row": self.rows,
+            "row": np.arange(len(self.lower)),
             "outlier": self.is_outlier,
             "regret_lower": self.lower,
             "regret_upper": self.upper,
@@ -100,7 +104,8 @@ def sensitivity(
     """
     import pandas as pd
 
-    dispatch.check_problem(problem)
+    if not (isinstance(problem, Problem) and isinstance(result, Result)):
+        raise InputError("give a Problem and its Result: sensitivity(problem, solve(problem))")
     settings = Settings() if time_limit is None else Settings(time_limit=time_limit)
     regrets = find_regrets(problem, result, settings, narrow_fully=time_limit is not None)
     for remark in regrets.remarks:
@@ -132,13 +137,11 @@ def find_regrets(
     """Nothing of the result is believed but its model: the optimum is proved again."""
     if objection := objection_to(problem):
         raise InputError(objection)
-    if not isinstance(result, Result):
-        raise InputError("sensitivity takes a Result: sensitivity(problem, solve(problem))")
     model = model_of(result, problem)
     if plain(result.problem) != plain(problem.options()):
         raise InputError("the result is of this data, but with other options than the problem's")
     is_outlier = np.isin(np.arange(problem.n), result.outliers)
-    lower, upper = np.zeros(problem.n), np.full(problem.n, math.inf)
+    lower, upper, most_optimum = np.zeros(problem.n), np.full(problem.n, math.inf), 0.0
     settings = Settings(time_limit=given.time_limit, gap=_GAP, threads=given.threads)
     with dispatch.controlled(problem, settings, progress, work_limit) as control:
         limits, all_seconds = control.limits, control.limits.seconds
@@ -149,13 +152,18 @@ def find_regrets(
             limits.seconds = all_seconds
             flips = bound_flips(control, is_outlier, narrow_fully)
             lower, upper = flips.lower[flips.sample_of_row], flips.upper[flips.sample_of_row]
+            most_optimum = flips.most_optimum
     if limits.interrupted:
         raise KeyboardInterrupt
-    best, bound = control.incumbent.objective, min(control.bound, control.incumbent.objective)
+    bound = min(control.bound, control.incumbent.objective)
+    as_good = bound * (1 + _TIE)
+    has_no_regret = upper <= as_good
+    least = np.where(has_no_regret, 0.0, np.maximum(np.minimum(lower, upper) - most_optimum, 0.0))
     is_live = problem.weights > 0
     return Regrets(
         is_outlier,
-        lower=np.where(is_live, np.maximum(np.minimum(lower, upper) - best, 0.0), math.nan),
+        lower=np.where(is_live, least, math.nan),
         upper=np.where(is_live, np.maximum(upper - bound, 0.0), math.nan),
-        tied=np.flatnonzero(is_live & (lower <= best) & (upper <= bound * (1 + 3 * _GAP))),
+        of_no_regret=np.flatnonzero(is_live & has_no_regret),
+        is_an_optimum=problem.objective(model) <= as_good,
     )

@@ -10,8 +10,8 @@ from rampsvm.data.sheets import Column, Sheet
 
 _TITLE = "test accuracy (%)"
 _CAPTION = (
-    "Test accuracy in percent. Where C is 'chosen', it is the smallest with the best accuracy on "
-    "the validation file. The best is in bold."
+    "Test accuracy in percent. Where there is a validation file, each column has the smallest C "
+    "with the best accuracy on it. The best is in bold."
 )
 
 

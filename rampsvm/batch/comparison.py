@@ -15,6 +15,7 @@ from rampsvm.data.sheets import Column, Sheet
 
 TRAITS = ("instance", "n", "d", "loss", "C")
 _TITLES = {"proved": "proved", "seconds": "seconds", "gap": "gap (%)", **metrics.PERCENTAGES}
+_TO_THE_BEST = " A root gap or a primal gap is measured against the best objective known."
 _HIGHER = ("proved", "test_accuracy")  # is better
 
 
@@ -61,6 +62,8 @@ def side_by_side(runs: pd.DataFrame, by: Sequence[str]) -> Sheet:
         caption = (
             "Seconds to a proof, or else the time limit, and the final gap. The best is in bold."
         )
+        if {"root_gap", "primal_gap"} & {*more}:
+            caption += _TO_THE_BEST
         figures = _figures(rows.reindex(table.index), names, ("seconds", "gap", *more))
         return Sheet(caption, naming(table), figures)
     keys = _group_keys(table, by)

@@ -170,6 +170,7 @@ def run_job(
             for files in job.held_out:
                 score = accuracy(files, job.reading, dataset, problem, result)
                 record[f"{files.role}_accuracy"] = score
+                record[f"{files.role}_hash"] = hashlib.sha256(files.data).hexdigest()[:20]
             if job.diagnostics and result.b is not None:
                 record["diagnostics"] = diagnose(problem, result).to_record()
             if job.sensitivity and result.b is not None and result.status != Status.INTERRUPTED:

@@ -39,10 +39,7 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
     """
     ran = runs[runs["ran"]]
     gaps = ran["gap"].fillna(1.0 - ran["proved"])
-    is_heuristic = (
-        (ran["solver"] == "heuristic") | ran["method"].notna() | ran["root_bound"].notna()
-    )
-    is_finished = ran["proved"] | (is_heuristic & (ran["status"] == "heuristic"))
+    is_finished = ran["proved"] | (ran["seeks_no_proof"].eq(True) & (ran["status"] == "heuristic"))
     charged = ran.assign(
         seconds=ran["seconds"].where(is_finished, ran[["seconds", "limit"]].max(axis=1)),
         gap=100 * gaps.where(gaps > Settings.gap, 0.0),
@@ -90,12 +87,13 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     """One row a configuration. It counts all runs, and averages the shared problems."""
     groups, compared = runs.groupby("configuration"), shared(scores(runs))
     averaged = means(compared)
+    gaps = [name for name in percentages_of(runs) if name != "test_accuracy"]
     columns = {
         "runs": groups.size(),
         "proved": groups["proved"].sum(),
         "errors": groups["status"].agg(lambda statuses: (statuses == "error").sum()),
         **{title: averaged[name] for name, title in MEANS.items()},
-        **{f"mean {PERCENTAGES[name]}": averaged[name] for name in percentages_of(runs)},
+        **{f"mean {PERCENTAGES[name]}": averaged[name] for name in gaps},
     }
     if "proof" in runs:
         columns["checked proofs"] = groups["proof"].agg(lambda states: (states == "checked").sum())

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from rampsvm.api import dispatch
 from rampsvm.api.choice import solver_named
 from rampsvm.core.control import Control
@@ -112,8 +114,11 @@ def _solve_its_model(control: Control, method: Method, model: Any) -> Result:
         solver_named(control.settings.solver).load()
         from rampsvm.solvers.mip.foreign import solve_foreign
     control.notes.details["returned"] = PYOMO_MODEL
-    with suppress(Stopped):
-        solve_foreign(control, model)
+    try:
+        with suppress(Stopped):
+            solve_foreign(control, model)
+    except InputError as error:
+        raise InputError(f"the Pyomo model of the method {method.name}: {error}") from None
     unproved = Status.HEURISTIC if control.settings.relax else None
     return conclude(control, f"{method.name} on {control.settings.solver}", unproved)
 
@@ -126,6 +131,8 @@ def _take(control: Control, method: Method, answer: Any) -> Status | None:
             f"the method {method.name} must return (w, b), a Result or a Pyomo model; "
             f"got {type(answer).__name__}"
         )
+    if is_pair and np.size(answer[1]) == 1:  # as scikit-learn's intercept_ is
+        answer = answer[0], np.ravel(answer[1])[0]
     if is_pair or answer.b is not None:
         try:
             model = dispatch.start_model(control.problem, answer)
@@ -137,7 +144,10 @@ def _take(control: Control, method: Method, answer: Any) -> Status | None:
     if is_pair or not _is_of(answer, control.problem):
         return Status.HEURISTIC
     _take_bound(control, answer)
-    return None if answer.status == Status.OPTIMAL else Status(answer.status)
+    if answer.status != Status.OPTIMAL:
+        return Status(answer.status)
+    control.notes.message = "the method calls its result optimal, but its bound leaves a gap"
+    return Status.HEURISTIC
 
 
 def _is_of(result: Result, problem: Problem) -> bool:

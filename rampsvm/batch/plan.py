@@ -4,9 +4,9 @@ import glob
 import itertools
 import os
 import tomllib
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     skipped: list[str]
     """Why some combinations were left out."""
     text: str
+    asks_for_relaxations: bool
 
 
 def read_plan(path: str, data: str | None = None) -> Plan:
@@ -68,7 +69,7 @@ def read_plan(path: str, data: str | None = None) -> Plan:
     for file in files:
         own = tuple(by_file[file] for by_file in held_out if file in by_file)
         jobs += [replace(Job(file, *variant), is_timed=True, held_out=own) for variant in variants]
-    return Plan(jobs, skipped, text)
+    return Plan(jobs, skipped, text, True in _as_list(content.get("relax")))
 
 
 def method_jobs(plan: Plan, method: Method) -> tuple[list[Job], list[Job]]:
@@ -76,18 +77,25 @@ def method_jobs(plan: Plan, method: Method) -> tuple[list[Job], list[Job]]:
 
     Such a model goes to each general solver of the plan, or else to the default one.
     """
-    alike: dict[tuple[str, str], dict[str, Job]] = defaultdict(dict)
-    for job in sorted(plan.jobs, key=lambda job: job.settings.relax):
-        shared = Settings(**{name: getattr(job.settings, name) for name in _FOR_METHODS})
-        base = replace(job, method=method, settings=replace(shared, solver=BACKEND, cold=True))
-        by_solver = alike[job.path, base.key()]
-        by_solver.setdefault("default", base)
+    alike: dict[tuple[str, str], tuple[Job, list[Settings]]] = {}
+    for job in plan.jobs:
+        shared = {name: getattr(job.settings, name) for name in _FOR_METHODS}
+        base = replace(job, method=method, settings=Settings(BACKEND, cold=True, **shared))
+        _, general = alike.setdefault((job.path, base.key()), (base, []))
         if job.settings.solver in BACKENDS.names:
             own = {name: getattr(job.settings, name) for name in _FOR_A_METHODS_MODEL}
-            general = replace(base, settings=replace(base.settings, **own))
-            by_solver[general.key()] = general
-    ordered = [list(jobs.values())[len(jobs) > 1 :] for jobs in alike.values()]
-    return [jobs[0] for jobs in ordered], [job for jobs in ordered for job in jobs[1:]]
+            general.append(replace(base.settings, **own))
+
+    first, others = [], []
+    for base, general in alike.values():
+        if not general:
+            relaxed = [replace(base.settings, relax=True)] if plan.asks_for_relaxations else []
+            general = [base.settings, *relaxed]
+        jobs = (replace(base, settings=each) for each in sorted(general, key=attrgetter("relax")))
+        one, *more = {job.key(): job for job in jobs}.values()
+        first.append(one)
+        others += more
+    return first, others
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from rampsvm.batch.runs import RELAXED, classified, look_up
+from rampsvm.batch.runs import RELAXED, TOLERANCE, classified, look_up
 from rampsvm.core.errors import InputError
 from rampsvm.data.solu import Known
 
@@ -15,14 +15,21 @@ _RUN = ["problem", "configuration", "seed"]
 
 
 def with_gaps_to_the_best(runs: pd.DataFrame, known: Mapping[str, Known]) -> pd.DataFrame:
-    """With the primal gap and the root gap. A run without a model has a primal gap of 1."""
+    """With the primal gap and the root gap. A run without a model has a primal gap of 1.
+
+    A user's method whose bound is above the best value has proved nothing.
+    """
     runs = _with_roots_joined(runs)
     entries = (look_up(run, known) for run in runs.itertuples())
     published = [entry.best if entry else math.nan for entry in entries]
     best = np.fmin(runs.groupby("problem")["objective"].transform("min"), published)
     primal_gap = (1 - best / runs["objective"]).mask(runs["objective"] == best, 0.0)
     has_no_model = runs["objective"].isna() & runs["source"].isna()  # a paper may just not give it
+    is_refuted = runs["method"].notna() & (runs["bound"] > best * (1 + TOLERANCE))
     return runs.assign(
+        status=runs["status"].mask(is_refuted, "contradicted"),
+        bound=runs["bound"].mask(is_refuted),
+        gap=runs["gap"].mask(is_refuted),
         primal_gap=primal_gap.mask(has_no_model & np.isfinite(best), 1.0),
         root_gap=(1 - runs["root_bound"] / best).clip(lower=0),
     )

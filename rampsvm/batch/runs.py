@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rampsvm.batch.held_out import ROLES
 from rampsvm.batch.jobs import PROBLEM_DEFAULTS, Record
 from rampsvm.core.options import BACKENDS, LOSS, WITH_GAMMA, C
 from rampsvm.core.records import plain
@@ -59,6 +60,7 @@ def to_runs(records: Iterable[Record]) -> pd.DataFrame:
     rows = [_run(record) for record in records]
     _complete_errors(rows)
     _name_by_data(rows)
+    _drop_outdated_accuracies(rows)
     configurations = _labels([row.pop("settings") for row in rows])
     runs = pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
     runs["problem"], runs["configuration"] = _problem_names(rows, configurations), configurations
@@ -120,6 +122,16 @@ def _name_by_data(rows: list[dict[str, Any]]) -> None:
         row["instance"] = row["instance"] or files.get(row["data_hash"])
 
 
+def _drop_outdated_accuracies(rows: list[dict[str, Any]]) -> None:
+    """Only those on an instance's latest held-out file can be compared."""
+    for role in ROLES:
+        key = f"{role}_hash"
+        latest = {row["instance"]: row[key] for row in rows if row[key]}
+        for row in rows:
+            if row[key] and row[key] != latest[row["instance"]]:
+                row[f"{role}_accuracy"] = None
+
+
 def _may_be_of(asked: Mapping[str, Any], solved: Mapping[str, Any]) -> bool:
     """Whether keywords as they were given, with gamma and signs unresolved, state that problem."""
     asked = {**PROBLEM_DEFAULTS, **asked}
@@ -139,6 +151,10 @@ def _run(record: Record) -> dict[str, Any]:
     if isinstance(settings["big_m"], list):
         settings["big_m"] = "rows"
     return {
+        "seeks_no_proof": record["settings"].get("solver") == "heuristic"
+        or "method" in record
+        or settings["relax"],
+        **{f"{role}_hash": record.get(f"{role}_hash") for role in ROLES},
         "root_bound": _root_bound(record) if settings["relax"] else None,
         **{key: _as_text(record[key]) for key in _KEPT},
         "seed": settings.pop("seed"),
@@ -277,10 +293,12 @@ def contradictions(runs: pd.DataFrame, known: Mapping[str, Known]) -> list[str]:
             pairs += [(bounds, [(entry.best, "the .solu file")], TOLERANCE)]
             pairs += [([(entry.bound, "the .solu file")], values, gap)]
         for lower, upper, slack in pairs:
-            if lower and upper and max(lower)[0] > min(upper)[0] + slack * abs(min(upper)[0]):
-                (bound, by), (value, against) = max(lower), min(upper)
-                found.append(
-                    f"{name}: the bound {bound:.9g} of {by} is above "
-                    f"the solution {value:.9g} of {against}"
-                )
+            value, against = min(upper, default=(math.inf, ""))
+            highest = {by: bound for bound, by in sorted(lower)}
+            found += [
+                f"{name}: the bound {bound:.9g} of {by} is above "
+                f"the solution {value:.9g} of {against}"
+                for by, bound in highest.items()
+                if bound > value + slack * abs(value)
+            ]
     return found

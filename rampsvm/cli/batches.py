@@ -115,6 +115,8 @@ class _Display(LiveLine):
             print_table([rows[place] for place in sorted(rows)], left=("instance", "status"))
         if regrets := [row for place in sorted(self._regrets) for row in self._regrets[place]]:
             print_table(regrets, left=("instance", "status"))
+        if self._regrets:
+            say("rows count from 0. Every row that is not listed is an inlier of every optimum")
         counts = [f"{count} {status}" for status, count in self.statuses.items()]
         if left := self.total - self.statuses.total():
             counts.append(f"{left} not started")

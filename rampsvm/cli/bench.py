@@ -80,6 +80,6 @@ def _run(plan: "Plan", methods: "Sequence[Method]", placement: "Placement") -> i
     records = read_results(str(placement.out))
     builders = {r["method"] for r in records if r["details"].get("returned") == PYOMO_MODEL}
     if further := [job for name in for_models if name in builders for job in for_models[name]]:
-        say(f"{len(further)} more runs of your Pyomo models")
+        say(f"further runs of your Pyomo models, relaxed or on other solvers: {len(further)}")
         code = max(code, run_batch(further, placement, "count"))
     return code

@@ -67,7 +67,7 @@ def _keywords(name: str, option: Option) -> dict[str, Any]:
         case kinds.Pairs():
             keywords |= {"default": None, "multiple": True, "callback": _pairs}
         case kinds.CountsByClass():
-            keywords["callback"] = _counts_by_class
+            keywords |= {"multiple": True, "callback": _counts_by_class}
         case kinds.RowNumbers():
             keywords |= {"multiple": True, "callback": _row_numbers}
         case kinds.ClassWeights():
@@ -113,10 +113,15 @@ def _class_weights(context: Any, parameter: click.Parameter, text: str | None) -
     return _pairs(context, parameter, split_assignments(text))
 
 
-def _counts_by_class(context: Any, parameter: click.Parameter, text: str | None) -> Any:
-    if text is None or "=" not in text:
-        return text and number_or_word(text)
-    return _pairs(context, parameter, split_assignments(text))
+def _counts_by_class(context: Any, parameter: click.Parameter, texts: tuple[str, ...]) -> Any:
+    if not any("=" in text for text in texts):
+        return number_or_word(texts[-1]) if texts else None
+    items = [item for text in texts for item in split_assignments(text)]
+    if not all("=" in item for item in items):
+        raise click.BadParameter("limit the total or the classes, but not both")
+    if len(counts := _pairs(context, parameter, items)) < len(items):
+        raise click.BadParameter("a class is named twice")
+    return counts
 
 
 def _row_numbers(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> list[int] | None:

@@ -30,6 +30,7 @@ class Outline:
 
     def rows(self, keyword: str, given: Any) -> RowSet | None:
         """From a mask, row numbers or a pandas Index."""
+        given = list(given) if isinstance(given, set | frozenset) else given
         numbers = inputs.row_numbers(keyword, given, self.given)
         return row_set(inputs.as_mask(keyword, numbers, self.n))
 

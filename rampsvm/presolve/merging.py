@@ -95,5 +95,6 @@ def _merge_keys(problem: Problem) -> Floats:
     else:
         positive = problem.y + 2
     if problem.restrictions.keep or problem.restrictions.give_up:
-        positive = positive + (problem.kept + 2 * problem.given_up) * (problem.n + 3)
+        kinds = np.column_stack([positive, problem.kept, problem.given_up])
+        positive = np.unique(kinds, axis=0, return_inverse=True)[1].ravel() + 1.0
     return np.where(problem.trusted, -positive, positive)

@@ -166,7 +166,8 @@ class Reduced:
             more = max(self.loss.height, 1.0)  # beyond that, b takes no row across the kink
         if self.problem.constraints and not self.holds_every_labelling:
             on_b[self.data_rows :] &= not cannot_give_up_a_side(self.problem, self.ceiling)
-        return float(np.abs(self.targets[on_b]).max()) + more, float(self.norms[on_b].max())
+        largest_target = np.abs(self.targets).max(where=on_b, initial=0.0)
+        return float(largest_target) + more, float(self.norms.max(where=on_b, initial=0.0))
 
     def reach(self, objective: float) -> Floats:
         """Bounds on ``|w_j|`` and ``|b|`` that some optimum obeys, given any model's objective."""

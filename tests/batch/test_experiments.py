@@ -104,6 +104,13 @@ def test_a_false_bound_is_contradicted(bench, run):
     bench("boastful")
     outcome = run("report", "out", "--only", "native")
     assert outcome.exit_code == 1 and "the bound 4 of boastful" in outcome.stderr
+    run("report", "out")
+    assert [row["proved"] for row in table("summary")] == ["1", "0"]
+
+
+def test_a_model_with_another_objective_is_told_so(bench):
+    Path("mine.py").write_text(METHODS.replace("** 2 / 2", "** 2"))
+    assert "the problem's objective at its best (w, b)" in bench("own_model").stderr
 
 
 def test_a_pyomo_model_goes_to_each_general_solver_with_its_root_and_accuracy(bench, run):
@@ -157,7 +164,9 @@ def test_a_record_from_python_is_reported_and_verified(bench, run):
         print(json.dumps(result.to_record("b.train")), file=file)
         print(json.dumps(replace(result, solver="unnamed").to_record()), file=file)
     assert "2 of 3 records: 0 faults" in run("verify", "out").stdout
-    assert run("report", "out").exit_code == 0 and len(table("comparison")) == 1
+    assert run("report", "out").exit_code == 0
+    (row,) = table("comparison")
+    assert float(row["mine: seconds"]) == result.seconds
 
 
 @pytest.mark.parametrize("solver", ["scip", "highs"])

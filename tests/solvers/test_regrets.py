@@ -3,6 +3,7 @@
 import math
 import os
 import warnings
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -146,3 +147,16 @@ def test_the_command_audit_and_the_picture_show_the_proved_outliers(run, tmp_pat
     result = solve(problem := Problem(*B))
     panel = plot_fit(problem, result, regrets=sensitivity(problem, result)).axes[0]
     assert panel.collections[-1].get_offsets().tolist() == [[20, 0]]
+
+
+def test_a_model_that_slips_within_the_tolerance_proves_no_tied_row():
+    problem = Problem([[-1], [2], [-1], [1], [0]], [-1, 1, -1, -1, 1], loss="step", C=10)
+    result = solve(problem)
+    table = quietly(problem, replace(result, w=result.w * (1 - 5e-10), b=result.b * (1 - 5e-10)))
+    assert table.attrs["tied_rows"] == [3, 4] and not table["regret_lower"][3:].any()
+
+
+def test_a_result_that_is_not_an_optimum_has_no_ties():
+    with pytest.warns(UserWarning, match="not an optimum"):
+        table = sensitivity(Problem(*B), solve(Problem(*B), time_limit=0))
+    assert table.attrs["tied_rows"] == [] and table["regret_upper"][4] < 1e-5

@@ -11,7 +11,10 @@ import pytest
 from samples import B, blobs, write_csv
 
 from rampsvm import InputError, Problem, RampSVC, build_model, checker, solve, solve_model
+from rampsvm.core.control import Control
+from rampsvm.core.settings import Settings
 from rampsvm.solvers.proofs.parts import packed
+from rampsvm.solvers.search.groups.group import Group
 
 X, y = blobs(24, 2, distance=3, flips=4)
 ASKED = [{"keep": [0]}, {"give_up": [6, 9]}, {"max_outliers": {1: 1, -1: 3}}]
@@ -96,7 +99,16 @@ def test_bad_input_is_refused(asked, fault):
 
 def test_the_command_takes_them_and_its_records_verify(run, tmp_path):
     write_csv(tmp_path / "b.csv", B[0], np.where(B[1] > 0, "ham", "spam"))
-    words = ["--keep", "0,3", "--give-up", "2", "--max-outliers", "spam=0,ham=2"]
+    words = [
+        "--keep",
+        "0,3",
+        "--give-up",
+        "2",
+        "--max-outliers",
+        "spam=0",
+        "--max-outliers",
+        "ham=2",
+    ]
     (record,) = run("solve", "b.csv", *words, "--proof", "p", "--out", "r", "--json").records
     assert record["status"] == "optimal" and record["problem"]["max_outliers"] == {
         "ham": 2,
@@ -112,3 +124,11 @@ def test_an_estimator_limits_each_class_in_each_pair():
     labels = np.array(list("aabbacc"))
     assert 4 in RampSVC().fit(points, labels).outliers_
     assert "a" not in labels[RampSVC(max_outliers={"a": 0}).fit(points, labels).outliers_]
+
+
+def test_a_group_of_rows_that_are_all_given_up_proves_their_prices():
+    control = Control(Problem(X, y, give_up=list(range(10))), Settings())
+    control.offer_constants()
+    group = Group(control, np.arange(10), 0.5, seed=0)
+    group.search(Settings(), 1e8, lambda dive: 7)
+    assert 19.8 < group.bound <= 20

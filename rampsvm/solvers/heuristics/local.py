@@ -18,7 +18,6 @@ from rampsvm.solvers.heuristics.moves import BEST, CURRENT, MODELS, POLISHED, TR
 MOST_ROWS = 1_000  # a move costs the square of the rows
 MOST_RANK = 100  # and each step of it the square of the rank
 
-_FEW_SAMPLES = 40  # among which random restarts soon find a clean start
 _NEAR_SHARE = 0.7  # of the samples, for the fit without far ones
 _MORE_RESTARTS = 4  # a few are cheap, and the moves bring more
 _MOST_MOVES = 400
@@ -45,9 +44,9 @@ class Run(NamedTuple):
 _NO_RUN = Run()
 
 
-def useful_moves(reduced: Reduced) -> int:
+def useful_moves(reduced: Reduced, shared_among: int = 1) -> int:
     """For a model that no search will improve. Few rows have few outlier sets worth trying."""
-    return min(8 + reduced.samples**2 // 12, _MOST_MOVES)
+    return min((60 + reduced.samples**2 // 6) // shared_among, _MOST_MOVES)
 
 
 def classes_of(reduced: Reduced) -> list[Ints]:
@@ -63,6 +62,8 @@ class LocalSearch:
         self.qp = new_active_set(self.rows, walled=len(reduced.max_outliers) > 0)
         self._saved = new_snapshots(self.qp, 1)
         self._memory = _new_memory(reduced, seed)
+        self.moves = 0
+        """How many `run` has made."""
         self.best = Candidate(math.inf, np.zeros(reduced.X.shape[1] + 1))
         self.adopt(Candidate.at(reduced, self.best.point))
 
@@ -84,8 +85,6 @@ class LocalSearch:
     def add_robust_starts(self, should_stop: Callable[[], bool]) -> None:
         """Far rows bend neither a fit without them, nor a plane between the class medians."""
         rows = self.reduced
-        if rows.samples <= _FEW_SAMPLES:
-            return
         X, y = rows.X[: rows.samples], rows.y[: rows.samples]
         medians = [median(X[members]) for members in classes_of(rows)]
         low, high = medians[0], medians[-1]
@@ -111,7 +110,9 @@ class LocalSearch:
     def run(self, run: Run) -> int:
         """Returns how many of the moves were made."""
         self._search(moves.NO_START, run)
-        return run.moves - int(self._memory.plan.moves)
+        made = run.moves - int(self._memory.plan.moves)
+        self.moves += made
+        return made
 
     def adopt(self, candidate: Candidate) -> None:
         """Go on from the candidate if it is the best so far."""

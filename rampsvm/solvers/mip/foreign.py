@@ -16,6 +16,9 @@ from rampsvm.solvers.mip.layout import Layout, lay_out
 from rampsvm.solvers.mip.session import Session
 from rampsvm.solvers.mip.values import read_model
 
+_ROOM = 10  # times the gap, for the solver's tolerances
+_TINY = 1e-5  # an objective within reach of those tolerances
+
 
 def solve_foreign(control: Control, model: PyomoModel) -> None:
     layout = lay_out(control.problem, "own", centred=False)
@@ -25,16 +28,28 @@ def solve_foreign(control: Control, model: PyomoModel) -> None:
     def on_solution() -> None:
         control.offer(read_model(model, layout))
 
-    session.run(model, on_solution, ceiling=math.inf)
+    outcome = session.run(model, on_solution, ceiling=math.inf)
+    is_solved = session.tame and not (outcome.limit or outcome.objection or control.limit_reached())
+    objective = control.incumbent.objective
+    if is_solved and objective < math.inf and not control.settings.relax:
+        _check_agreement(outcome.bound, objective, control.settings.gap)
+
+
+def _check_agreement(optimum: float, objective: float, gap: float) -> None:
+    if not math.isclose(optimum, objective, rel_tol=_ROOM * gap, abs_tol=_TINY):
+        raise InputError(
+            f"its optimum is {optimum:.6g}, but the problem's objective at its best (w, b) is "
+            f"{objective:.6g}. Check its objective, and whether a big-M or a cut excludes too much"
+        )
 
 
 def _check(model: PyomoModel, layout: Layout) -> None:
     check_can_be_stated(model)
     w, d = model.component("w"), layout.X.shape[1]
     if not isinstance(w, pyo.Var) or len(w) != d:
-        raise InputError(f"a method's Pyomo model needs a variable w with {d} entries")
+        raise InputError(f"it needs a variable named w, with {d} entries")
     if layout.problem.bias != "none" and not isinstance(model.component("b"), pyo.Var):
-        raise InputError("a method's Pyomo model needs a variable b")
+        raise InputError("it needs a variable named b")
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1 or not objectives[0].is_minimizing():
-        raise InputError("a method's Pyomo model needs one objective, which is minimised")
+        raise InputError("it needs one objective, which is minimised")

@@ -118,7 +118,7 @@ def _as_outlier_limit(rows: tuple[int, ...], most: int, problem: Problem) -> Res
     for label in (None,) if problem.loss.regression else (None, -1, 1):
         members = is_free if label is None else is_free & (problem.y == label)
         beside = members & problem.given_up & ~is_summed
-        if np.array_equal(members & ~beside, is_summed & is_free):
+        if np.array_equal(members & ~beside, is_summed & is_free):  # it sums just the other members
             limit = most + int(beside.sum())
             if label is None:
                 return Restrictions(max_outliers=limit)

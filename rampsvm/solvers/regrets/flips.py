@@ -14,6 +14,7 @@ from rampsvm.core.objective import KINK_TOLERANCE
 from rampsvm.numerics.arrays import Bools, Floats, Ints
 from rampsvm.presolve.reduced import Reduced
 
+_SLIP = 1e-7  # of the objective
 _SHIFTS = 48  # each costs a valuation, and also serves the samples that a smaller shift flips
 _CLEAR = 100 * KINK_TOLERANCE  # how far a shift takes a row past the kink
 
@@ -34,13 +35,18 @@ class Flips:
         """The flip's objective lies between these two."""
 
     @property
+    def most_optimum(self) -> float:
+        """The optimum is at most this. The incumbent may miss its margins by a tolerance."""
+        return self.control.incumbent.objective * (1 + _SLIP)
+
+    @property
     def is_closed(self) -> Bools:
         return self.lower >= self.upper * (1 - self.control.settings.gap)
 
     @property
     def is_settled(self) -> Bools:
         """Whether the sample keeps its side in every optimum, or is as close to a tie as we see."""
-        return self.is_closed | (self.lower > self.control.incumbent.objective)
+        return self.is_closed | (self.lower > self.most_optimum)
 
     def raise_lower(self, samples: Bools | int, bound: float) -> None:
         self.lower[samples] = np.maximum(self.lower[samples], bound)
@@ -55,13 +61,13 @@ class Flips:
         excess = self._excess(scores)
         is_flipped = ((excess > KINK_TOLERANCE) != self.is_outlier) & ~self.is_fixed
         self.upper[is_flipped] = np.minimum(self.upper[is_flipped], objective)
-        if flipped is not None and not is_flipped[flipped] and excess[flipped] >= -KINK_TOLERANCE:
+        if flipped is None or is_flipped[flipped] or self.is_outlier[flipped]:
+            return
+        if excess[flipped] >= -KINK_TOLERANCE:
             self._offer_on_the_kink(model, scores, flipped)
 
     def _offer_on_the_kink(self, model: Model, scores: Floats, inlier: int) -> None:
         """Its rows must pay the cap there, and count towards any limit on outliers."""
-        if self.is_outlier[inlier]:
-            return
         paying = np.flatnonzero(self.problem.given_up | (self.sample_of_row == inlier))
         problem = self.problem.with_restrictions(give_up=tuple(paying.tolist()))
         self.upper[inlier] = min(self.upper[inlier], problem.value(model, scores).reported)

@@ -5,6 +5,7 @@ sample on its own side. So the searches for the later flips may fix it there. Th
 tree between them, and a pass costs a few solves, however many samples there are.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from rampsvm.core.solve_limits import ALL_NODES
 from rampsvm.numerics.arrays import Bools, Ints
 from rampsvm.presolve.reduced import Reduced
 from rampsvm.presolve.restate import presolve
+from rampsvm.runtime.stopping import Stopped
 from rampsvm.solvers.regrets.flips import Flips
 from rampsvm.solvers.regrets.outside import bound_far_flips, counted_dive
 from rampsvm.solvers.search.dive import DepthFirst, Limits, Node
@@ -33,23 +35,26 @@ def bound_flips(control: Control, is_outlier: Bools, narrow_fully: bool) -> Flip
     `narrow_fully` until every interval is closed.
     """
     assert control.incumbent.model is not None
-    best, statistics = control.incumbent.objective, control.statistics
-    reduced = _restated(control, best)
+    reduced = _restated(control, control.incumbent.objective)
     flips = Flips(control, reduced, is_outlier)
-    flips.offer(control.incumbent.model)
-    flips.offer_shifts(control.incumbent.model)
+    with suppress(Stopped):
+        flips.offer(control.incumbent.model)
+        flips.offer_shifts(control.incumbent.model)
+        _run_passes(flips, reduced.typical_price, narrow_fully)
+    return flips
 
-    price = reduced.typical_price
+
+def _run_passes(flips: Flips, price: float, narrow_fully: bool) -> None:
+    control = flips.control
+    best, limits = control.incumbent.objective, control.limits
     rise = max(_FIRST_RISE * min(price, best or price), 10 * control.settings.gap * best)
     for _ in range(_PASSES):
         if flips.is_closed.all() or control.limit_reached():
-            break
-        was_settled = flips.is_settled.all()
+            return
         _Pass(flips, best + rise).run()
         rise *= _GROWTH
-        if flips.is_settled.all() and not (was_settled or narrow_fully):
-            control.limits.work = min(control.limits.work, 2 * statistics.work + _LEAST_NARROWING)
-    return flips
+        if flips.is_settled.all() and not narrow_fully:
+            limits.work = min(limits.work, 2 * control.statistics.work + _LEAST_NARROWING)
 
 
 def _restated(control: Control, level: float) -> Reduced:

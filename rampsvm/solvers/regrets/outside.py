@@ -74,7 +74,10 @@ class _Neighbourhood:
         return np.where(is_outlier, as_outlier, as_inlier)
 
     def outside(self, radius: float, reach: Floats) -> list[Node]:
-        """Boxes that cover ``[−reach, reach]`` but for the box of this radius."""
+        """Boxes that cover ``[−reach, reach]`` but for the box of this radius.
+
+        If that box lies beyond the reach, what is left of it is a face, which is covered too.
+        """
         inner_lower = np.clip(self.centre - radius * self.widths, -reach, reach)
         inner_upper = np.clip(self.centre + radius * self.widths, -reach, reach)
         lower, upper, slabs = -reach, reach.copy(), []

@@ -51,12 +51,17 @@ class _Shares(NamedTuple):
     after_a_gain: float
     decay: float
     least: float
+    patience: int
+    """Times the square of the rank: the moves without a gain before the share decays."""
 
 
 # The local search's share of a round decays with each round in which it finds no better model.
 _FIRST_SHARE = 0.2
-_NEAR_A_PROOF = _Shares(after_a_gain=0.3, decay=0.5, least=0.02)  # the tree finds models too
-_FAR_FROM_A_PROOF = _Shares(after_a_gain=1.0, decay=0.75, least=0.05)
+_LEAST_GAIN = 1e-4  # of the objective; a smaller one is only a polish
+_NEAR_A_PROOF = _Shares(
+    after_a_gain=0.3, decay=0.5, least=0.02, patience=0
+)  # a tree finds models too
+_FAR_FROM_A_PROOF = _Shares(after_a_gain=1.0, decay=0.5, least=0.05, patience=5)
 
 
 def prove(heuristic: PrimalHeuristic, collaborators: Collaborators) -> None:
@@ -114,6 +119,7 @@ class _Rounds:
         """The work of this round's search."""
         self.share = _FIRST_SHARE
         """The work of this round's local search, as a share of that."""
+        self.moves_at_the_last_gain = 0
         self.until = 0.0
         """The work at which this round's search ends."""
 
@@ -239,7 +245,7 @@ class _Rounds:
             self._search()
         if self.finished:
             return
-        has_gained = self.heuristic.value < before * (1 - 1e-6)
+        has_gained = self.heuristic.value < before * (1 - _LEAST_GAIN)
         self.share = self._next_share(has_gained)
         longest = _LONGEST_ROUND * workers(self.control, self.collaborators)
         self.round = min(self.round * _GROWTH, longest)
@@ -290,7 +296,10 @@ class _Rounds:
         is_near = self.sharing.expects_proof(self.work_left)
         is_early = self.control.statistics.work < _GROUPS_FROM and self.may_add_groups
         shares = _NEAR_A_PROOF if is_near or is_early else _FAR_FROM_A_PROOF
+        moves, rank = self.heuristic.local.moves, self.heuristic.reduced.X.shape[1]
         if has_gained:
+            self.moves_at_the_last_gain = moves
+        if has_gained or 0 < moves < self.moves_at_the_last_gain + shares.patience * rank**2:
             return shares.after_a_gain
         cluster = self.collaborators.cluster  # which waits for the local search
         return max(self.share * shares.decay, shares.least / (cluster.slots if cluster else 1))
