@@ -76,10 +76,9 @@ class Method:
         function = self.load()
         offered = {"time_limit": settings.time_limit, "seed": settings.seed}
         named = inspect.signature(function).parameters
+        keywords = {name: value for name, value in offered.items() if name in named}
         try:
-            return function(
-                copy.deepcopy(problem), **{k: offered[k] for k in offered if k in named}
-            )
+            return function(copy.deepcopy(problem), **keywords)
         except (Exception, SystemExit) as error:
             raise self.failure(error) from None
 

@@ -17,6 +17,7 @@ from rampsvm.batch.own_method import Method
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.options import BACKEND, BACKENDS, METHODS, PROBLEM_KEYWORDS
 from rampsvm.core.settings import SETTINGS, Settings, Trait, settings_with
+from rampsvm.core.variant import of_rows
 from rampsvm.data import source
 from rampsvm.data.constraints import read_constraints
 from rampsvm.data.reader import naming_file
@@ -29,7 +30,6 @@ _READING = {"label", "ignore", "weight", "header", "encoding", "delimiter"}
 _FOR_METHODS = ("time_limit", "gap", "threads", "seed", "node_limit", "log")
 _FOR_A_METHODS_MODEL = ("solver", "relax", "solver_options")
 _NAME_LISTS = ("disable", "ignore")
-_ROW_LISTS = ("keep", "give_up")
 
 
 class Plan(NamedTuple):
@@ -117,7 +117,7 @@ def _alternatives(key: str, value: Any) -> list[Any]:
     """A list holds values to try one by one, unless the key's one value is a list."""
     if key in _NAME_LISTS:
         return [tuple(map(str, _as_list(value)))]
-    return [_as_list(value)] if key in _ROW_LISTS else _as_list(value)
+    return [_as_list(value)] if key in of_rows() else _as_list(value)
 
 
 def _combinations(content: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -8,9 +8,8 @@ import click
 from rampsvm.cli.display import say
 from rampsvm.cli.flags import Decorator, as_usage, flag, flags, together
 from rampsvm.core import options as choices
-from rampsvm.core.option import RowNumbers
 from rampsvm.core.settings import SETTINGS, Settings
-from rampsvm.core.variant import variants
+from rampsvm.core.variant import of_rows, variants
 
 if TYPE_CHECKING:
     from rampsvm.data.table import ReadOptions
@@ -78,11 +77,8 @@ def model_options(chooses_kernel: bool = False) -> Decorator:
     return together(*chosen.values())
 
 
-# Row numbers mean nothing once the rows are cleaned, or split into folds and pairs of classes.
-_OF_ROWS = [name for name, each in variants().items() if isinstance(each.option.kind, RowNumbers)]
-
-variant_options = flags("norm", *(name for name in variants() if name not in _OF_ROWS))
-problem_options = together(model_options(), flag("budget"), variant_options, flags(*_OF_ROWS))
+variant_options = flags("norm", *(name for name in variants() if name not in of_rows()))
+problem_options = together(model_options(), flag("budget"), variant_options, flags(*of_rows()))
 
 # The scheduler's flag is among those that place a batch.
 settings_options = flags(*(name for name in SETTINGS if name != "scheduler"))

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from rampsvm.core.option import Option
+from rampsvm.core.option import Option, RowNumbers
 from rampsvm.core.options import VARIANTS
 from rampsvm.core.restrictions import Restrictions
 
@@ -42,6 +42,11 @@ class Variant(ABC):
 def variants() -> dict[str, Variant]:
     """Every variant, by its keyword."""
     return {name.replace("-", "_"): VARIANTS[name]() for name in VARIANTS.names}
+
+
+def of_rows() -> list[str]:
+    """The keywords that name rows, which mean nothing once rows are split into folds or pairs."""
+    return [name for name, each in variants().items() if isinstance(each.option.kind, RowNumbers)]
 
 
 def with_stand_ins(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import AUTO, BIAS, EFFORT, GAMMA, LOSS, LOSSES, C, variants_among
 from rampsvm.core.settings import Settings
+from rampsvm.core.variant import of_rows
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn import selection
 from rampsvm.learn.auto.choice import check_takes
@@ -58,6 +59,9 @@ class Fitted(NamedTuple):
 
 def check_options(options: Mapping[str, Any], settings: Settings) -> None:
     """Refuse, before any file is read, what no table could make valid."""
+    for name in of_rows():
+        if options.get(name) is not None:
+            raise InputError(f"{name} is for Problem and solve. Here, mark rows as trusted")
     plain = {name: value for name, value in options.items() if (name, str(value)) != ("cap", AUTO)}
     if options.get("kernel") == AUTO:
         check_takes({"loss": LOSS, **options})

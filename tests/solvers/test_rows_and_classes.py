@@ -10,7 +10,18 @@ import pyomo.environ as pyo
 import pytest
 from samples import B, blobs, write_csv
 
-from rampsvm import InputError, Problem, RampSVC, build_model, checker, solve, solve_model
+from rampsvm import (
+    InputError,
+    Problem,
+    RampSVC,
+    audit,
+    build_model,
+    checker,
+    export_model,
+    solve,
+    solve_model,
+    solve_path,
+)
 from rampsvm.core.control import Control
 from rampsvm.core.settings import Settings
 from rampsvm.solvers.proofs.parts import packed
@@ -132,3 +143,20 @@ def test_a_group_of_rows_that_are_all_given_up_proves_their_prices():
     group = Group(control, np.arange(10), 0.5, seed=0)
     group.search(Settings(), 1e8, lambda dive: 7)
     assert 19.8 < group.bound <= 20
+
+
+@pytest.mark.parametrize("asked", ASKED, ids=str)
+def test_a_checkpoint_a_path_and_an_export_take_them(asked, tmp_path):
+    problem = Problem(*blobs(40, 4, flips=4), **asked)
+    optimum = solve(problem).objective
+    assert solve(problem, checkpoint=tmp_path / "c", node_limit=2).status == "node_limit"
+    resumed = solve(problem, checkpoint=tmp_path / "c")
+    assert resumed.details["runs"] == 2 and resumed.objective == pytest.approx(optimum, rel=2e-4)
+    assert solve_path(problem, [0.1, 1])[-1].objective == pytest.approx(optimum, rel=2e-4)
+    export_model(build_model(problem), tmp_path / "model.lp")
+    assert next(iter(asked)) in (tmp_path / "model.lp").read_text()
+
+
+def test_audit_refuses_rows_to_keep():
+    with pytest.raises(InputError, match="mark rows as trusted"):
+        audit(*B, keep=[4])
