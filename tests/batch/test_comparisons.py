@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 from samples import B, write_csv
 
 from rampsvm.batch.runs import to_runs
@@ -49,6 +50,12 @@ def store(records):
 
 
 @pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing takes most of a report's time, and a test of its tables does not need it."""
+    monkeypatch.setattr("rampsvm.plots.curves.step_chart", lambda *_: Figure())
+
+
+@pytest.fixture
 def folder(made):
     """Gurobi refuses the large problem."""
     times = {"native": (1, 7, 0.5), "scip": (3, 60, 15), "gurobi": (0, 8, None)}
@@ -73,6 +80,7 @@ def test_a_row_for_each_problem_with_the_best_in_bold(run, folder):
     assert Path("out/profile.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_means_are_over_what_all_ran(run, folder):
     assert "over the 2 of 3 problems" in run("report", "out").stderr
     means = {row["configuration"]: float(row["seconds (SGM, shift 1)"]) for row in rows("summary")}
@@ -94,18 +102,21 @@ def test_a_report_with_nothing_to_compare(run, made, status):
     assert run("report", "out").exit_code == 0 and len(rows("left-out")) == 2
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_each_problem_counts_once_however_many_seeds_it_has(run, made):
     store([*(made("p", "native", t, seed=t) for t in (0, 1, 2)), made("q", "native", 7)])
     run("report", "out")
     assert float(rows("summary")[0]["seconds (SGM, shift 1)"]) == pytest.approx(3)
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_a_short_time_limit_is_not_the_best_time(run, made):
     store([made("p", "native", 1, 0.5, time_limit=1), made("p", "scip", 30)])
     run("report", "out")
     assert markdown("comparison") == [["p", "1.00", "50.00", "**30.0**", "**0.00**"]]
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_groups(run, folder):
     run("report", "out", "--by", "n")
     small, large = markdown("comparison")
@@ -124,6 +135,7 @@ def test_groups(run, folder):
     assert outcome.exit_code == 1 and "none of instance, n, d, loss, C" in outcome.stderr
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_names_are_as_short_as_tells_problems_apart(run, made):
     other = made("y/d.csv", "native", 1) | {"data_hash": "0"}
     limited = made("e.csv", "native", 1)
@@ -169,6 +181,7 @@ def test_one_command_runs_a_plan_and_says_what_each_solver_was_given(run):
         "instance,solver,seconds,UB,LB,gap\np,CPLEX,2,2.5,2.5,0\nq,CPLEX,600,2.5,1.5,66.7\n",
     ],
 )
+@pytest.mark.usefixtures("no_charts")
 def test_a_table_from_elsewhere_joins_the_report(run, folder, text):
     Path("paper.csv").write_text(text)
     assert run("report", "out", "--with", "paper.csv").exit_code == 0
@@ -179,6 +192,7 @@ def test_a_table_from_elsewhere_joins_the_report(run, folder, text):
     assert "from paper.csv were measured elsewhere" in Path("out/report.html").read_text()
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_a_table_from_elsewhere_as_a_spreadsheet_saves_it(run, folder):
     Path("paper.csv").write_text(f"{HEADER}p,1,Moré,2,opt,,\nq,1,MORÉ,3,opt,,\n", "utf-16")
     assert "--encoding" in run("report", "out", "--with", "paper.csv").stderr
@@ -186,6 +200,7 @@ def test_a_table_from_elsewhere_as_a_spreadsheet_saves_it(run, folder):
     assert markdown("summary")[-1][:3] == ["Moré (paper)", "2", "2"]
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_other_problems_from_elsewhere_are_left_out_and_never_enter_the_solu_file(run, folder):
     lines = ["p,1,X,2,optimal,2.5,2.5", "p,10,X,2,optimal,9,9", "r,1,X,2,optimal,1,1"]
     Path("paper.csv").write_text(HEADER + "\n".join(lines))
@@ -194,6 +209,7 @@ def test_other_problems_from_elsewhere_are_left_out_and_never_enter_the_solu_fil
 
 
 @pytest.mark.parametrize(("value", "code"), [(3, 0), (2.51, 0), (2.53, 1), (2.47, 1)])
+@pytest.mark.usefixtures("no_charts")
 def test_a_rounded_figure_contradicts_only_beyond_its_last_digit(run, folder, value, code):
     Path("paper.csv").write_text(f"{HEADER}p,1,X,2,optimal,{value},{value}\n")
     assert run("report", "out", "--with", "paper.csv").exit_code == code

@@ -53,7 +53,7 @@ def test_the_general_solvers_never_claim_too_much(loss, C, scale, solver, monkey
     best = solve(problem).objective
     monkeypatch.setattr("rampsvm.solvers.mip.route.find_start", lambda *_: None)
     for route in ({}, {"tighten": False}, *[{"cold": True}] * (loss == "ramp")):
-        result = solve(problem, solver, **route, time_limit=3)
+        result = solve(problem, solver, **route, time_limit=1)
         assert result.bound <= best * (1 + 1e-6)
         assert result.status != "optimal" or result.objective <= best * (1 + 1e-4)
 

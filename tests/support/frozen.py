@@ -6,8 +6,8 @@ from rampsvm.solvers.search.dive import DepthFirst, Limits
 
 
 def lowest_bound(search, cutoff, nodes=10**9):
-    """Of a search that never lowers its cut-off, and starts a new dive every few nodes."""
+    """Of a search that never lowers its cut-off, in dives that begin with only a few nodes."""
     tree = DepthFirst(search, search.roots(cutoff))
     while tree.waiting and tree.nodes < nodes:
-        tree.dive(Limits(cutoff, -math.inf, 7, math.inf))
+        tree.dive(Limits(cutoff, -math.inf, 7 + tree.nodes // 20, math.inf))
     return tree.bound

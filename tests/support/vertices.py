@@ -89,7 +89,8 @@ class Enumeration:
         always = axes[-1:] * (get("bias") == "none")
         counts = range((size - len(always)) * (get("norm") == "l1"), size + 1 - len(always))
         choices = (held for k in counts for held in itertools.combinations(planes, k))
-        return min(self._least_on([*always, *held], pulls) for held in choices)
+        thetas = np.vstack([self._least_on([*always, *held], pulls) for held in choices])
+        return min(self.values(thetas, 0 if self.exact else 1e-9), default=math.inf)
 
     def flipped(self, row, is_outlier):
         """The optimum with this row, and so its copies, on the other side of the kink."""
@@ -111,6 +112,7 @@ class Enumeration:
         return Enumeration(self.X, self.y, self.exact, **options)
 
     def _least_on(self, held, pulls):
+        """For each pull, the model that is best on the planes that are held."""
         size, k = self.d + 1, len(held)
         system = self.number(np.zeros((size + k, size + k)))
         system[range(size), range(size)] = self.penalised
@@ -121,10 +123,9 @@ class Enumeration:
         else:
             solver = np.linalg.inv(system) if np.linalg.cond(system) < 1e11 else None
         if solver is None:
-            return math.inf
+            return pulls[:0]
         pulls = pulls[:1] if k == size else pulls
-        thetas = pulls @ solver[:size, :size].T + solver[:size, size:] @ [end for _, end in held]
-        return min(self.values(thetas, 0 if self.exact else 1e-9))
+        return pulls @ solver[:size, :size].T + solver[:size, size:] @ [end for _, end in held]
 
 
 VARIANTS = ("constraints", "norm", "max_outliers", "max_features", "regression")
