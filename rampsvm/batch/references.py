@@ -37,11 +37,11 @@ def with_gaps_to_the_best(runs: pd.DataFrame, known: Mapping[str, Known]) -> pd.
 
 def _with_roots_joined(runs: pd.DataFrame) -> pd.DataFrame:
     """A relaxation is no run of its own where the whole model was solved too, but its root."""
-    has_root = runs["root_bound"].notna()
-    twins = runs.assign(configuration=runs["configuration"].str.removesuffix(RELAXED))[has_root]
+    is_relaxed = runs["is_relaxed"].eq(True)  # which a table from elsewhere does not say
+    twins = runs.assign(configuration=runs["configuration"].str.removesuffix(RELAXED))[is_relaxed]
     roots = twins.groupby(_RUN)["root_bound"].first()
     of_twin = pd.Series(roots.reindex(pd.MultiIndex.from_frame(runs[_RUN])).to_numpy(), runs.index)
-    is_joined = twins["configuration"].isin(runs["configuration"][~has_root])
+    is_joined = twins["configuration"].isin(runs["configuration"][~is_relaxed])
     joined = runs.assign(root_bound=runs["root_bound"].fillna(of_twin))
     return joined.drop(index=twins.index[is_joined])
 

@@ -59,6 +59,7 @@ def to_runs(records: Iterable[Record]) -> pd.DataFrame:
     """One row a record. The bound of an infeasible problem is infinite, and a missing one NaN."""
     rows = [_run(record) for record in records]
     _complete_errors(rows)
+    _name_failed_methods(rows)
     _name_by_data(rows)
     _drop_outdated_accuracies(rows)
     configurations = _labels([row.pop("settings") for row in rows])
@@ -115,6 +116,19 @@ def _complete_errors(rows: list[dict[str, Any]]) -> None:
             row |= {key: source[key] for key in ("data_hash", "n", "d")}
 
 
+def _name_failed_methods(rows: list[dict[str, Any]]) -> None:
+    """A method that fails has not shown that it builds a Pyomo model. Its other runs have."""
+    of_methods = [row for row in rows if row["method"]]
+    names = {
+        (row["method"], row["asked_solver"]): row["settings"]["solver"]
+        for row in of_methods
+        if row["status"] != "error"
+    }
+    for row in of_methods:
+        if row["status"] == "error" and (name := names.get((row["method"], row["asked_solver"]))):
+            row["settings"] = row["settings"] | {"solver": name}
+
+
 def _name_by_data(rows: list[dict[str, Any]]) -> None:
     """A record that was made in Python names no file. It is of the file with the same data."""
     files = {row["data_hash"]: row["instance"] for row in rows if row["instance"]}
@@ -155,8 +169,10 @@ def _run(record: Record) -> dict[str, Any]:
         or "method" in record
         or settings["relax"],
         **{f"{role}_hash": record.get(f"{role}_hash") for role in ROLES},
+        "is_relaxed": settings["relax"],
         "root_bound": _root_bound(record) if settings["relax"] else None,
         **{key: _as_text(record[key]) for key in _KEPT},
+        "asked_solver": record["settings"].get("solver"),
         "seed": settings.pop("seed"),
         "limit": settings["time_limit"],
         "threads": settings["threads"],

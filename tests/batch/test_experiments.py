@@ -113,6 +113,14 @@ def test_a_model_with_another_objective_is_told_so(bench):
     assert "the problem's objective at its best (w, b)" in bench("own_model").stderr
 
 
+def test_a_formulation_that_fails_on_some_problems_stays_one_configuration(bench, run):
+    Path("mine.py").write_text(METHODS.replace("range(problem.n)", "range(5 // (problem.C == 1))"))
+    bench("own_model", plan='C = [1, 2]\nsolvers = ["scip"]\nrelax = [false, true]')
+    run("report", "out")
+    errors = {row["configuration"]: row["errors"] for row in table("summary")}
+    assert errors == {"scip": "0", "own_model on scip": "1"}
+
+
 def test_a_pyomo_model_goes_to_each_general_solver_with_its_root_and_accuracy(bench, run):
     plan = 'solvers = ["native", "scip"]\nrelax = [false, true]\ntest = [".train", ".test"]'
     assert bench("own_model", "fixed", plan=plan).exit_code == 0
