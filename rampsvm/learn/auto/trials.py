@@ -18,6 +18,7 @@ from rampsvm.learn.auto.candidates import Candidate, LowRank
 from rampsvm.learn.auto.ridge import FeatureRidge, GramRidge, Ridge
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
+from rampsvm.runtime.blas import blas_threads
 
 EXACT_ROWS = 1_500  # are factorised in a twentieth of a second
 _FEATURE_CELLS, _RANKS = 4e7, (200, 1_000)  # 320 MB
@@ -64,7 +65,11 @@ def try_kernels(
     """The best trial of each candidate's family, the winner first."""
     part = data.take(sample)
     on_sample = partial(_search, partial(_fit_exactly, part))
-    trials = _ranked([*workers.map("trying kernels", on_sample, candidates, threads=True)], part)
+    # These fits alternate between NumPy's BLAS and SciPy's. Given threads, the idle ones of each
+    # library take the cores from the other, which doubles the time.
+    with blas_threads(1):
+        trials = list(workers.map("trying kernels", on_sample, candidates, threads=True))
+    trials = _ranked(trials, part)
     if len(sample) == len(data.targets):
         return trials
     rank = min(int(np.clip(_FEATURE_CELLS / len(data.targets), *_RANKS)), len(sample))
