@@ -1,5 +1,6 @@
 """Merges identical rows. A *sample* is such a merged row, and has their total cost."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from rampsvm.numerics.arrays import (
     Bools,
     Floats,
     Ints,
+    Matrix,
     has_identical_rows,
     identical_rows,
     is_sparse,
@@ -33,10 +35,9 @@ class Merged(NamedTuple):
 def merge_rows(problem: Problem, columns: Ints) -> Merged:
     """The distinct samples, with dense features. A linear problem keeps only these columns."""
     features = _dense_features(problem, columns)
-    # A kernel's features of equal rows differ by rounding, so such rows are compared as given.
-    is_given_dense = not problem.kernel.linear and not is_sparse(problem.X)
-    compared = problem.X if is_given_dense else features
-
+    # A kernel's features are rounded: those of equal rows can differ, and those of different rows
+    # can be equal. So its rows are compared as they were given.
+    compared = features if problem.kernel.linear else _comparable(problem.X)
     if problem.restrictions.give_up:  # where such rows lie does not matter, so they merge
         compared = np.where(problem.given_up[:, None], 0.0, compared)
 
@@ -70,6 +71,18 @@ def merge_rows(problem: Problem, columns: Ints) -> Merged:
     )
     contradictions = _contradictions(problem, compared[first], trusted | given_up)
     return Merged(samples, sample_of_row, contradictions, kept, given_up)
+
+
+def _comparable(X: Matrix) -> Floats:
+    """Dense rows that are equal only where those of X are. A sparse row becomes one number."""
+    if not is_sparse(X):
+        return X
+    numbers: dict[tuple[bytes, bytes], int] = {}
+    number_of_row = np.empty((X.shape[0], 1))
+    for row, (start, end) in enumerate(pairwise(X.indptr)):
+        entries = X.indices[start:end].tobytes(), X.data[start:end].tobytes()
+        number_of_row[row] = numbers.setdefault(entries, len(numbers))
+    return number_of_row
 
 
 def _contradictions(problem: Problem, X: Floats, is_decided: Bools) -> Ints:

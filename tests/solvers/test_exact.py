@@ -122,12 +122,36 @@ def test_rows_that_are_equal_but_for_their_label_cancel_no_more_than_they_cost(s
     X = wild_rows(rng, 4)[[0, 1, 2, 3, 0, 1]]
     y, weights = np.r_[1, -1, rng.choice([-1, 1], 2), -1, 1], rng.choice([0.5, 1, 1, 3], 6)
     C, bias = 2.0 ** rng.integers(-5, 21), rng.choice(BIASES)
-    problem = Problem(X, y, loss="step", C=C, bias=bias, sample_weight=weights)
-    exact = Exact(X, y, C * weights, "step", bias)
+    options = {"kernel": rng.choice(["linear", "linear", "rbf", "poly"]), "gamma": 1.0}
+    if options["kernel"] == "poly":
+        options |= {"degree": int(rng.integers(1, 3)), "coef0": 0.0}
+    given = csr_array(X) if rng.random() < 0.5 else X
+    problem = Problem(given, y, loss="step", C=C, bias=bias, sample_weight=weights, **options)
+    exact = Exact(X, y, C * weights, "step", bias, options)
     search = SampleSearch(presolve(problem), Settings())
     assert len(search.cores.ledger.pairs) > 0
     assert lowest_bound(search, float(exact.optimum) * (1 + 1e-6), 2000) <= exact.optimum
     check_claims(solve(problem, search="sample", node_limit=3000), exact)
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_rows_that_only_a_kernels_rounding_makes_equal_do_not_cancel(form):
+    """The far row hides the second column, which alone tells the last two rows apart."""
+    X = np.array([[297825645.376321, 0], [324425523571.0392, 1], [297825644.376321, 3]])
+    X = np.vstack([X, X[2] - [0, 1]])
+    y, weights = np.array([-1, -1, 1, -1]), np.array([1, 1, 1, 4])
+    options = {"kernel": "poly", "gamma": 6.765807508525884, "degree": 1, "coef0": 0.0}
+    problem = Problem(form(X), y, loss="step", C=128, sample_weight=weights, **options)
+    check_claims(solve(problem), Exact(X, y, 128.0 * weights, "step", "free", options))
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_kernels_rows_merge_and_cancel_if_they_are_given_equal(form):
+    X = np.array([[1.0, 0], [0, 1], [1, 0], [0, 0], [0, 1], [2, 0]])
+    reduced = presolve(Problem(form(X), [1, 1, 1, -1, -1, -1], loss="step", kernel="rbf"))
+    sample = reduced.sample_of_row
+    assert reduced.samples == 5 and sample[0] == sample[2]
+    assert [set(pair) for pair in reduced.contradictions] == [{sample[1], sample[4]}]
 
 
 def test_the_frozen_cutoff_exposes_a_planted_error():
