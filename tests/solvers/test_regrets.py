@@ -15,6 +15,7 @@ from rampsvm import InputError, Problem, audit, plot_fit, sensitivity, solve
 from rampsvm.solvers.regrets import levels, outside
 
 SEEDS = range(int(os.environ.get("EXACT_CASES", 48)))
+STALLS_THE_BOX_SEARCH = 814
 CHOICES = [(), (), (), ("regression",), ("norm",), ("constraints",), ("max_outliers",)]
 CHOICES += [("keep",), ("give_up",), ("by_class",), ()]
 
@@ -42,7 +43,7 @@ def boxes_decide(monkeypatch):
     monkeypatch.setattr(outside, "_UNDECIDED", 0)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, STALLS_THE_BOX_SEARCH}))
 def test_the_intervals_close_on_the_enumerated_regrets(seed, boxes_decide):
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     X, y = degenerate(kind, rng, 5)

@@ -25,6 +25,8 @@ _FIRST_RISE = 1e-3  # of a row's price or of the optimum, whichever is less
 _GROWTH = 4.0  # of the rise, from pass to pass
 _PASSES = 24  # a flip that none of them reaches is all but impossible
 _LEAST_NARROWING = 1e7  # of work, which closes every interval of a tiny problem
+_BOX_ALLOWANCE = 10  # times the work so far; a box search that needs more has stalled
+_LEAST_BOX_ALLOWANCE = 1e8
 _DIVE_WORK = 2e7  # between looks at the clock
 
 
@@ -48,10 +50,14 @@ def _run_passes(flips: Flips, price: float, narrow_fully: bool) -> None:
     control = flips.control
     best, limits = control.incumbent.objective, control.limits
     rise = max(_FIRST_RISE * min(price, best or price), 10 * control.settings.gap * best)
+    tries_boxes = control.statistics.search not in (None, SampleSearch.name)
     for _ in range(_PASSES):
         if flips.is_closed.all() or control.limit_reached():
             return
-        _Pass(flips, best + rise).run()
+        this_pass = _Pass(flips, best + rise)
+        if tries_boxes:
+            tries_boxes = this_pass.rule_out_far_flips()
+        this_pass.probe_the_rest()
         rise *= _GROWTH
         if flips.is_settled.all() and not narrow_fully:
             limits.work = min(limits.work, 2 * control.statistics.work + _LEAST_NARROWING)
@@ -73,10 +79,16 @@ class _Pass:
         """The rows of each sample: one, or in a regression two."""
         self.always_kept = self.search.roots(level)[0].content
 
-    def run(self) -> None:
+    def rule_out_far_flips(self) -> bool:
+        """By the box search. Returns whether it ended within its allowance."""
+        statistics = self.control.statistics
+        allowance = max(_BOX_ALLOWANCE * statistics.work, _LEAST_BOX_ALLOWANCE)
+        until = statistics.work + allowance
+        bound_far_flips(self.flips, self.reduced, self.level, until)
+        return statistics.work < until
+
+    def probe_the_rest(self) -> None:
         flips = self.flips
-        if self.control.statistics.search not in (None, SampleSearch.name):
-            bound_far_flips(flips, self.reduced, self.level)
         for sample in self._order().tolist():
             if self.control.limit_reached():
                 return

@@ -24,8 +24,11 @@ _DIVE_WORK = 2e7  # between looks at the clock
 _ROOM = 1e-9  # of a margin's terms: far more than the rounding of presolve and of the sums here
 
 
-def bound_far_flips(flips: Flips, reduced: Reduced, level: float) -> None:
-    """Raise lower bounds up to `level`, for the samples that are far from the kink."""
+def bound_far_flips(flips: Flips, reduced: Reduced, level: float, until: float) -> None:
+    """Raise lower bounds up to `level`, for the samples that are far from the kink.
+
+    The search stops when the control's work reaches `until`. Its tree's bound holds all the same.
+    """
     control = flips.control
     assert control.incumbent.model is not None
     search = BoxSearch(reduced, control.settings)
@@ -39,7 +42,7 @@ def bound_far_flips(flips: Flips, reduced: Reduced, level: float) -> None:
     radius = radii[_UNDECIDED * search.size]
     while radius < radii[-1] and not control.limit_reached():
         tree = DepthFirst(search, around.outside(radius, reach))
-        cheap = _first_model_outside(flips, reduced, tree, level, around, radius)
+        cheap = _first_model_outside(flips, reduced, tree, level, around, radius, until)
         if cheap is None:
             flips.raise_lower(safe_radii > radius, min(tree.bound, level))
             return
@@ -99,10 +102,11 @@ def _first_model_outside(
     level: float,
     around: _Neighbourhood,
     radius: float,
+    until: float,
 ) -> Floats | None:
     """Search until a model below the level turns up outside the box, or the tree is done."""
     control, wanted = flips.control, level
-    while tree.waiting and not control.limit_reached():
+    while tree.waiting and control.statistics.work < until and not control.limit_reached():
         found = counted_dive(control, tree, Limits(level, wanted, ALL_NODES, _DIVE_WORK))
         if found is None:
             continue
