@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import rampsvm
 from rampsvm.cli import main
@@ -43,7 +44,10 @@ SOLVES = [
     "two.csv --sign u=+ --max-outliers 3 --out variant",
     "two.csv --proof proofs --out proved",
     "hard.txt --node-limit 300 --checkpoint state",
+    "hard.txt --node-limit 300 --max-outliers 1=9 --checkpoint by-class",
 ]
+LISTS = {"two.csv": "two-list.csv", "dated.csv": "dated-list.xlsx", "sparse.libsvm": "list.csv"}
+"""Each data file's audit list, whose first row is corrected and whose second is confirmed."""
 
 
 def parameters(function):
@@ -123,8 +127,21 @@ def write_files(X, codes):
         command(f"solve {words}")
     records = Path("proved/results.jsonl")  # which may not name a folder of this machine
     records.write_text(records.read_text().replace(f"{Path.cwd()}/", ""))
-    for lock in Path().glob("*/.lock"):
+    for lock in Path().glob("*/.*lock"):
         lock.unlink()
+
+
+def write_lists():
+    for data, name in LISTS.items():
+        command(f"audit {data} -C 1 --all-rows -o {name}")
+        is_csv = name.endswith(".csv")
+        listed = (pd.read_csv if is_csv else pd.read_excel)(name, dtype=str)
+        listed.loc[0, "corrected"] = str(1 - int(listed.loc[0, "given"]))
+        listed.loc[1, "trusted"] = "yes"
+        (listed.to_csv if is_csv else listed.to_excel)(name, index=False)
+        command(f"fit {data} -C 1 --corrections {name} --no-report -o corrected.json")
+        command(f"predict corrected.json {data} -o {name}.corrected")
+    Path("corrected.json").unlink()
 
 
 def write_pickles(X, codes):
@@ -144,7 +161,14 @@ def write_pickles(X, codes):
         rampsvm.Problem(X, codes > 0, loss="hinge", power=3),
     ]
     results = [rampsvm.solve(problem) for problem in problems]
+    tables = [pd.read_csv("mixed.csv"), pd.read_csv("dated.csv")]
+    tables.append(tables[1].assign(u=lambda table: table["u"] > 1, note=lambda t: t["note"] + "!"))
+    on_tables = [rampsvm.RampSVCCV([1], cv=2).fit(t.drop(columns="label"), codes) for t in tables]
     content = {
+        "tables": [
+            (each, table.to_dict("list"), each.decision_function(table.drop(columns="label")))
+            for each, table in zip(on_tables, tables, strict=True)
+        ],
         "X": X.tolist(),
         "y": codes.tolist(),
         "estimators": [(each, each.predict(X).tolist()) for each in estimators],
@@ -164,4 +188,5 @@ if __name__ == "__main__":
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in interface().items())
     Path("interface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     write_files(X, codes)
+    write_lists()
     write_pickles(X, codes)
