@@ -83,17 +83,35 @@ def test_each_model_file_predicts_the_same(release, run):
         assert cells(found, width) == pytest.approx(cells(expected, width), abs=1e-10), name
 
 
-def test_variants_wide_models_and_proofs_open(run):
-    shutil.copytree(ROOT / "tests/fixtures/release-5c55fd6", ".", dirs_exist_ok=True)
+def test_audit_lists_with_answers_apply(run):
+    shutil.copytree(ROOT / "tests/fixtures/release-b3bbfe3", ".", dirs_exist_ok=True)
+    for data, name in PIN["LISTS"].items():
+        said = run("fit", data, "-C", 1, "--corrections", name, "--no-report", "-o", "m.json")
+        assert "corrected 1 labels and confirmed 1" in said.stderr
+        found = pd.read_csv(io.StringIO(run("predict", "m.json", data).stdout))
+        assert found["predicted"].equals(pd.read_csv(f"{name}.corrected")["predicted"])
+
+
+def test_a_checkpoint_that_does_not_say_which_class_is_limited_gives_its_model(run):
+    shutil.copytree(ROOT / "tests/fixtures/release-b3bbfe3", ".", dirs_exist_ok=True)
+    words = ["solve", "hard.txt", "--max-outliers", "1=9", "--checkpoint", "by-class", "--json"]
+    (record,) = run(*words, "--time-limit", 0).records
+    assert record["details"]["runs"] == 2 and record["objective"] < 60 and record["bound"] == 0
+
+
+@pytest.mark.parametrize("commit", ["5c55fd6", "b3bbfe3"])
+def test_variants_wide_models_and_proofs_open(run, commit):
+    shutil.copytree(ROOT / f"tests/fixtures/release-{commit}", ".", dirs_exist_ok=True)
     for folder in ("wide", "variant", "proved"):
         assert "of 1 of 1 records: 0 faults" in run("verify", folder).stdout, folder
     (proof,) = Path("proofs").iterdir()
     assert run("check", proof).exit_code == 0
 
 
-def test_a_checkpoint_goes_on_from_its_open_nodes(run, monkeypatch):
+@pytest.mark.parametrize("commit", ["5c55fd6", "b3bbfe3"])
+def test_a_checkpoint_goes_on_from_its_open_nodes(run, monkeypatch, commit):
     """It needs fewer nodes than with its model and its bound alone."""
-    release = ROOT / "tests/fixtures/release-5c55fd6"
+    release = ROOT / f"tests/fixtures/release-{commit}"
     with np.load(release / "state/checkpoint.npz") as arrays:
         stored = json.loads(arrays["state"].tobytes())["search"]["coordinates"]
 
@@ -132,6 +150,9 @@ def test_pickles_predict_refit_and_solve_the_same(release):
         assert clone(estimator).fit(stored["X"], stored["y"]).n_features_in_ == 2
     for estimator, probabilities in stored.get("probabilities", []):
         assert estimator.predict_proba(stored["X"]) == pytest.approx(np.array(probabilities))
+    for estimator, table, decisions in stored.get("tables", []):
+        assert estimator.decision_function(pd.DataFrame(table)) == pytest.approx(decisions)
+        assert estimator.coef_.shape[1] == len(estimator.feature_names_)
     if "loaded" in stored:
         predicted = stored["loaded"].predict(pd.read_csv("mixed.csv"))
         assert predicted.tolist() == pd.read_csv("auto.expected")["predicted"].tolist()

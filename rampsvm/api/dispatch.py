@@ -223,9 +223,14 @@ def offer_first_models(control: Control, start: Model | None) -> None:
 def start_model(problem: Problem, start: Start) -> Model:
     """The model that a user's `start` stands for, after checking that it suits the problem."""
     if isinstance(start, Result) and start.w is None:
-        if problem.kernel.linear or start.n != problem.n or start.b is None:
+        if problem.kernel.linear or start.n not in (None, problem.n) or start.b is None:
             raise InputError("the start has no model for this problem's rows and kernel")
-        return model_of(start)
+        support = np.ravel(start.support)
+        if not np.isin(support, np.arange(problem.n)).all():
+            raise InputError(f"the start's support must be row numbers below {problem.n}")
+        coef = inputs.as_vector("the start's dual_coef", np.ravel(start.dual_coef), len(support))
+        b = inputs.as_vector("the start's b", np.ravel(start.b), 1)[0]
+        return Model.from_parts(problem.n, None, float(b), support.astype(int), coef)
     if not problem.kernel.linear:
         raise InputError("a kernel problem starts from a Result on the same rows, not from (w, b)")
     try:

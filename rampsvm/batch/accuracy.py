@@ -11,7 +11,7 @@ from rampsvm.data.sheets import Column, Sheet
 _TITLE = "test accuracy (%)"
 _CAPTION = (
     "Test accuracy in percent. Where there is a validation file, each column has the smallest C "
-    "with the best accuracy on it. The best is in bold."
+    "with the best accuracy on it. The best is in bold, unless it is tied."
 )
 
 
@@ -31,15 +31,16 @@ def accuracy_table(runs: pd.DataFrame) -> Sheet:
     order = [(m, c) for m in sorted({*tested["model"]}) for c in metrics.configurations(runs)]
     cells = cells.reindex(pd.MultiIndex.from_frame(rows))[[key for key in order if key in cells]]
     winners = [best_rows(row, _TITLE, highest=True) for row in cells.to_numpy().tolist()]
-    figures = [
-        Column(
-            f"{configuration} (%)",
-            cells[model, configuration].tolist(),
-            model,
-            {row for row, best in enumerate(winners) if k in best},
-        )
-        for k, (model, configuration) in enumerate(cells.columns.tolist())
-    ]
+    chosen = tested.pivot_table("chosen C", ["instance", "C"], ["model", "configuration"])
+    figures = []
+    for k, (model, configuration) in enumerate(cells.columns.tolist()):
+        best = {row for row, columns in enumerate(winners) if k in columns}
+        accuracies = cells[model, configuration].tolist()
+        figures.append(Column(f"{configuration} (%)", accuracies, model, best))
+        if (model, configuration) in chosen:
+            values = chosen[model, configuration].reindex(cells.index)
+            texts = [f"{C:g}" if pd.notna(C) else None for C in values]
+            figures.append(Column(f"{configuration} C", texts, model))
     return Sheet(
         _CAPTION, [Column(name, rows[name].tolist()) for name in ("instance", "C")], figures
     )
@@ -56,6 +57,7 @@ def _at_the_chosen_C(tested: pd.DataFrame) -> pd.DataFrame:
     tested = tested.sort_values("C")
     is_validated = tested["validation_accuracy"].notna()
     candidates = tested[is_validated].groupby(["instance", "model", "configuration"])
-    chosen = tested.loc[candidates["validation_accuracy"].idxmax()].assign(C="chosen")
+    chosen = tested.loc[candidates["validation_accuracy"].idxmax()]
+    chosen = chosen.assign(**{"chosen C": chosen["C"], "C": "chosen"})
     others = tested[~is_validated]
     return pd.concat([chosen, others.assign(C=others["C"].map("{:g}".format))])

@@ -14,7 +14,8 @@ from rampsvm.data.printing import shown
 from rampsvm.data.sheets import Column, Sheet
 
 TRAITS = ("instance", "n", "d", "loss", "C")
-_TITLES = {"proved": "proved", "seconds": "seconds", "gap": "gap (%)", **metrics.PERCENTAGES}
+_TITLES = {name: name for name in ("proved", "objective", "seconds", "nodes")}
+_TITLES |= {"gap": "gap (%)", **metrics.PERCENTAGES}
 _TO_THE_BEST = " A root gap or a primal gap is measured against the best objective known."
 _HIGHER = ("proved", "test_accuracy")  # is better
 
@@ -40,11 +41,11 @@ def naming(table: pd.DataFrame) -> list[Column]:
 
 
 def best_rows(values: Sequence[Any], name: str, highest: bool = False) -> set[int]:
-    """All that print like the best, unless all print alike."""
+    """The row of the best value, unless another prints alike or none competes with it."""
     known = {row: value for row, value in enumerate(values) if pd.notna(value)}
     best = shown((max if highest else min)(known.values(), default=None), name)
     rows = {row for row, value in known.items() if shown(value, name) == best}
-    return rows if len(rows) < len(known) else set()
+    return rows if len(rows) == 1 < len(known) else set()
 
 
 def best_times(seconds: Sequence[float], proved: Sequence[float], name: str) -> set[int]:
@@ -55,16 +56,17 @@ def best_times(seconds: Sequence[float], proved: Sequence[float], name: str) -> 
 def side_by_side(runs: pd.DataFrame, by: Sequence[str]) -> Sheet:
     """`by` has `TRAITS` and patterns of names. Without any, each problem has its own row."""
     table, scored = problems(runs), metrics.scores(runs)
-    names = metrics.configurations(runs)
     more = metrics.percentages_of(runs)
     if not by:
         rows = scored.pivot(index="problem", columns="configuration")
         caption = (
-            "Seconds to a proof, or else the time limit, and the final gap. The best is in bold."
+            "The objective, the seconds to a proof or else the time limit, the nodes, and the "
+            "final gap. The best is in bold, unless it is tied."
         )
         if {"root_gap", "primal_gap"} & {*more}:
             caption += _TO_THE_BEST
-        figures = _figures(rows.reindex(table.index), names, ("seconds", "gap", *more))
+        measures = ("objective", "seconds", "nodes", "gap", *more)
+        figures = _figures(rows.reindex(table.index), runs, measures)
         return Sheet(caption, naming(table), figures)
     keys = _group_keys(table, by)
     members = [group.index for _, group in keys.groupby(list(keys), dropna=False, observed=True)]
@@ -73,13 +75,13 @@ def side_by_side(runs: pd.DataFrame, by: Sequence[str]) -> Sheet:
     firsts = keys.loc[[each[0] for each in members]]
     counts = Column("problems", [each["problem"].nunique() for each in compared])
     caption = (
-        "Problems proved, the shifted geometric mean of the seconds, and the mean final gap. A row "
-        "counts the problems that all solvers with figures in it ran. The best is in bold."
+        "Problems proved, the shifted geometric means of the seconds and the nodes, and the mean "
+        "final gap. A row counts the problems that all solvers with figures in it ran. The best "
+        "is in bold, unless it is tied."
     )
     columns = [Column(str(name), values.tolist()) for name, values in firsts.items()]
-    return Sheet(
-        caption, [*columns, counts], _figures(rows, names, ("proved", "seconds", "gap", *more))
-    )
+    measures = ("proved", "seconds", "nodes", "gap", *more)
+    return Sheet(caption, [*columns, counts], _figures(rows, runs, measures))
 
 
 def _group_keys(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
@@ -100,8 +102,9 @@ def _group_keys(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     return keys.assign(instances=groups)[["instances", *keys]]
 
 
-def _figures(rows: pd.DataFrame, names: list[str], measures: Sequence[str]) -> list[Column]:
+def _figures(rows: pd.DataFrame, runs: pd.DataFrame, measures: Sequence[str]) -> list[Column]:
     """`rows` has a column for each pair of a measure and a configuration that has it."""
+    names, heuristics = metrics.configurations(runs), metrics.heuristics(runs)
     cells = {
         measure: rows.reindex(columns=[(measure, name) for name in names]).to_numpy(float)
         for measure in _TITLES
@@ -112,6 +115,14 @@ def _figures(rows: pd.DataFrame, names: list[str], measures: Sequence[str]) -> l
     }
     times = zip(cells["seconds"], cells["proved"], strict=True)
     winners["seconds"] = [best_times(*pair, "seconds") for pair in times]
+    winners["nodes"] = []  # one solver's node is not another's
+    cells["nodes"] = cells["nodes"].round()
+
+    def is_shown(measure: str, k: int) -> bool:
+        if measure in ("proved", *metrics.OF_A_BOUND) and names[k] in heuristics:
+            return False
+        return measure in ("proved", "seconds", "gap") or not np.isnan(cells[measure][:, k]).all()
+
     return [
         Column(
             _TITLES[measure],
@@ -121,5 +132,5 @@ def _figures(rows: pd.DataFrame, names: list[str], measures: Sequence[str]) -> l
         )
         for k, name in enumerate(names)
         for measure in measures
-        if measure not in metrics.PERCENTAGES or not np.isnan(cells[measure][:, k]).all()
+        if is_shown(measure, k)
     ]

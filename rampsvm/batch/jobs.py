@@ -52,6 +52,8 @@ class Job:
     diagnostics: bool = False
     is_timed: bool = False
     """Whether it is a benchmark's. A tiny problem is then solved first, to warm up."""
+    again: bool = False
+    """Whether to run it even if it has a record."""
     among_others: bool = False
     """Whether other jobs share its checkpoint folder."""
     sensitivity: bool = False
@@ -103,12 +105,22 @@ class Job:
             record["proof"] = str(Path(folders["proof"]) / Path(record["proof"]).name)
         return record
 
-    def failure(self, message: str) -> Record:
+    @property
+    def name(self) -> str:
+        return self.method.name if self.method else self.settings.solver
+
+    @property
+    def subject(self) -> str:
+        return f"the method {self.method.name}" if self.method else "the solver"
+
+    def failure(self, message: str, status: Status = Status.ERROR, seconds: float = 0.0) -> Record:
+        """The record of a run that gave no result."""
         result = Result(
             loss=self.options.get("loss", LOSS),
             C=float(self.options.get("C", C)),
-            solver=self.method.name if self.method else self.settings.solver,
-            status=Status.ERROR,
+            solver=self.name,
+            status=status,
+            seconds=seconds,
             message=message,
             problem=dict(self.options),
             settings=asdict(self.settings),
@@ -120,6 +132,8 @@ class Job:
         """The result, with what it takes to read the file the same way again."""
         reading = {**asdict(self.reading), "class_weight": self.options.get("class_weight")}
         record = result.to_record(self.path) | {"reading": plain(reading), "decided": decided}
+        if self.is_timed:
+            record["timed"] = True
         if self.method:
             record["method"] = self.method.name
         if self.attachments:

@@ -23,6 +23,8 @@ PERCENTAGES = {
 }
 """A table has those of these that `percentages_of` finds."""
 PROVED_OF_COMPARED = "proved of those compared"
+OF_A_BOUND = ["nodes", "gap", "integral"]
+"""The figures that a heuristic does not have."""
 
 Curves = dict[str, tuple[Floats, Floats]]
 
@@ -45,8 +47,16 @@ def scores(runs: pd.DataFrame) -> pd.DataFrame:
         gap=100 * gaps.where(gaps > Settings.gap, 0.0),
         **{name: 100 * ran[name] for name in PERCENTAGES},
     )
+    charged.loc[charged["configuration"].isin(heuristics(runs)), OF_A_BOUND] = np.nan
     by_run = charged.groupby(["problem", "configuration"])
-    return by_run[["proved", *MEANS, *PERCENTAGES]].mean().reset_index()
+    return by_run[["proved", "objective", *MEANS, *PERCENTAGES]].mean().reset_index()
+
+
+def heuristics(runs: pd.DataFrame) -> set[str]:
+    """The configurations that seek no proof, and never gave a bound."""
+    has_no_bound = runs["seeks_no_proof"].eq(True) & ~(runs["bound"] > 0) & ~runs["proved"]
+    is_heuristic = (has_no_bound & runs["given"].isna()).groupby(runs["configuration"]).all()
+    return set(is_heuristic.index[is_heuristic])
 
 
 def percentages_of(runs: pd.DataFrame) -> list[str]:

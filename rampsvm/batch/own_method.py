@@ -2,12 +2,17 @@
 
 import copy
 import functools
+import hashlib
 import inspect
+import os
+import site
 import sys
+import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,19 +23,24 @@ from rampsvm.api import dispatch
 from rampsvm.api.choice import solver_named
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
+from rampsvm.core.loss import SLIP
 from rampsvm.core.options import BACKENDS, METHODS
 from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.records import plain
 from rampsvm.core.result import Result, Status
 from rampsvm.core.settings import Settings
+from rampsvm.core.solve_limits import is_overrun
 from rampsvm.core.verdict import conclude
 from rampsvm.data import source
 from rampsvm.data.reader import naming_file
+from rampsvm.runtime.child import PARENT, RETURNED, Child, Died
 from rampsvm.runtime.clock import CLOCK
 from rampsvm.runtime.stopping import Stopped
 
 PYOMO_MODEL = "Pyomo model"
+IMPORTS = "imports"
+"""A message from a method's process, and a record's detail: the hashes of the user's files."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +62,33 @@ class Method:
             raise InputError(f"{name} is one of our solvers; give your method another name")
         with naming_file(path):
             method = Method(name.strip(), str(Path(path).absolute()), function, source.load(path))
-        method.load()
+        child = Child(threads=1)
+        try:
+            child.start(method._check)
+            while child.receive(1.0)[0] != RETURNED:
+                pass
+        except Died as death:
+            raise InputError(f"the method {method.name} {death} as its file was run") from None
+        finally:
+            child.kill()
         return method
 
-    @functools.cache  # noqa: B019  (a process sees few methods)
+    def _check(self) -> None:
+        self.load()
+
+    def has_changed(self, imports: Mapping[str, str]) -> bool:
+        """Whether a file that it imported in an earlier run is now another."""
+        folder = Path(self.path).parent
+        return any(_hash_of(folder / name) != earlier for name, earlier in imports.items())
+
+    @functools.cache  # noqa: B019  (a process sees one method)
     def load(self) -> Callable[..., Any]:
-        """The file runs as a module, and can import the files beside it."""
+        """In the method's own process. The file runs as a module, and can import its neighbours."""
         module = ModuleType(f"method_{Path(self.path).stem}")
         module.__file__ = self.path
         sys.modules[module.__name__] = module
-        sys.path.append(str(Path(self.path).parent))
+        sys.path.insert(0, str(Path(self.path).parent))
+        sys.meta_path.insert(0, _ImportWitness(Path(self.path).parent))
         try:
             exec(compile(self.code, self.path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
@@ -89,6 +116,26 @@ class Method:
         return InputError(
             f"the method {self.name} failed in {where}: {type(error).__name__}: {error}"
         )
+
+
+class _ImportWitness:
+    """Tells the parent of each imported file that is the user's own. It finds no module itself."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        ours = str(Path(__file__).parents[1])
+        self.installed = [ours, sysconfig.get_path("stdlib"), site.getusersitepackages()]
+        self.installed += site.getsitepackages()
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin and not any(map(Path(spec.origin).is_relative_to, self.installed)):
+            relative = os.path.relpath(spec.origin, self.folder)
+            PARENT.send(IMPORTS, {relative: _hash_of(Path(spec.origin))})
+
+
+def _hash_of(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:20] if path.is_file() else None
 
 
 def run_method(
@@ -138,8 +185,13 @@ def _take(control: Control, method: Method, answer: Any) -> Status | None:
         except InputError as error:
             fault = str(error).replace("the start's ", "").replace("the start", "its result")
             raise InputError(f"the method {method.name} returned no model: {fault}") from None
+        if control.problem.loss.jumps:
+            model = control.problem.meet_margins(model, within=SLIP)
         if not control.offer(model):
             control.notes.message = "the method's model breaks a restriction of the problem"
+    if is_overrun(control.statistics.seconds, control.limits.seconds):
+        control.notes.message = "the method overran its time limit, so no bound of its counts"
+        return Status.TIME_LIMIT
     if is_pair or not _is_of(answer, control.problem):
         return Status.HEURISTIC
     _take_bound(control, answer)
@@ -152,7 +204,11 @@ def _take(control: Control, method: Method, answer: Any) -> Status | None:
 def _is_of(result: Result, problem: Problem) -> bool:
     """A method may solve some other problem on its way. That one's bound says nothing here."""
     has_these_options = not result.problem or plain(result.problem) == plain(problem.options())
-    return has_these_options and result.data_hash in (None, problem.data_hash())
+    is_by_class = isinstance(problem.restrictions.max_outliers, tuple)
+    has_these_classes = not is_by_class or result.classes in (None, problem.classes)
+    return (
+        has_these_options and has_these_classes and result.data_hash in (None, problem.data_hash())
+    )
 
 
 def _take_bound(control: Control, result: Result) -> None:

@@ -83,7 +83,7 @@ class Batch:
                 cluster = Cluster(placement.scheduler)
                 stack.callback(cluster.close)
                 self._execute = cluster.run
-            elif len(self.jobs) == 1 and placement.out is None:
+            elif len(self.jobs) == 1 and placement.out is None and not self.jobs[0].method:
                 self._execute = _run_here  # no other record is at stake, so spare a second start
             stack.enter_context(
                 catching_interrupts(self, any(job.settings.checkpoint for job in self.jobs))

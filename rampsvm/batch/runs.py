@@ -18,6 +18,7 @@ from rampsvm.core.options import BACKENDS, LOSS, WITH_GAMMA, C
 from rampsvm.core.records import plain
 from rampsvm.core.restrictions import RESTRICTIONS
 from rampsvm.core.settings import Settings, Trait, settings_with
+from rampsvm.core.solve_limits import is_overrun
 from rampsvm.data.solu import Known
 
 TOLERANCE = 1e-6
@@ -93,15 +94,15 @@ def _short_names(paths: pd.Series) -> pd.Series:
 
 
 def _complete_errors(rows: list[dict[str, Any]]) -> None:
-    """An error record lacks what only solving settles. Take that from the runs like it."""
+    """An error or a hang lacks what only solving settles. Take that from the runs like it."""
     by_file: dict[str, list[dict[str, Any]]] = defaultdict(list)
     by_job = {}
     for row in rows:
-        if row["status"] != "error":
+        if not row["is_blank"]:
             by_file[row["instance"]].append(row)
             by_job[row["job"]] = row
     for row in rows:
-        if row["status"] != "error":
+        if not row["is_blank"]:
             continue
         same_job = by_job.get(row["job"]) if row["job"] else None
         on_this_file = by_file[row["instance"]]
@@ -122,10 +123,10 @@ def _name_failed_methods(rows: list[dict[str, Any]]) -> None:
     names = {
         (row["method"], row["asked_solver"]): row["settings"]["solver"]
         for row in of_methods
-        if row["status"] != "error"
+        if not row["is_blank"]
     }
     for row in of_methods:
-        if row["status"] == "error" and (name := names.get((row["method"], row["asked_solver"]))):
+        if row["is_blank"] and (name := names.get((row["method"], row["asked_solver"]))):
             row["settings"] = row["settings"] | {"solver": name}
 
 
@@ -164,7 +165,12 @@ def _run(record: Record) -> dict[str, Any]:
     settings["cold"] &= "method" not in record  # as every method is, so it says nothing
     if isinstance(settings["big_m"], list):
         settings["big_m"] = "rows"
+    is_resumed = "runs" in record["details"]  # its seconds are those of several runs
+    is_late = is_overrun(record["seconds"], settings["time_limit"]) and not is_resumed
+    if is_late and record["status"] in ("optimal", "infeasible", "heuristic"):
+        record = record | {"status": "time_limit", "gap": None}
     return {
+        "is_blank": record["status"] == "error" or (record["n"] is None and "job" in record),
         "seeks_no_proof": record["settings"].get("solver") == "heuristic"
         or "method" in record
         or settings["relax"],
@@ -193,8 +199,11 @@ def _run(record: Record) -> dict[str, Any]:
 
 
 def _root_bound(record: Record) -> float | None:
-    """The relaxation's value, also where its M is not proved and so it is no bound of ours."""
-    is_solved = record["status"] in ("heuristic", "optimal")
+    """The relaxation's value, also where its M is not proved and so it is no bound of ours.
+
+    A solver still branches on a relaxation that is not convex, and that value is no root's.
+    """
+    is_solved = record["status"] in ("heuristic", "optimal") and record["nodes"] <= 1
     return record["details"].get("solver_bound", record["bound"]) if is_solved else None
 
 

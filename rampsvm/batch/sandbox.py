@@ -8,7 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from rampsvm.batch.jobs import Job, Record, run_job
+from rampsvm.batch.own_method import IMPORTS
 from rampsvm.core.progress import Progress
+from rampsvm.core.result import Status
 from rampsvm.runtime.child import PARENT, RETURNED, Child, Died
 from rampsvm.runtime.clock import CLOCK
 
@@ -22,8 +24,29 @@ _POLL_SECONDS = 0.1  # how soon Ctrl-C reaches a silent child
 
 
 def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:
-    """None if the job was stopped before its solve began."""
-    child, limit = Child.of_this_thread(job.settings.threads), job.settings.time_limit
+    """None if the job was stopped before its solve began.
+
+    A user's method gets a fresh process for each run, so that no run can affect another.
+    """
+    threads, imports = job.settings.threads, dict[str, str]()
+    child = Child(threads) if job.method else Child.of_this_thread(threads)
+
+    def note_imports(kind: str, value: Any) -> bool:
+        imports.update(value if kind == IMPORTS else {})
+        return listen(kind, value)
+
+    try:
+        record = _supervise(child, job, data, note_imports)
+    finally:
+        if job.method:
+            child.kill()
+    if record and imports:
+        record["details"][IMPORTS] = imports
+    return record
+
+
+def _supervise(child: Child, job: Job, data: bytes, listen: Listen) -> Record | None:
+    limit = job.settings.time_limit
     solving = math.inf if limit is None else 1.5 * limit + GRACE_SECONDS
     deadline, has_begun, is_busy = time.monotonic() + _SETUP_SECONDS, False, True
     seconds_left = _SETUP_SECONDS  # when the child's clock last stopped, as it does to compile
@@ -44,9 +67,10 @@ def run_sandboxed(job: Job, data: bytes, listen: Listen) -> Record | None:
                 if not has_begun:
                     return None
                 child.ask_to_stop()
-        return job.failure(f"{job.path}: the solver hung past its time limit, and was killed")
+        hang = f"{job.path}: {job.subject} hung past its time limit, and was killed"
+        return job.failure(hang, Status.TIME_LIMIT, solving) if has_begun else job.failure(hang)
     except Died as death:
-        return job.failure(f"{job.path}: {death}")
+        return job.failure(f"{job.path}: {job.subject} {death}")
     finally:
         if is_busy:
             child.kill()

@@ -5,15 +5,16 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock, Timeout
-
 from rampsvm.batch.jobs import Job, Record
+from rampsvm.batch.own_method import IMPORTS
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.result import RECORD_FORMAT, Status
 from rampsvm.core.version import VERSION
+from rampsvm.data.locks import holding
 from rampsvm.data.output import replacing
 from rampsvm.data.reader import naming_file
 from rampsvm.data.source import is_stream
@@ -66,7 +67,7 @@ def _current(file: BinaryIO) -> list[int]:
 def _latest(file: BinaryIO) -> list[int]:
     """The `_current` records, less those of a file's earlier contents or of an earlier `_version`.
 
-    Those stay in the file.
+    A benchmark's run replaces all earlier ones of its job. Those stay in the file.
     """
     kept: dict[tuple[str, str], list[int]] = {}
     contents: dict[str, str] = {}
@@ -80,7 +81,7 @@ def _latest(file: BinaryIO) -> list[int]:
         if contents.setdefault(name, file_hash) != file_hash:
             kept = {job: offsets for job, offsets in kept.items() if job[0] != name}
         job, contents[name] = (name, record.get("job", "")), file_hash
-        if versions.get(job) != _version(record):
+        if record.get("timed") or versions.get(job) != _version(record):
             kept.pop(job, None)
         versions[job] = _version(record)
         kept.setdefault(job, []).append(offset)
@@ -116,23 +117,18 @@ class Store:
     def __init__(self, folder: str) -> None:
         self.path = Path(folder) / RESULTS
         self._mutex = threading.Lock()
-        self._lock = FileLock(Path(folder) / ".lock", blocking=False, thread_local=False)
         self._done: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()  # the system frees it when this process ends, however it ends
-            self.path.touch()
-            self._tidy()
-            self._file = open(self.path, "ab", buffering=0)  # noqa: SIM115
-            self._reader = open(self.path, "rb")  # noqa: SIM115
-        except Timeout:
-            raise InputError(f"another run is using {folder}") from None
-        except OSError as error:
-            self._lock.release()
-            raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-        except InputError:
-            self._lock.release()
-            raise
+        with ExitStack() as stack:
+            stack.enter_context(holding(Path(folder) / ".lock", folder))
+            try:
+                self.path.touch()
+                self._tidy()
+                stack.callback(self._tidy)
+                self._file = stack.enter_context(open(self.path, "ab", buffering=0))
+                self._reader = stack.enter_context(open(self.path, "rb"))
+            except OSError as error:
+                raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+            self._opened = stack.pop_all()
         for offset in _latest(self._reader):
             record = json.loads(_line_at(self._reader, offset))
             if not _is_unfinished(record):
@@ -151,7 +147,9 @@ class Store:
             if (name := job.path if job.path in names else next(moved, None)) is None:
                 return None
             record: Record = json.loads(_line_at(self._reader, names.pop(name)))
-        return None if job.is_timed and _version(record) != (VERSION, job.attachments) else record
+        is_outdated = job.is_timed and _version(record) != (VERSION, job.attachments)
+        is_edited = job.method and job.method.has_changed(record["details"].get(IMPORTS, {}))
+        return None if job.again or is_outdated or is_edited else record
 
     def append(self, record: Record) -> None:
         """Put a record on the disk, whole or not at all."""
@@ -171,12 +169,7 @@ class Store:
 
     def close(self) -> None:
         with self._mutex:
-            self._file.close()
-            self._reader.close()
-            try:
-                self._tidy()
-            finally:
-                self._lock.release()
+            self._opened.close()
 
     def _tidy(self) -> None:
         """Rewrite the file without superseded records and a torn last line, if it has any."""

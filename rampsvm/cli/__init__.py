@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from typing import Any
 
 import click
@@ -53,3 +55,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Support vector machines that wrong labels cannot bend, solved to proven optimality."""
     atexit.register(gc.freeze)  # spares the exit a last collection, of half a second or more
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -8,13 +8,12 @@ import click
 from rampsvm.cli import fitting, options
 from rampsvm.cli.display import print_table, say
 from rampsvm.cli.flags import as_usage
+from rampsvm.core.errors import InputError
 from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
     from rampsvm.learn.verdicts import Verdicts
-
-_SHOWN_FEATURES = 6  # which leave a terminal room for the rest
 
 
 def _list_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
@@ -49,16 +48,14 @@ def audit(
     the wrong values in a numeric target.
     """
     from rampsvm.data.output import check_writable
-    from rampsvm.learn.corrections import check_no_answers, suspect_columns
+    from rampsvm.learn.answers.listing import suspect_columns
 
     if output:
         check_writable(output, options.inputs(path, given["model"], *given["corrections"]))
-        check_no_answers(output)
+        _check_not_edited(output)
     dataset, verdicts = _judge(path, given)
     suspects = verdicts.ranked(threshold, all_rows)
-    if output:
-        check_no_answers(output)  # again, for those typed in the meantime
-    _write(suspect_columns(dataset, suspects, None if output else _SHOWN_FEATURES), output)
+    _write(suspect_columns(dataset, suspects, is_for_answers=bool(output)), output)
     count = suspects["suspect"].sum() if all_rows else len(suspects)
     say(f"{count:,} of {len(dataset.labels):,} rows are suspect")
 
@@ -85,18 +82,31 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
     return dataset, found
 
 
+def _check_not_edited(output: str) -> None:
+    from rampsvm.data.ownership import check_own
+
+    try:
+        check_own(output)
+    except InputError:
+        raise InputError(
+            f"will not replace {output}, which may hold your answers or notes. Give it as "
+            "--corrections, and write the new list to another file"
+        ) from None
+
+
 def _write(columns: list[tuple[str, list[Any]]], output: str | None) -> None:
     from rampsvm.data.output import csv_text, write_text, write_xlsx
-    from rampsvm.learn.corrections import ANSWERS
+    from rampsvm.data.ownership import owning
 
     header, cells = zip(*columns, strict=True)
     rows = list(zip(*cells, strict=True))
-    if output and Path(output).suffix.lower() == ".xlsx":
-        write_xlsx(output, header, rows)
-    elif output:
-        write_text(output, csv_text(header, rows))
+    if output:
+        _check_not_edited(output)  # again, for what was typed in the meantime
+        with owning(output):
+            if Path(output).suffix.lower() == ".xlsx":
+                write_xlsx(output, header, rows)
+            else:
+                write_text(output, csv_text(header, rows))
     elif rows:
-        table = [
-            {k: v for k, v in zip(header, row, strict=True) if k not in ANSWERS} for row in rows
-        ]
+        table = [dict(zip(header, row, strict=True)) for row in rows]
         print_table(table, left=[name for name, cells in columns if isinstance(cells[0], str)])

@@ -94,6 +94,8 @@ class _Display(LiveLine):
         name = record["instance"]
         if record["status"] == "error":
             self._say_once(f"Error: {record['message']}")
+        elif record["data_hash"] is None and not resumed:  # it hung
+            self._say_once(f"Warning: {record['message']}")
         elif self.show != "count" and not resumed:
             if record["decided"]:
                 self._say_once(f"{name}: {record['decided']}")

@@ -12,14 +12,14 @@ def compile_all() -> None:
 
     Run it when you build an image, or once on each worker of a cluster.
     """
-    from rampsvm.numerics import jit
+    from rampsvm.numerics import code_cache
     from rampsvm.solvers.compiling import ALL_PARTS, compile_parts
 
-    if not jit.can_cache():
+    if (folder := code_cache.writable_folder()) is None:
         raise InputError(
-            f"cannot write to {jit.cache_root()}. NUMBA_CACHE_DIR names another folder"
+            f"cannot write to {code_cache.folders()[-1]}. NUMBA_CACHE_DIR names another folder"
         )
-    say(f"compiling into {jit.cache_root()}")
+    say(f"compiling into {folder}")
     done = 0
     for done, part in enumerate(compile_parts(ALL_PARTS), 1):
         say(f"compiled {part.name} ({done} of {len(ALL_PARTS)})")

@@ -75,7 +75,7 @@ def settle_labels(path: str, dataset: "Dataset", loss: str, lists: tuple[str, ..
     """Apply the lists of corrections, and say what was read."""
     from rampsvm.core.inputs import encode_labels
     from rampsvm.data.roles import looks_continuous
-    from rampsvm.learn.corrections import apply_corrections
+    from rampsvm.learn.answers.corrections import apply_corrections
 
     regression = LOSSES[loss].regression
     if looks_continuous(dataset.labels) and not options.was_typed("loss"):

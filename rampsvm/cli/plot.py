@@ -1,5 +1,6 @@
 """``rampsvm plot``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **given: Any) -> None:
     """Solve a file, and draw the fit beside the hinge SVM's, its margins or its progress."""
     from rampsvm.data.output import check_writable, replacing
+    from rampsvm.data.ownership import check_own, owning
     from rampsvm.plots.style import styled
 
     image_format = "png" if output == "-" else Path(output).suffix.lower().removeprefix(".")
@@ -36,13 +38,16 @@ def plot(path: str, output: str, kind: str, scale: bool, model: str | None, **gi
         raise click.UsageError("the output must end in .png, .svg or .pdf")
     reading = options.take_reading(given)
     check_writable(output, filter(None, [path, model]))
+    is_named = options.was_typed("output")
+    if not is_named:
+        check_own(output)
     if model is None:
         figure = _solved(path, reading, kind, scale, given)
     elif kind == "progress" or any(map(options.was_typed, ["scale", *given])):
         raise click.UsageError("with --model nothing is solved: it has no progress and no options")
     else:
         figure = _saved(path, reading, kind, model)
-    with replacing(output) as scratch, styled():
+    with nullcontext() if is_named else owning(output), replacing(output) as scratch, styled():
         figure.savefig(scratch, format=image_format)
     say(f"wrote {output}")
 

@@ -1,6 +1,7 @@
 """What every solver reports to. It takes models and bounds, and says when to stop."""
 
 import math
+import time
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
@@ -45,7 +46,7 @@ class Control:
 
         self._bound = 0.0
         self._progress = progress
-        self._called_back_at = 0.0
+        self._called_back_at = time.monotonic()  # which also runs while code is compiled
 
     # Models and bounds
 
@@ -142,12 +143,12 @@ class Control:
     def _report_progress(self) -> None:
         if self.log:
             self.log.update(self.figures())
-        if self._progress and self.statistics.seconds > self._called_back_at + _CALLBACK_SECONDS:
+        if self._progress and time.monotonic() > self._called_back_at + _CALLBACK_SECONDS:
             self._call_back(self._progress)
 
     def _call_back(self, progress: Callable[[Progress], None]) -> None:
         now = self.figures()
-        self._called_back_at = now.seconds
+        self._called_back_at = time.monotonic()
         model = deepcopy(self.incumbent.model)  # the callback may change what it is given
         if model is not None:
             now = replace(now, w=model.w, b=model.b, coef=model.coef)

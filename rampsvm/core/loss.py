@@ -14,6 +14,8 @@ from rampsvm.numerics.arrays import Bools, Floats
 
 MET = 1 - 1e-9
 """The margin from which ``m ≥ 1`` counts as met, for a loss that jumps there."""
+SLIP = 1e-4
+"""By so much a solver's model may miss such a margin. It is then scaled up to meet it."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from rampsvm.core.records import pack_vector, plain
 from rampsvm.core.version import VERSION
 from rampsvm.numerics.arrays import Floats, Ints
 
-RECORD_FORMAT = 4
+RECORD_FORMAT = 5
 
 
 class Status(StrEnum):

@@ -8,6 +8,11 @@ from rampsvm.core.statistics import Statistics
 ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
 
 
+def is_overrun(seconds: float, limit: float | None) -> bool:
+    """Whether a run took longer than one that heeds its time limit needs to stop."""
+    return limit is not None and seconds > 1.1 * limit + 0.25
+
+
 class SolveLimits:
     """Limits on the seconds, nodes and work of one run. Infinity stands for none."""
 

@@ -12,10 +12,6 @@ from rampsvm.core.separability import can_be_inseparable
 from rampsvm.core.version import VERSION
 from rampsvm.runtime.stopping import Stopped
 
-_UNPROVED = (
-    "the gap could not be closed within rounding. Scale the features, lower C or ask for a "
-    "wider gap"
-)
 _HIDDEN = (
     "the classes cannot be told apart within rounding. Scale the features, or soften the margin"
 )
@@ -45,7 +41,7 @@ def conclude(control: Control, solver: str, unproved_status: Status | None = Non
         C=problem.C,
         solver=solver,
         status=status,
-        message=message or (_UNPROVED if status is Status.INACCURATE else None),
+        message=message or (_unproved(problem) if status is Status.INACCURATE else None),
         bound=max(min(control.bound, control.incumbent.objective), 0.0) if bounded else None,
         gap=control.gap if bounded and control.incumbent.model is not None else None,
         nodes=control.statistics.nodes,
@@ -65,6 +61,13 @@ def conclude(control: Control, solver: str, unproved_status: Status | None = Non
         seconds=control.statistics.total_seconds,
         cpu_seconds=control.statistics.total_cpu_seconds,
     )
+
+
+def _unproved(problem: Problem) -> str:
+    remedy = "Scale the features"
+    if problem.kernel.name == "poly":
+        remedy = "This kernel's values span many orders of size. Lower its degree or gamma"
+    return f"the gap could not be closed within rounding. {remedy}, lower C or ask for a wider gap"
 
 
 def _retract_if_refuted(control: Control) -> None:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rampsvm.core.errors import InputError
-from rampsvm.data.table import Column
+from rampsvm.data.table import DURATION, FLAG, Column
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL")
 
@@ -34,6 +34,10 @@ _UNIT = re.compile(r"%|[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CNY|
 _SHOWN = re.compile(r"([^0-9.,]{0,8})([0-9.,](?:.{0,40}[0-9.,])?)([^0-9]{0,8})")
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 _NIL = re.compile(rf"({_UNIT.pattern})\s*-\s*|-\s+({_UNIT.pattern})")
+_FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0, "": np.nan}
+_DURATION = re.compile(  # as pandas, Python and ISO 8601 write one
+    r"(-?\d+ days?,? )?[-+]?\d+:[0-5]\d:[0-5]\d(\.\d+)?|-?\d+ days?|-?P-?\d+DT[\d.HMS]+|", re.ASCII
+)
 
 
 def _bare(cell: str) -> tuple[str, str | None]:
@@ -80,17 +84,22 @@ def to_columns(
     as_text: Callable[[], pd.DataFrame] | None,
     decimal: str | None,
     semicolons: bool = False,
+    unread: Collection[int] = (),
     missing: Sequence[str] = MISSING,
 ) -> list[Column]:
-    """`frame` has the parser's own types. If it came from text, `as_text` gives it unconverted."""
+    """`frame` has the parser's own types. If it came from text, `as_text` gives it unconverted.
+
+    The columns at the positions `unread` have no say in how numbers are written.
+    """
     texts = {
         j: _Texts(cells, missing) for j, cells in frame.items() if cells.dtype.kind not in "iuf"
     }
     unconverted = functools.cache(as_text or (lambda: frame))
     if decimal is None:
-        decimal = _decimal_mark(list(texts.values()), frame, semicolons)
+        voters = [each for j, each in texts.items() if j not in unread]
+        decimal = _decimal_mark(voters, frame.drop(columns=list(unread)), semicolons)
         if decimal == "." and semicolons:
-            _check_points(unconverted())
+            _check_points(unconverted().drop(columns=list(unread)))
     if decimal == ",":  # then the parser has misread 1.234
         texts = {j: _Texts(cells) for j, cells in unconverted().items()}
 
@@ -133,6 +142,13 @@ class _Texts:
             # Moving the point, unlike dividing, gives the float that 0.105 would.
             values = [float(Decimal(c).scaleb(-2)) for c in plain] if unit == "%" else plain
             return replace(column, values=np.array(values, dtype=float)[codes], unit=unit)
+        if all(cell.casefold() in _FLAGS for cell in self.distinct):
+            flags = np.array([_FLAGS[cell.casefold()] for cell in self.distinct])
+            return replace(column, values=flags[codes], unit=FLAG)
+        if all(map(_DURATION.fullmatch, self.distinct)):
+            seconds = pd.to_timedelta(self.distinct, errors="coerce").total_seconds().to_numpy()
+            if (np.isnan(seconds) != present).all():
+                return replace(column, values=seconds[codes], unit=DURATION)
         meant |= self.matching(_WITH_OTHER_UNIT) | self.matching(_NUMBER[".,"[decimal == "."]])
         flawed = (present & ~numeric)[codes] & (2 * meant[codes].sum() >= present[codes].sum())
 

@@ -80,6 +80,7 @@ def read_xlsx(data: bytes, options: ReadOptions) -> Table:
         names = visible if options.sheet is None else [options.sheet]
         sheets = pd.read_excel(book, names, header=None, dtype=object, keep_default_na=False)
     tables = {name: cells for name, cells in sheets.items() if min(cells.shape) > 1}
+    tables = {k: v for k, v in tables.items() if v.isin(options.headings).any(axis=None)} or tables
     if len(tables) != 1:
         found = f"tables on the sheets {list(tables)}. Choose one with --sheet"
         raise InputError(f"has {found if tables else 'no data rows'}")

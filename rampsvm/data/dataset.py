@@ -14,13 +14,14 @@ from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold
 from rampsvm.data import roles
 from rampsvm.data.dates import holds_dates
-from rampsvm.data.table import Column, ReadOptions, Table, listing
+from rampsvm.data.table import DURATION, FLAG, Column, ReadOptions, Table, factorised, listing
 from rampsvm.numerics.arrays import Bools, Floats, Matrix
 
 MANY_LEVELS = 60  # more than a country has provinces
 _ROWS_OF_A_LEVEL = 10  # which make one of many codes worth a feature
 _HINTS = ("--categorical", "--feature")  # these say how to read a column, and give it no role
 _COMMON = 5  # rows that make a label a real one, of which a stray is a misspelling
+_LONGEST_LABEL = 500  # an array of labels gives each the room of the longest
 _ENOUGH_ROWS = 10  # with fewer, a column with one value may be meant
 _DENSE_ENOUGH = 0.25  # fuller data takes at most three times its memory as an array
 _YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
@@ -128,10 +129,14 @@ class Dataset:
             if counts.min() == 1:
                 rare, line = names[counts.argmin()].item(), self.table.lines[first[counts.argmin()]]
                 parts.append(f"class {rare!r} has one row, on line {line}")
-        for what, columns in (("id", self.ids), ("ignored", self.dropped)):
-            if columns:
-                parts.append(f"dropped {what} column {listing(columns)}")
-        return "; ".join([*parts, *self.table.notes, *self.notes])
+        return "; ".join([*parts, *self.remarks])
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was left out, or read in a way that the user may not expect."""
+        unused = {"id": self.ids, "ignored": self.dropped}
+        dropped = [f"dropped {k} column {listing(each)}" for k, each in unused.items() if each]
+        return [*dropped, *self.table.notes, *self.notes]
 
 
 def assign_roles(
@@ -225,7 +230,7 @@ def _guess_label(
 def _names_the_rows(column: Column, is_first: bool) -> bool:
     """A row counter, or many codes of which none is common enough to learn from."""
     if not column.is_text:
-        return roles.is_counter(column, is_first)
+        return not column.unit and roles.is_counter(column, is_first)
     if holds_dates(column) or (column.flawed is not None and not roles.holds_codes(column)):
         return False
     return not set(common_levels(column)) - {""}
@@ -253,6 +258,7 @@ def useful_features(table: Table, candidates: list[int]) -> tuple[list[Column], 
     features, notes = [], []
     for j in candidates:
         column = table.columns[j]
+        check_usable(column)
         if column.missing.all():
             notes.append(f"dropped the empty column {column.name!r}")
         elif (~column.missing).sum() == 1 and len(table.lines) >= _ENOUGH_ROWS:
@@ -266,9 +272,14 @@ def useful_features(table: Table, candidates: list[int]) -> tuple[list[Column], 
         raise InputError("has no features")
     if shares := [column for column in features if column.unit == "%"]:
         notes.append(f"read the percentages in column {listing(shares)} as fractions")
-    if amounts := [column for column in features if column.unit not in (None, "%")]:
+    if amounts := [column for column in features if column.unit not in (None, "%", FLAG, DURATION)]:
         notes.append(f"read column {listing(amounts)} as amounts")
     return features, notes
+
+
+def check_usable(column: Column) -> None:
+    if column.fault:
+        raise InputError(f"column {column.name!r} {column.fault}. Leave it out, as --ignore does")
 
 
 def check_numbers(table: Table, column: Column, remedy: str = "") -> None:
@@ -296,6 +307,7 @@ def _require_numbers(table: Table, column: Column, what: str) -> Floats:
 
 
 def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
+    check_usable(column)
     if regression:
         return _require_numbers(table, column, "the target")
     column = column.as_shown()
@@ -310,6 +322,10 @@ def read_labels(table: Table, column: Column, regression: bool) -> NDArray[Any]:
     ):
         check_numbers(table, column)
     if column.is_text:
+        lengths = [len(label) for label in column.values]
+        if max(lengths) > _LONGEST_LABEL:
+            where = table.where(int(np.argmax(lengths)), column)
+            raise InputError(f"{where}: a label may have at most {_LONGEST_LABEL} characters")
         return _without_strays(table, column, column.levels().astype(str))
     check_numbers(table, column)
     if column.has_long_integers:
@@ -359,5 +375,6 @@ def read_marks(table: Table, column: Column) -> Bools:
 
 def _read_groups(table: Table, column: Column) -> NDArray[Any]:
     """A row with a blank is a group of its own."""
-    codes = np.unique([fold(cell) for cell in column.spelling()], return_inverse=True)[1]
+    names, codes = factorised(column.spelling())
+    codes = np.unique(np.array(list(map(fold, names)), dtype=object), return_inverse=True)[1][codes]
     return np.where(column.missing, -table.lines, codes)

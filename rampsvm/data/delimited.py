@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import re
-import warnings
 from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from rampsvm.data.cells import MISSING, is_number, to_columns, unit_of
 from rampsvm.data.roles import LABEL_NAMES, check_no_total, is_saved_index
 from rampsvm.data.table import ReadOptions, Table
 from rampsvm.numerics.arrays import Ints
+from rampsvm.runtime.quiet import ignoring_warnings
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins: a comma may be a decimal one
 _SAMPLE_LINES = 100  # enough to outvote a title, and quick for each delimiter
@@ -61,7 +61,10 @@ def read_delimited(text: str, options: ReadOptions, delimiter: str | None = None
     frame = parse(None)
     lines = _line_numbers(frame, skipped, quoted='"' in text)
     names = [name or str(j + 1) for j, name in enumerate(given)]
-    columns = to_columns(frame, names, lambda: parse(str), options.decimal, delimiter == ";")
+    unread = options.not_numbers(names)
+    columns = to_columns(
+        frame, names, lambda: parse(str), options.decimal, delimiter == ";", unread
+    )
     missing: Any = np.array([column.missing for column in columns])
     used = ~missing.all(axis=0)
     if not used.any():
@@ -220,8 +223,7 @@ def _has_header(rows: list[_Row]) -> bool:
 def _parse(text: str, delimiter: str, skipped: int, width: int, dtype: Any) -> pd.DataFrame:
     body = text.split("\n", skipped)[skipped:]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `to_columns` sees to those
+        with ignoring_warnings():  # of mixed types, which `to_columns` sees to
             return pd.read_csv(
                 io.BytesIO("".join(body).encode()),
                 sep=r"\s+" if delimiter == " " else delimiter,

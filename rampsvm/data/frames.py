@@ -14,6 +14,8 @@ from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.table import Column, ReadOptions, Table
 from rampsvm.numerics.arrays import is_sparse
 
+_NESTED = (list, np.ndarray, dict)
+
 
 def from_frame(
     kind: str,
@@ -25,8 +27,9 @@ def from_frame(
     """`nominal` says which columns are categories, if their types do not. `first` numbers a row."""
     if frame.empty:
         raise InputError("has no data rows")
+    facts: list[dict[str, Any]] = [{}] * frame.shape[1]
     if nominal is None:
-        frame = _spread_lists(frame)
+        frame, facts = _unnested(frame)
         nominal = [isinstance(each, pd.CategoricalDtype) for each in frame.dtypes]
     check_limit(frame.shape[1], limits.COLUMNS, "columns")
     names = [str(name).strip() for name in frame.columns]
@@ -36,32 +39,56 @@ def from_frame(
         replace(column.as_shown(), nominal=True, flawed=None) if declared else column
         for column, declared in zip(parsed, nominal, strict=True)
     ]
+    columns = [replace(c, **more) if more else c for c, more in zip(columns, facts, strict=True)]
     return Table(kind, columns, first + np.arange(len(frame)), named=True)
 
 
-def _spread_lists(frame: pd.DataFrame) -> pd.DataFrame:
-    """A column of lists of one length, such as an embedding, becomes that many columns."""
-    listed = [
-        cells.dtype == object and any(isinstance(cell, list | np.ndarray) for cell in cells)
-        for _, cells in frame.items()
+def _unnested(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
+    """A column of lists of one length, such as an embedding, becomes that many columns.
+
+    Any other nested column is left blank, with its fault. Also returns what `Column` must know.
+    """
+    is_nested = [
+        dtype.kind == "O" and any(isinstance(cell, _NESTED) for cell in frame.iloc[:, j].tolist())
+        for j, dtype in enumerate(frame.dtypes)
     ]
-    if not any(listed):
-        return frame
-    parts = []
-    for (name, cells), is_listed in zip(frame.items(), listed, strict=True):
-        if is_listed and len({np.shape(cell) for cell in cells}) > 1:
-            raise InputError(f"column {name!r} holds lists of different lengths")
-        spread = pd.DataFrame(cells.tolist(), frame.index) if is_listed else None
-        parts.append(cells if spread is None else spread.add_prefix(f"{name}_"))
-    return pd.concat(parts, axis=1)
+    if not any(is_nested):
+        return frame, [{}] * frame.shape[1]
+    parts, facts = [], list[dict[str, Any]]()
+    for j, name in enumerate(frame.columns):
+        cells = frame.iloc[:, j]
+        if not is_nested[j]:
+            parts.append(cells)
+            facts.append({})
+        elif fault := _nesting_fault(lists := cells.tolist()):
+            parts.append(pd.Series(np.nan, frame.index, name=name))
+            facts.append({"fault": fault})
+        else:
+            parts.append(pd.DataFrame(lists, frame.index).add_prefix(f"{name}_"))
+            facts += [{"list_name": str(name)}] * len(lists[0])
+    return pd.concat(parts, axis=1), facts
+
+
+def _nesting_fault(cells: list[Any]) -> str | None:
+    if any(isinstance(cell, dict) for cell in cells):
+        return "holds records"
+    if len({len(cell) if isinstance(cell, _NESTED) else None for cell in cells}) > 1:
+        return "holds lists of different lengths"
+    is_flat = len(cells[0]) and not any(isinstance(entry, _NESTED) for entry in cells[0])
+    return None if is_flat else "holds lists that are empty or nested"
 
 
 def is_frame(X: Any) -> bool:
     """Whether X is a table of pandas, polars, Arrow, or another library that speaks Arrow."""
-    return isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__")
+    return isinstance(X, pd.DataFrame) or hasattr(X, "__arrow_c_stream__") or _is_lazy(X)
+
+
+def _is_lazy(X: Any) -> bool:
+    return hasattr(X, "collect") and hasattr(X, "collect_schema")
 
 
 def as_pandas(X: Any) -> pd.DataFrame:
+    X = X.collect() if _is_lazy(X) else X
     if isinstance(X, pd.DataFrame | pd.Series) or not is_frame(X):
         return pd.DataFrame(X)
     if hasattr(X, "to_pandas"):
@@ -76,13 +103,17 @@ def dataset_in_memory(table: Table, y: Any, weights: Any, trusted: Any, groups: 
     n, labels = len(table.lines), np.asarray(y)
     labels = labels.ravel() if labels.shape == (n, 1) else labels
     inputs.check_length("y", labels, n)
-    is_blank = np.array([pd.isna(label) or label == "" for label in labels.tolist()])
+    cells = list(y) if isinstance(y, list | tuple) and np.ndim(y) == 1 else labels.tolist()
+    is_blank = np.array([pd.isna(cell) or not str(cell).strip() for cell in cells])
     if is_blank.all():
         raise InputError("y has no labels")
+    labels = labels[~is_blank]
+    if is_blank.any():  # a blank may have turned the others into objects, or into text
+        labels = np.asarray(pd.Series(cells)[~is_blank].infer_objects())
     label = Column("(label)", np.where(is_blank, np.nan, 0.0))
     columns = [label] if table.sparse is not None else [*table.columns, label]
     table = replace(table, columns=columns, label=len(columns) - 1)
-    dataset = assign_roles(table, ReadOptions(), False, learning=True, labels=labels[~is_blank])
+    dataset = assign_roles(table, ReadOptions(), False, learning=True, labels=labels)
     if groups is not None:
         groups = inputs.encode_labels(groups, n, "groups")[1][~is_blank]
     return replace(

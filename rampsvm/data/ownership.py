@@ -1,12 +1,13 @@
-"""Files that a command writes without the user having named them, such as a report's tables.
+"""Files that may replace only one that we wrote, and that is unchanged.
 
-Such a file may replace only one that we wrote and that is unchanged. So each folder keeps a hidden
-list of what we wrote there, with hashes.
+Those are the files that the user has not named, such as a report's tables, and lists that people
+type into. So each folder keeps a hidden list of what we wrote there, with hashes.
 """
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from rampsvm.core.errors import InputError
@@ -40,20 +41,40 @@ def users_files(folder: Path, contents: Mapping[str, bytes]) -> list[str]:
 def write_own(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Write all of these files or, if one would replace the user's, none."""
     if names := users_files(folder, contents):
-        raise InputError(
-            f"will not replace {', '.join(str(folder / name) for name in names)}: rampsvm has no "
-            "record of writing that, or it has been edited since. Move it, or write elsewhere"
-        )
-    before = written_in(folder)
-    ours = dict(before)
-    try:
-        for name, content in contents.items():
-            with replacing(folder / name) as scratch:
-                scratch.write_bytes(content)
-            ours[name] = _hash(content)
-    finally:
-        if ours != before:
-            write_text(folder / _LIST, json.dumps({"format": _FORMAT, "files": ours}, indent=1))
+        raise _refusal([folder / name for name in names])
+    for name, content in contents.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
+        _note(folder / name)
+
+
+def check_own(path: str) -> None:
+    """Refuse to replace a file with contents, unless we wrote them."""
+    file = Path(path)
+    present = file.read_bytes() if file.is_file() else b""
+    if present and _hash(present) != written_in(file.parent).get(file.name):
+        raise _refusal([file])
+
+
+@contextmanager
+def owning(path: str) -> Iterator[None]:
+    """Around writing that file."""
+    check_own(path)
+    yield
+    if Path(path).is_file() and not Path(path).is_symlink():
+        _note(Path(path))
+
+
+def _note(file: Path) -> None:
+    ours = written_in(file.parent) | {file.name: _hash(file.read_bytes())}
+    write_text(file.parent / _LIST, json.dumps({"format": _FORMAT, "files": ours}, indent=1))
+
+
+def _refusal(files: list[Path]) -> InputError:
+    return InputError(
+        f"will not replace {', '.join(map(str, files))}: rampsvm has no record of writing that, "
+        "or it has been edited since. Move it, or write elsewhere"
+    )
 
 
 def _hash(content: bytes) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold
 from rampsvm.data.dates import holds_dates
-from rampsvm.data.table import Column, Table, listing
+from rampsvm.data.table import FLAG, Column, Table, listing
 
 LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 
@@ -32,6 +32,8 @@ def has_id_name(name: str) -> bool:
 def is_id(table: Table, position: int) -> bool:
     """Whether a column names the rows: it is called so, or it is text that never repeats."""
     column, rows = table.columns[position], len(table.lines)
+    if column.fault:
+        return False
     if table.named and _INDEX_NAME.fullmatch(fold(column.name)):
         return is_saved_index(table, position)
     if table.named and not column.is_text and _counts_rows(column, position):
@@ -87,7 +89,7 @@ def _counts_rows(column: Column, position: int) -> bool:
 
 def is_remark(column: Column) -> bool:
     """Whether a column has the same text, or nothing, in every row."""
-    return column.is_text and column.distinct() == 1 and not column.nominal
+    return (column.is_text or column.unit == FLAG) and column.distinct() == 1 and not column.nominal
 
 
 def check_no_total(table: Table) -> None:
@@ -134,6 +136,11 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
     only_y = [fold(columns[j].name) for j in called] == ["y"]
     if only_y and not regression and not _looks_like_classes(columns[called[0]]):
         called = []  # x, y, colour
+    if only_y and called and called[0] != candidates[-1] and _follows_an_x(table, called[0]):
+        raise InputError(
+            f"column {columns[called[0]].name!r} may be the label, or a coordinate like the column "
+            "before it. Name the label with --label"
+        )
     if len(called) == 1:
         return called[0]
     varied = [j for j in candidates if not is_remark(columns[j])]
@@ -159,6 +166,10 @@ def find_label(table: Table, candidates: list[int], regression: bool) -> int:
     else:
         cause = "no column looks like classes (for numeric targets, choose a regression --loss)"
     raise InputError(f"{cause}. Name the label with --label: a name, a number, first or last")
+
+
+def _follows_an_x(table: Table, position: int) -> bool:
+    return position > 0 and fold(table.columns[position - 1].name) == "x"
 
 
 def looks_continuous(labels: np.ndarray) -> bool:
@@ -189,7 +200,7 @@ def _looks_like_classes(column: Column) -> bool:
 
 
 def _is_two_words(column: Column) -> bool:
-    return column.is_text and column.distinct() == 2 and not column.missing.any()
+    return column.as_shown().is_text and column.distinct() == 2 and not column.missing.any()
 
 
 def _is_whole(column: Column) -> bool:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import fold
 from rampsvm.numerics.arrays import Bools, Ints, Matrix
+
+FLAG, DURATION = "flag", "duration"
+"""The units of True and False, which are 1 and 0, and of a length of time in seconds."""
 
 _WITH_LINES = ("brooks", "libsvm", "delimited", "arff", "jsonl")
 
@@ -38,6 +42,14 @@ class ReadOptions:
     text: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     """Columns that are no ids, whatever they look like."""
+    headings: ClassVar[tuple[str, ...]] = ()
+    """Of a workbook's several tables, the one with any of these headings is meant."""
+
+    def not_numbers(self, names: list[str]) -> set[int]:
+        """The positions of the columns that the user has ignored, or called ids or text."""
+        given = (*self.ignore, *self.ids, *self.text)
+        references = {fold(item) for text in given for item in (text, *text.split(","))}
+        return {j for j, name in enumerate(names) if references & {fold(name), str(j + 1)}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +65,14 @@ class Column:
     flawed: Bools | None = None
     """For text that is mostly numbers, the rows that are not."""
     unit: str | None = None
-    """For numbers as a spreadsheet shows them: their currency, ``%``, or ``""`` for signs alone."""
+    """For numbers that are not written plainly: their currency, ``%``, `FLAG`, `DURATION`, or
+    ``""`` for a spreadsheet's signs alone."""
     role: str | None = None
     """What the file itself declares the column to be: ``id``, ``weight`` or ``ignore``."""
+    list_name: str | None = None
+    """If the file has a column of lists, of which this is one entry: that column's name."""
+    fault: str | None = None
+    """Why the column can only be left out, if so."""
 
     retyped: "Callable[[Bools], Column] | None" = None
     """For text: the column that some rows alone would make, which may be one of numbers."""
@@ -106,7 +123,7 @@ class Column:
 
     def levels(self) -> NDArray[Any]:
         """The values with one spelling, the commonest, for those that differ in case or spaces."""
-        if not self.is_text:
+        if not self.is_text or self.nominal:
             return self.values
         spelling: dict[str, str] = {}
         counts = Counter(self.values.tolist())
@@ -127,6 +144,16 @@ def _within(rows: Bools, some: Bools) -> Bools:
     return mask
 
 
+def factorised(cells: NDArray[Any]) -> tuple[list[str], Ints]:
+    """The distinct texts, and each cell's place among them.
+
+    NumPy's own strings would give every cell the room of the longest.
+    """
+    places: dict[str, int] = {}
+    codes = [places.setdefault(cell, len(places)) for cell in cells.tolist()]
+    return list(places), np.array(codes, dtype=np.int64)
+
+
 def number_text(value: float) -> str:
     """``3.0`` as ``"3"``, and NaN as ``""``."""
     return "" if np.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
@@ -145,18 +172,31 @@ class Table:
     """LIBSVM's features, with the file's own indices. `columns` then holds only the label."""
     notes: list[str] = field(default_factory=list)
 
+    def called(self, name: str) -> list[int]:
+        """The positions of the columns of that very name; failing that, of it in any case."""
+        exact, folded = self._positions
+        return exact.get(name.strip()) or folded.get(fold(name), [])
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact: dict[str, list[int]] = {}
+        folded: dict[str, list[int]] = {}
+        for j, column in enumerate(self.columns):
+            exact.setdefault(column.name, []).append(j)
+            folded.setdefault(fold(column.name), []).append(j)
+        return exact, folded
+
     def find(self, reference: str, option: str) -> int:
         """A column's position from its name, its number from 1, ``first`` or ``last``."""
-        names = [fold(column.name) for column in self.columns]
-        if names.count(fold(reference)) > 1:
+        if len(found := self.called(reference)) > 1:
             raise InputError(f"{option} {reference}: several columns have that name; use a number")
-        if fold(reference) in names:
-            return names.index(fold(reference))
-        last = len(names)
+        if found:
+            return found[0]
+        last = len(self.columns)
         while last > 1 and self.columns[last - 1].role in ("id", "weight") and self.appends:
             last -= 1
         number = {"first": "1", "last": str(last)}.get(reference, reference)
-        if number.isascii() and number.isdigit() and 1 <= int(number) <= len(names):
+        if number.isascii() and number.isdigit() and 1 <= int(number) <= len(self.columns):
             return int(number) - 1
         raise InputError(
             f"{option} {reference}: there is no such column among {listing(self.columns)}"
@@ -164,15 +204,16 @@ class Table:
 
     def find_all(self, references: Iterable[str], option: str) -> list[int]:
         """Each reference is a column's whole name, or else a list with commas."""
-        names, found = {fold(column.name) for column in self.columns}, []
+        found = []
         for text in references:
-            items = [text] if fold(text) in names else text.split(",")
-            found += [self.find(item.strip(), option) for item in items]
+            for item in [text] if self.called(text) else map(str.strip, text.split(",")):
+                entries = [j for j, column in enumerate(self.columns) if column.list_name == item]
+                found += entries or [self.find(item, option)]
         return list(dict.fromkeys(found))
 
     def reference(self, column: Column) -> str:
         """What `find` finds the column by."""
-        is_unique = [fold(c.name) for c in self.columns].count(fold(column.name)) == 1
+        is_unique = len(self.called(column.name)) == 1
         return column.name if is_unique else str(self.columns.index(column) + 1)
 
     @property

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rampsvm.core import limits
-from rampsvm.core.errors import InputError, check_limit
-from rampsvm.core.inputs import fold, label_key
-from rampsvm.data.cells import MISSING
-from rampsvm.data.dataset import MANY_LEVELS, Dataset, check_numbers, common_levels
-from rampsvm.data.dates import CALENDAR, calendar, holds_dates, is_day_first, to_days
-from rampsvm.data.roles import has_id_name, holds_codes
+from rampsvm.core.errors import check_limit
+from rampsvm.data.dataset import Dataset
+from rampsvm.data.dates import first_short_year
+from rampsvm.data.roles import has_id_name
 from rampsvm.data.table import Column, Table, listing
-from rampsvm.learn.scaling import is_constant, robust_spread
-from rampsvm.learn.words import count_words, learn_words, looks_like_text
+from rampsvm.learn.features import Feature, learn_feature
+from rampsvm.learn.words import looks_like_text
 from rampsvm.numerics.arrays import (
     Floats,
     Ints,
@@ -25,134 +23,7 @@ from rampsvm.numerics.arrays import (
     used_columns,
 )
 
-_LEVELS = 1_000  # each is a dense column; more is likelier free text
 _FEW_LEVELS = 12  # as many as a question has long answers
-_ROWS_FOR_A_CALENDAR = 50  # with fewer, a month's flag would only name a few rows
-DATE_ORDERS = {"day first": True, "month first": False, "any": None}
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A number, as ``(value − centre) / scale``; or a column for each of `levels` or `words`."""
-
-    name: str
-    centre: float = 0.0
-    scale: float = 1.0
-    fill: float = 0.0
-    """Stands for a missing number. A missing category is a level of its own, ``""``."""
-    levels: list[str] | None = None
-    dates: str | None = None
-    """If the number is a date's days since 1970: ``day first``, ``month first`` or ``any``."""
-    words: dict[str, float] | None = None
-    """For free text, each word's inverse document frequency."""
-    calendar: bool = False
-    """Whether a date's number is followed by flags for its month and its weekday."""
-    common_only: bool = False
-    """Whether `levels` are only the commonest of many, so that other values are to be expected."""
-    constant: bool = False
-    """Whether the number never varied in training. It is then encoded as 0."""
-
-    @property
-    def width(self) -> int:
-        return len(self.levels or self.words or [self.name]) + len(CALENDAR) * self.calendar
-
-    @property
-    def is_number(self) -> bool:
-        return self.levels is None and self.words is None
-
-    @property
-    def names(self) -> list[str]:
-        if self.levels is not None:
-            return [f"{self.name} = {level or '(blank)'}" for level in self.levels]
-        if self.words is not None:
-            return [f"{self.name}: {word}" for word in self.words]
-        if self.calendar:
-            return [self.name, *(f"{self.name}: {part}" for part in CALENDAR)]
-        return [self.name]
-
-    def encode(
-        self, table: Table, column: Column, notes: list[str], day_first: bool | None
-    ) -> Matrix:
-        if self.words is not None:
-            return count_words(column.spelling(), self.words)
-        if self.levels is not None:
-            return self._one_hot(self.levels, column, notes)
-        if self.dates is not None:
-            values = to_days(
-                table, column, DATE_ORDERS[self.dates] if day_first is None else day_first
-            )
-        else:
-            check_numbers(table, column)
-            if column.is_text:
-                row = int(np.argmax(~column.missing))
-                raise InputError(
-                    f"{table.where(row, column)}: {column.values[row]!r} is not a number"
-                )
-            values = column.values
-        if self.constant:
-            return np.zeros((len(values), 1))
-        number = (np.where(column.missing, self.fill, values) - self.centre) / self.scale
-        return np.column_stack([number, calendar(values)]) if self.calendar else number[:, None]
-
-    def _one_hot(self, levels: list[str], column: Column, notes: list[str]) -> Floats:
-        """A cell matches by its spelling, so that 01 is not 1; failing that, by its value."""
-        by_spelling = {level: k for k, level in enumerate(levels)}
-        by_value = {label_key(level): k for k, level in enumerate(levels)}
-        spelt = column.spelling().astype(str)
-        distinct, first, codes = np.unique(spelt, return_index=True, return_inverse=True)
-
-        def level_of(spelling: str, text: str) -> int:
-            if fold(spelling) in by_spelling:
-                return by_spelling[fold(spelling)]
-            value = "" if text in MISSING else label_key(_unpunctuated(text))
-            return by_value.get(value, -1)
-
-        found = np.array(list(map(level_of, distinct, column.texts()[first])))
-        if not self.common_only and (unseen := distinct[found < 0].tolist()):
-            notes.append(
-                f"column {self.name!r}: {unseen[:3]} not seen in training, and match no category"
-            )
-        return (found[codes, None] == np.arange(self.width)).astype(float)
-
-
-def _unpunctuated(text: str) -> str:
-    """``Ash.`` is the category ``Ash``, where there is one."""
-    return text.rstrip(".,;") or text
-
-
-def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
-    table, dates = dataset.table, None
-    if column in dataset.texts:
-        if not (words := learn_words(column.spelling().tolist())):
-            raise InputError(f"--text {column.name}: no word occurs in more than one row")
-        return Feature(column.name, words=words)
-    categorical = column in dataset.categorical or column.nominal
-    if not categorical and holds_dates(column):
-        day_first = is_day_first(table, column, dataset.day_first)
-        dates = next(name for name, order in DATE_ORDERS.items() if order is day_first)
-        column = Column(column.name, to_days(table, column, day_first))
-    if not (categorical or holds_codes(column)):
-        check_numbers(table, column, ". Mend it, or name the column in --categorical")
-    if categorical or column.is_text:
-        return _learn_categories(column, keep_all=column in dataset.categorical)
-    present = column.values[~column.missing]
-    median, spread = float(np.median(present)), robust_spread(present) if scale else 1.0
-    if is_constant(present) and (scale or np.ptp(present) > 0):
-        return Feature(column.name, fill=median, dates=dates, constant=True)
-    has_calendar = dates is not None and len(present) >= _ROWS_FOR_A_CALENDAR
-    return Feature(column.name, median * scale, spread, median, dates=dates, calendar=has_calendar)
-
-
-def _learn_categories(column: Column, keep_all: bool) -> Feature:
-    found = {fold(text) for text in set(column.as_shown().texts())}
-    if len(found) > MANY_LEVELS and not keep_all:
-        return Feature(column.name, levels=common_levels(column) or [""], common_only=True)
-    levels = sorted(
-        level for level in found if (bare := _unpunctuated(level)) == level or bare not in found
-    )
-    remedy = "Without --categorical, only its commonest values are used."
-    check_limit(len(levels), _LEVELS, f"categories in column {column.name!r}", remedy)
-    return Feature(column.name, levels=levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,15 +108,11 @@ def learn_encoding(
     numbers = [column for feature, column in pairs if feature.is_number]
     dated = [column for feature, column in pairs if feature.dates]
     coded = {column: feature.width for feature, column in pairs if feature.levels is not None}
-    pooled = [column for feature, column in pairs if feature.common_only]
-    constant = [column for feature, column in pairs if feature.constant]
     with_calendar = [column for feature, column in pairs if feature.calendar]
     filled = sum(int(column.missing.sum()) for column in numbers)
     steps = {
         f"counted the dates in {listing(dated)} as days": dated,
         f"added the month and the weekday of {listing(with_calendar)}": with_calendar,
-        f"made no use of the constant column {listing(constant)}": constant,
-        f"kept only the commonest values of {listing(pooled)}": pooled,
         f"scaled {len(numbers)} numeric columns by their medians and quartiles": scale and numbers,
         f"one-hot encoded {len(coded)} columns as {sum(coded.values())} features: "
         f"{listing([*coded])}": coded,
@@ -253,20 +120,31 @@ def learn_encoding(
     }
     done = [words for words, happened in steps.items() if happened]
     done += [f"turned {f.name!r} into {f.width:,} TF-IDF features" for f in features if f.words]
-    return Encoding(features), [*done, *_hints(dataset, coded)]
+    return Encoding(features), [*done, *remarks_on(dataset, features)]
 
 
-def _hints(dataset: Dataset, coded: dict[Column, int]) -> Iterator[str]:
-    """For columns that may have a better use than the one that they were put to."""
-    for column in (*dataset.features, *dataset.ids):
-        name, count = column.name, column.distinct() if column in coded else 0
-        if column in (*dataset.texts, *dataset.categorical):
+def remarks_on(dataset: Dataset, features: list[Feature]) -> Iterator[str]:
+    """What was lost or guessed of a column, and where it may have a better use."""
+    for column in dataset.ids:
+        if looks_like_text(column):
+            yield f"column {column.name!r} looks like free text; --text uses its words"
+    for feature, column in zip(features, dataset.features, strict=False):  # sparse data has none
+        name, is_named = repr(column.name), column in (*dataset.texts, *dataset.categorical)
+        if feature.constant:
+            yield f"made no use of the constant column {name}"
+        if feature.common_only:
+            yield f"kept only the commonest values of {name}"
+        elif feature.levels and len(feature.levels) < len(set(column.as_shown().texts())):
+            yield f"merged the values of {name} that differ only in case, spaces or a final stop"
+        if feature.dates and (first := first_short_year(dataset.table, column)):
+            yield f"column {name} has two-digit years; guessed the century, and began at {first}"
+        if is_named:
             continue
-        if looks_like_text(column) and (count > _FEW_LEVELS or column in dataset.ids):
-            yield f"column {name!r} looks like free text; --text uses its words"
-        elif column in dataset.features and has_id_name(name):
+        if feature.levels and looks_like_text(column) and column.distinct() > _FEW_LEVELS:
+            yield f"column {name} looks like free text; --text uses its words"
+        elif has_id_name(column.name):
             yield (
-                f"column {name!r} is a feature with {column.distinct():,} values. If it names "
+                f"column {name} is a feature with {column.distinct():,} values. If it names "
                 "people or things with several rows, give it to --group or --ignore"
             )
 

@@ -1,6 +1,5 @@
 """What models say of rows that they did not see, and how good that is."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from rampsvm.learn.decision import Judgement, by_probability, vote
 from rampsvm.learn.noise import fit_noise
 from rampsvm.learn.training import Task
 from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.runtime.quiet import ignoring_warnings
 
 _FEW = 5  # rows, below which a class counts less: its score is mostly chance
 _LEAST_SPREAD = 1e-6  # of a model's decision values; less is rounding
@@ -127,7 +127,7 @@ class HeldOut:
         weights = task.sample_weights[rows]
         weighing = {"sample_weight": weights} if np.ptp(weights) > 0 else {}
         try:
-            with warnings.catch_warnings(action="ignore"):  # a poor C may predict a single class
+            with ignoring_warnings():  # a poor C may predict a single class
                 scorer = get_scorer(scoring)
                 return float(scorer(Replay(), task.X[rows], classes[task.y[rows]], **weighing))
         except (TypeError, ValueError) as error:

@@ -14,12 +14,13 @@ from rampsvm.data import source
 from rampsvm.data.output import write_text
 from rampsvm.data.reader import naming_file
 from rampsvm.learn.decision import Calibration, DecisionFunction
-from rampsvm.learn.encoding import DATE_ORDERS, Encoding, Feature
+from rampsvm.learn.encoding import Encoding
+from rampsvm.learn.features import DATE_ORDERS, Feature, Kind
 from rampsvm.learn.predictor import Predictor, Schema
 from rampsvm.learn.scaling import Warp
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 _KIND = "rampsvm model"
 
 
@@ -83,7 +84,7 @@ def load(path: str) -> Predictor:
         check_format("model", content.get("format"), MODEL_FORMAT)
         try:
             return _unpack(content)
-        except (KeyError, TypeError, ValueError, IndexError) as error:
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
             raise InputError(f"is a damaged model file ({error!r})") from None
 
 
@@ -108,6 +109,11 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     _numbers([(f.centre, 1 / (f.scale or np.nan), f.fill) for f in features], len(features), 3)
     for words in (f.words for f in features if f.words is not None):
         _numbers([*dict(words).values()], max(len(words), 1))
+    texts = [*schema.names, *(text for f in features for text in (f.name, *(f.levels or ())))]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("a name is no text")
+    if any(f.kind not in (None, *Kind) or not isinstance(f.since, int | None) for f in features):
+        raise ValueError("a column's kind is unknown")
     positions = {*schema.features, schema.label, *schema.ids}
     fits_schema = schema.index_base is not None or len(schema.features) == len(features)
     if not (fits_schema and positions <= set(range(len(schema.names)))):

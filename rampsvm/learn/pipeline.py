@@ -49,6 +49,7 @@ class Recipe:
 
 class Fitted(NamedTuple):
     predictor: Predictor
+    given: Task
     task: Task
     """As it was trained, with the options that were chosen."""
     training: Training
@@ -134,7 +135,7 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
         "report": lines,
     }
     predictor = Predictor(Schema.of(dataset), encoding, function, about, sketch_of(task.X))
-    return Fitted(predictor, tuned.task, training, done, lines)
+    return Fitted(predictor, task, tuned.task, training, done, lines)
 
 
 def describe_copies(task: Task) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.core.errors import InputError
-from rampsvm.core.inputs import fold, label_key
+from rampsvm.core.inputs import label_key
 from rampsvm.data import source
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.reader import naming_file, parse
@@ -41,7 +41,7 @@ class Schema:
         position = {id(column): j for j, column in enumerate(columns)}
         return Schema(
             names,
-            table.named and len(set(map(fold, names))) == len(names),
+            table.named and len(set(names)) == len(names),
             [position[id(column)] for column in dataset.features],
             position[id(dataset.label)],
             [position[id(column)] for column in dataset.ids],
@@ -49,28 +49,30 @@ class Schema:
         )
 
     def parse(self, path: str, reading: ReadOptions) -> Table:
-        """A first row with the model's column names is a header, however few rows follow it."""
-        data = source.load(path)
-        if self.named and reading.header is None:
-            with suppress(InputError):
-                table = parse(data, replace(reading, header=True), path)
-                self.match(table)
-                return replace(
-                    table, notes=[n for n in table.notes if not n.startswith("--header")]
-                )
+        """A first row with the model's column names is a header, however few rows follow it.
+
+        A file of one column has no delimiter, and the spaces of its text must not pass for one.
+        """
+        data, used = source.load(path), {*self.features, self.label}
+        unused = [name for j, name in enumerate(self.names) if j not in used and self.named]
+        reading = replace(reading, ignore=(*reading.ignore, *unused))
+        for delimiter in (reading.delimiter, reading.delimiter or ","):
+            if self.named and reading.header is None:
+                with suppress(InputError):
+                    table = parse(data, replace(reading, header=True, delimiter=delimiter), path)
+                    self.match(table)
+                    notes = [note for note in table.notes if not note.startswith("--header")]
+                    return replace(table, notes=notes)
         return parse(data, reading, path)
 
     def match(self, table: Table) -> dict[int, Column]:
         """The table's column for each training position that it has one for."""
         if self.named and table.named:
-            names = {fold(column.name) for column in table.columns}
-            if absent := [self.names[j] for j in self.features if fold(self.names[j]) not in names]:
+            wanted = [j for j in (*self.features, self.label, *self.ids) if self._is_in(table, j)]
+            if absent := [self.names[j] for j in sorted({*self.features} - {*wanted})]:
                 raise InputError(
                     f"lacks the model's columns {absent[:8]}; it has {listing(table.columns)}"
                 )
-            wanted = [
-                j for j in (*self.features, self.label, *self.ids) if fold(self.names[j]) in names
-            ]
             return {j: table.columns[table.find(self.names[j], "column")] for j in wanted}
         every = list(range(len(self.names)))
         for positions in (every, [j for j in every if j != self.label], self.features):
@@ -82,6 +84,12 @@ class Schema:
             f"has {len(table.columns)} columns. The model needs {len(every)} as in training, with "
             f"the label as number {self.label + 1}, or only its {len(self.features)} features"
         )
+
+    def _is_in(self, table: Table, position: int) -> bool:
+        """A name may be in another case, unless that is the name of another of our columns."""
+        name = self.names[position]
+        found = [table.columns[j].name for j in table.called(name)]
+        return bool(found) and (found[0] == name or found[0] not in self.names)
 
 
 def sketch_of(X: Matrix, size: int | None = _SKETCH) -> Ints:
@@ -170,8 +178,9 @@ class Predictor:
             data = [found[j] for j in schema.features]
             if schema.named != table.named and table.format != "memory":
                 notes.append("matched the columns by position")
-            if blanks := sum(int(column.missing.sum()) for column in data):
-                notes.append(f"treated {blanks} missing values as in training")
+            if gapped := [column for column in data if column.missing.any()]:
+                blanks = sum(int(column.missing.sum()) for column in gapped)
+                notes.append(f"treated {blanks} missing values as in training: {listing(gapped)}")
         else:
             data = self._align_sparse(table, notes)
         return self.encoding.encode(table, data, notes, day_first), found, notes

@@ -1,6 +1,5 @@
 """Chooses C and gamma by cross-validation."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +16,7 @@ from rampsvm.learn.targets import target_scale
 from rampsvm.learn.training import Task, train_along
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats
+from rampsvm.runtime.quiet import ignoring_warnings
 
 _EFFORT = 0.02  # ranking needs no proof, and there are 40 fits or more
 _STEPS_A_ROW = 100  # LIBSVM creeps at a large C, where it will not win anyway
@@ -83,8 +83,7 @@ class CrossValidation:
         settings = replace(self.settings, solver="heuristic", gap=gap)
         solve = partial(_hinge_path, Cs) if self.by_hinge else partial(_path, Cs, settings)
         work = list(product(tasks, folds))
-        with warnings.catch_warnings(action="ignore"):  # LIBSVM's, when it is cut short
-            paths = list(self.workers.map("cross-validating", solve, work, threads=self.by_hinge))
+        paths = list(self.workers.map("cross-validating", solve, work, threads=self.by_hinge))
         by_task = (paths[k : k + len(folds)] for k in range(0, len(paths), len(folds)))
         return [
             [HeldOut(self.given, at_one_C, self.flips) for at_one_C in zip(*each, strict=True)]
@@ -130,8 +129,9 @@ def _hinge_path(Cs: Floats, work: tuple[Task, Fold]) -> list[FoldScores]:
     found = []
     for C in Cs:
         svm = SVC(C=C, kernel="precomputed", decision_function_shape="ovo", tol=1e-2)
-        svm.set_params(max_iter=_STEPS_A_ROW * len(fit))
-        svm.fit(gram[: len(fit)], part.y, part.weights)
+        svm.set_params(max_iter=_STEPS_A_ROW * len(fit), random_state=0)
+        with ignoring_warnings():  # that it was cut short
+            svm.fit(gram[: len(fit)], part.y, part.weights)
         values = svm.decision_function(gram)
         scores = np.tile(constants, (len(gram), 1))
         # Of several pairs, each is positive for its first class.

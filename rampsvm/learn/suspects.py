@@ -92,7 +92,7 @@ def audit(
     dataset = dataset_in_memory(table, y, sample_weight, trusted, groups)
     recipe = Recipe(options, settings, effort, scale, trusted_classes=trusted_classes)
     found = verdicts.judge(dataset, recipe, predictor, Workers(n_jobs))
-    for remark in (*dataset.table.notes, *dataset.notes, *found.warnings):
+    for remark in (*dataset.remarks, *found.warnings):
         warnings.warn(remark, UserWarning, stacklevel=2)
     suspects = found.ranked(threshold, all_rows)
     suspects["row"] = dataset.table.lines[suspects["row"]]

@@ -114,7 +114,7 @@ def _given(options: Mapping[str, Any]) -> set[str]:
 
 def by_outliers(fitted: Fitted) -> Verdicts:
     """The rows that the model gave up, which are those with a score from ½ up."""
-    task, training = fitted.task, fitted.training
+    task, training = fitted.given, fitted.training
     said = training.function.judge(task.X)
     options = fitted.predictor.about["options"]
     suspect = np.isin(np.arange(len(task.y)), training.outliers)

@@ -1,4 +1,4 @@
-"""All that we use of Numba's private parts, and only under the versions that it is tested with.
+"""A quicker way to compile, by Numba's private parts, under the versions that it is tested with.
 
 Numba optimises and assembles each function together with all its callees, and so the innermost
 loops once for every function above them. Here, a function that Python never calls is only linked

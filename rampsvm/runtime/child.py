@@ -2,20 +2,21 @@
 
 It is spawned and not forked, since HiGHS hangs after a fork. Calls go to its stdin as pickled
 ``(function, arguments)``, and None asks the present call to stop. Pickled ``(kind, value)``
-messages come back on its stdout, each with its processor time so far. It ends the moment stdin
-closes, so it never outlives its parent.
+messages come back on its stdout, each with its processor time so far. It leads a process group,
+which ends the moment stdin closes, so nothing that it starts outlives its parent.
 """
 
 import contextlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 Message = tuple[str, Any]
@@ -27,7 +28,7 @@ _children = threading.local()
 
 
 class Died(Exception):
-    """The child ended in the middle of a call. The message says how."""
+    """The child ended in the middle of a call. The message says how, and lacks a subject."""
 
 
 class Child:
@@ -45,6 +46,7 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self.cpu_seconds = 0.0
+        self._is_killed = False
         self._inbox: queue.SimpleQueue[tuple[Message, float]] = queue.SimpleQueue()
         stream = (self.process.stdout, self._inbox)
         threading.Thread(target=_collect, args=stream, daemon=True).start()
@@ -72,6 +74,8 @@ class Child:
         try:
             (kind, value), used = self._inbox.get(timeout=seconds)
         except queue.Empty:
+            if self.process.poll() is not None:
+                self.kill()  # its own children may hold the pipe open
             return WAITING, None
         self.cpu_seconds = max(self.cpu_seconds, used)
         if kind == _RAISED:
@@ -79,18 +83,22 @@ class Child:
         if kind == _DIED:
             self.kill()
             if self.process.returncode == -9:
-                raise Died("the solver was killed, most likely for want of memory")
-            raise Died(f"the solver crashed with exit code {self.process.returncode}")
+                raise Died("was killed, most likely for want of memory")
+            raise Died(f"crashed with exit code {self.process.returncode}")
         return kind, value
 
     def kill(self) -> None:
-        if self._parent == os.getpid():  # after a fork, the child is another process's
-            before = _cpu_of_ended_children()
-            self.process.kill()
-            self.process.wait()
-            self.cpu_seconds = max(self.cpu_seconds, _cpu_of_ended_children() - before)
-            with contextlib.suppress(OSError):
-                self.process.stdin.close()
+        """With every process that it has started."""
+        if self._is_killed or self._parent != os.getpid():  # after a fork it is not ours
+            return
+        self._is_killed = True
+        before = _cpu_of_ended_children()
+        _kill_group(self.process.pid)
+        self.process.kill()
+        self.process.wait()
+        self.cpu_seconds = max(self.cpu_seconds, _cpu_of_ended_children() - before)
+        with contextlib.suppress(OSError):
+            self.process.stdin.close()
 
     def __del__(self) -> None:
         self.kill()
@@ -98,6 +106,11 @@ class Child:
     def _send(self, message: Any) -> None:
         with contextlib.suppress(OSError):  # `receive` tells of a death
             _write(message, self.process.stdin)
+
+
+def _kill_group(leader: int) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # it has ended, or this is Windows
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _cpu_of_ended_children() -> float:
@@ -134,17 +147,23 @@ class _Parent:
             with self._lock:
                 _write(((kind, value), time.process_time()), self.stream)
         except OSError:
-            os._exit(0)
+            _end()
 
 
 PARENT = _Parent()
 
 
 def serve() -> None:
-    PARENT.stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a solver prints is no message
+    """The pipes leave the standard streams, which are for the code that runs here.
+
+    A thread that waits on stdin would hang a forked pool, and on Windows an import of NumPy.
+    """
+    requests = os.fdopen(os.dup(0), "rb")
+    PARENT.stream = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
     while True:
         PARENT.send(*_answer(*calls.get()))
 
@@ -157,16 +176,36 @@ def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Message
         return _RAISED, error
 
 
-def _listen(calls: "queue.SimpleQueue[Any]") -> None:
+def _listen(requests: IO[bytes], calls: "queue.SimpleQueue[Any]") -> None:
     try:
         while True:
-            call = pickle.load(sys.stdin.buffer)
+            call = pickle.load(requests)
             PARENT.wants_to_stop = call is None
             if call is not None:
                 calls.put(call)
             del call  # or its arguments stay in memory until the next
     except EOFError:
-        os._exit(0)
+        _end()
     except BaseException:
         traceback.print_exc()
         os._exit(1)
+
+
+def _end() -> None:
+    _kill_group(os.getpid())
+    os._exit(0)
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Drop what a library in the child prints."""
+    streams = {stream: os.dup(stream) for stream in (1, 2)}
+    with open(os.devnull, "wb") as nowhere:
+        for stream in streams:
+            os.dup2(nowhere.fileno(), stream)
+    try:
+        yield
+    finally:
+        for stream, usual in streams.items():
+            os.dup2(usual, stream)
+            os.close(usual)

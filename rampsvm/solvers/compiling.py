@@ -1,6 +1,7 @@
 """Compiles several parts at once, each in a process of its own, which leaves its code in the cache.
 
-Any part also compiles by itself when it is first used. This only makes the wait shorter.
+Any part also compiles by itself when it is first used. This makes the wait shorter, and lets
+Ctrl-C end it.
 """
 
 import logging
@@ -13,7 +14,7 @@ import numpy as np
 from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.core.settings import Settings
-from rampsvm.numerics import jit
+from rampsvm.numerics import code_cache, jit
 from rampsvm.presolve.restate import presolve
 from rampsvm.runtime.child import RETURNED, Child, Died
 from rampsvm.runtime.clock import CLOCK
@@ -86,7 +87,7 @@ ALL_PARTS = (
 
 def compile_for(problem: Problem, settings: Settings) -> None:
     """At the first solve of a capped loss: the local search, and the tree that is tried first."""
-    if jit.is_cached(moves.search) or cores() == 1 or not jit.can_cache():
+    if jit.IS_INTERPRETED or code_cache.is_cached(moves.search) or not code_cache.writable_folder():
         return
     suits_boxes = problem.kernel.linear and problem.d <= FEW_FEATURES
     by_boxes = settings.search == "box" or (settings.search == "auto" and suits_boxes)

@@ -155,8 +155,9 @@ def test_a_damaged_cache_of_compiled_code_is_rebuilt(tmp_path):
         return bool(ran.stderr)
 
     assert compiles()
-    for suffix in ("nbc", "nbi"):
-        (file,) = tmp_path.rglob(f"*.{suffix}")
-        file.write_bytes(file.read_bytes()[:100])
+    (file,) = tmp_path.rglob("*.code")
+    whole = file.read_bytes()
+    for damaged in (whole[:100], whole[:-50] + bytes(50)):
+        file.write_bytes(damaged)
         assert compiles()
     assert not compiles()

@@ -5,7 +5,7 @@ import pytest
 from samples import GENERAL, A, blobs
 from scipy.sparse import csr_array
 
-from rampsvm import Problem, build_model, solve, solve_model
+from rampsvm import InputError, Problem, build_model, solve, solve_model
 
 CUBIC = {"kernel": "poly", "gamma": 1, "coef0": 1}
 ROUTES = [{"solver": s, "formulation": f} for s in GENERAL for f in ("primal", "dual")]
@@ -79,3 +79,38 @@ def test_rows_that_nearly_meet_fool_no_solver_into_optimal(solver):
     ]
     problem = Problem(X, [1, -1, 1], loss="hard-margin")
     assert solve(problem, solver).bound <= solve(problem).objective < 1.6e10
+
+
+def test_a_checkpoint_of_a_limit_on_the_other_class_is_refused(tmp_path):
+    X, options = [[3], [4], [-2]], {"loss": "step", "bias": "none", "max_outliers": {1: 0}}
+    solve(Problem(X, [1, 2, 1], **options), checkpoint=tmp_path)
+    with pytest.raises(InputError, match="limit by class"):
+        solve(Problem(X, [0, 1, 0], **options), checkpoint=tmp_path)
+
+
+def test_a_checkpoint_that_cannot_be_saved_loses_no_model(tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", full_disk)
+    result = solve(Problem([[-1], [1]], [0, 1]), checkpoint=tmp_path)
+    assert result.objective == pytest.approx(0.5) and "No space" in result.warnings[0]
+
+
+@pytest.mark.parametrize("solver", GENERAL)
+def test_a_bound_counts_only_under_options_that_are_known_to_leave_it_valid(solver):
+    options = {
+        "scip": {"numerics/dualfeastol": 0.1},
+        "highs": {"dual_feasibility_tolerance": 0.1},
+        "gurobi": {"OptimalityTol": 0.01},
+        "cplex": {"mip.tolerances.relobjdifference": 0.99},
+    }[solver]
+    result = solve(Problem(*blobs(12, flips=2)), solver, cold=True, solver_options=options)
+    assert result.bound == 0 and next(iter(options)) in result.message
+
+
+def test_an_optimum_beyond_scips_infinity_is_not_infeasible(capfd):
+    y = 1e11 * np.array([1.0, -1, 1, -1])
+    problem = Problem([[0], [0], [1], [1]], y, loss="gaussian", sign={0: "+"})
+    assert solve(problem, "scip", time_limit=2).status != "infeasible"
+    assert not capfd.readouterr().err

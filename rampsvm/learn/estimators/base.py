@@ -1,8 +1,6 @@
 """What the estimators share. Constructors only store; `fit` validates."""
 
-import inspect
 import math
-import traceback
 import warnings
 from numbers import Integral
 from typing import Any, Self
@@ -14,7 +12,6 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rampsvm.core import inputs
 from rampsvm.core import options as defaults
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError, check_choice, check_number
@@ -26,11 +23,6 @@ from rampsvm.learn.training import Task
 from rampsvm.learn.tuning import Search, Tuned, tune
 from rampsvm.learn.workers import ALONE, Workers
 from rampsvm.numerics.arrays import Floats, Matrix
-
-_SPLITTING = tuple(
-    f"sklearn.{name}"
-    for name in ("model_selection", "calibration", "ensemble", "feature_selection", "multiclass")
-)
 
 
 class Estimator(BaseEstimator):
@@ -53,7 +45,7 @@ class Estimator(BaseEstimator):
     ) -> Task:
         options = self._options()
         regression = LOSSES[self.loss].regression
-        trusted = trusted_rows(trusted, X)
+        check_mask(trusted)
         X, y = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=regression
         )
@@ -67,7 +59,8 @@ class Estimator(BaseEstimator):
         given = self.get_params()
         seed = given.get("random_state", 0)
         if not isinstance(seed, Integral):
-            seed = int(check_random_state(seed).randint(2**31))
+            generator = np.random.RandomState() if seed is None else check_random_state(seed)
+            seed = generator.randint(2**31)
         return Settings.among(given, seed=int(seed))
 
     def _fit(self, task: Task) -> Self:
@@ -143,24 +136,12 @@ class Estimator(BaseEstimator):
         return tags
 
 
-def trusted_rows(trusted: Any, X: Any) -> Any:
-    """Refuses row numbers that reach `fit` through one of scikit-learn's cross-validations.
-
-    That cuts a mask down to each fold, but passes numbers on as they are, which then mean other
-    rows. Nothing but the call stack tells that from an ordinary fit.
-    """
-    rows = inputs.row_numbers("trusted", trusted, X)
-    if rows is not None and np.size(rows) and np.asarray(rows).dtype != bool:
-        callers = (
-            frame.f_globals.get("__name__", "")
-            for frame, _ in traceback.walk_stack(inspect.currentframe())
+def check_mask(trusted: Any) -> None:
+    """Cross-validation cuts a mask down to each fold. Row numbers would mean other rows there."""
+    if trusted is not None and np.size(trusted) and np.asarray(trusted).dtype != bool:
+        raise InputError(
+            "trusted must be a boolean mask. For row numbers, pass np.isin(np.arange(len(y)), rows)"
         )
-        if any(name.startswith(_SPLITTING) for name in callers):
-            raise InputError(
-                "under cross-validation, trusted must be a boolean mask: row numbers would mean "
-                "other rows in each fold"
-            )
-    return rows
 
 
 def store(estimator: Estimator, arguments: dict[str, Any]) -> None:

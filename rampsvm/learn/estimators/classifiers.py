@@ -1,5 +1,6 @@
 """The classifiers."""
 
+import itertools
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -23,8 +24,8 @@ from rampsvm.core.settings import Settings
 from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_frame
 from rampsvm.learn import selection
 from rampsvm.learn.decision import Judgement
-from rampsvm.learn.encoding import Encoding
-from rampsvm.learn.estimators.base import Estimator, store, trusted_rows
+from rampsvm.learn.encoding import Encoding, remarks_on
+from rampsvm.learn.estimators.base import Estimator, check_mask, store
 from rampsvm.learn.folds import Folds, make_folds, usable
 from rampsvm.learn.held_out import check_scoring
 from rampsvm.learn.pipeline import Recipe, make_task
@@ -33,6 +34,7 @@ from rampsvm.learn.training import Task
 from rampsvm.learn.tuning import Search
 from rampsvm.learn.workers import ALONE, Workers, tell
 from rampsvm.numerics.arrays import Floats, Ints
+from rampsvm.runtime.quiet import ignoring_warnings
 
 
 class _Classifier(ClassifierMixin, Estimator):
@@ -120,7 +122,7 @@ class RampSVC(_Classifier):
         store(self, locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
-        """`trusted` is a mask or the numbers of rows that may not be given up."""
+        """`trusted` is a mask of the rows that may not be given up."""
         return self._fit(self._task(X, y, sample_weight, trusted))
 
 
@@ -252,13 +254,15 @@ class RampSVCCV(_Classifier):
     ) -> tuple[Task, Ints]:
         """And the caller's number of each of its rows."""
         frame = as_pandas(X)
-        trusted = trusted_rows(trusted, frame)
+        check_mask(trusted)
         dataset = dataset_in_memory(from_memory(frame), y, sample_weight, trusted, groups)
         task, encoding, _ = make_task(dataset, Recipe(self._options(), self._settings()))
         check_classification_targets(task.classes)
         validate_data(self, frame, skip_check_array=True)
         self._preparation = Schema.of(dataset), encoding
-        self.feature_names_ = encoding.names(0)
+        self.feature_names_ = self._in_place(encoding.names(0), list(self._preparation[0].names))
+        for remark in (*dataset.remarks, *remarks_on(dataset, encoding.features)):
+            warnings.warn(remark, UserWarning, stacklevel=3)
         return task, dataset.table.lines
 
     def _restate_for_table(self, rows: Ints, n: int) -> None:
@@ -267,28 +271,52 @@ class RampSVCCV(_Classifier):
         self.outliers_, self.support_ = rows[self.outliers_], rows[self.support_]
         self.sample_weight_ = np.bincount(rows, self.sample_weight_, n).astype(float)
         if self._machine.kernel.linear:
-            centres, _ = self._preparation[1].centres_and_scales()
-            self.intercept_ = self.intercept_ - self.coef_ @ centres
+            centres, scales = self._preparation[1].centres_and_scales()
+            self.intercept_ = self.intercept_ - self._machine.coef @ (centres / scales)
 
     @property
     def coef_(self) -> Floats:
         """w, one row for each pair of classes. Only with the linear kernel."""
         coef = super().coef_
-        return coef / self._preparation[1].centres_and_scales()[1] if self._preparation else coef
+        if self._preparation is None:
+            return coef
+        schema, encoding = self._preparation
+        columns = list((coef / encoding.centres_and_scales()[1]).T)
+        return np.column_stack(self._in_place(columns, [np.zeros(len(coef))] * len(schema.names)))
+
+    def _in_place(self, by_feature: list[Any], by_column: list[Any]) -> list[Any]:
+        """The features' entries, and among them those of the table's columns that were dropped.
+
+        scikit-learn's selectors take the k-th coefficient for the k-th column. So a dropped column
+        keeps its place where that makes it so, or where the counts would agree only by chance.
+        """
+        assert self._preparation is not None
+        schema, encoding = self._preparation
+        is_one_each = encoding.width == len(encoding.features)
+        is_from_format_4 = encoding.features[0].kind is None  # whose `feature_names_` lack them
+        if is_from_format_4 or not (is_one_each or encoding.width == self.n_features_in_):
+            return by_feature
+        widths = {j: f.width for j, f in zip(schema.features, encoding.features, strict=True)}
+        entries, placed = iter(by_feature), list[Any]()
+        for j in range(len(schema.names) - 1):  # the last is the label
+            placed += itertools.islice(entries, widths[j]) if j in widths else [by_column[j]]
+        return placed
 
     def _judge(self, X: Any) -> Judgement:
         if self._preparation is None:
             return super()._judge(X)
         predictor = Predictor(*self._preparation, self._machine)
-        return self._machine.judge(predictor.encode(from_memory(densify(X)))[0])
+        encoded, _, notes = predictor.encode(from_memory(densify(X)))
+        for note in notes:
+            warnings.warn(note, UserWarning, stacklevel=3)
+        return self._machine.judge(encoded)
 
     def _folds(self, seed: int, rows: Ints, task: Task) -> Folds:
         if isinstance(self.cv, Integral):
             check_count("cv", self.cv, 2)
             return make_folds(task, int(self.cv), seed)
         splitter = check_cv(self.cv, task.y, classifier=True)
-        with warnings.catch_warnings():  # the groups may be our own, of copies
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        with ignoring_warnings():  # that it has no use for groups, which may be our own
             splits = list(splitter.split(task.X, task.y, task.groups))
         # A list of splits has the caller's rows, of which some may have had no label.
         rows = np.arange(len(task.y)) if hasattr(self.cv, "split") or self.cv is None else rows

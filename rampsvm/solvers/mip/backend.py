@@ -9,8 +9,10 @@ import operator
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -18,7 +20,7 @@ import numpy as np
 
 from rampsvm.core.errors import InputError
 from rampsvm.numerics.arrays import Bools, Floats, Ints
-from rampsvm.runtime.child import PARENT
+from rampsvm.runtime.child import PARENT, silenced
 
 Formula: TypeAlias = Any
 """A nonlinear expression: a float, ``("column", k)``, or an operation's name and its operands."""
@@ -93,6 +95,9 @@ class Program:
         """With no variable held to whole values, and without the constraints that rest on that."""
         return replace(self, integer=np.zeros_like(self.integer), indicators=[], special_sets=[])
 
+    def constraints_alone(self) -> "Program":
+        return replace(self.times(0.0), more_cost=None)
+
     def times(self, factor: float) -> "Program":
         """The program with its objective multiplied."""
         return replace(
@@ -115,6 +120,12 @@ class Request:
     options: dict[str, Any]
     start: Floats | None = None
     """A feasible solution."""
+    hint: Floats | None = None
+    """The values that a user's own model came with, unchecked. NaN stands for none."""
+
+    @property
+    def first_values(self) -> Floats | None:
+        return self.hint if self.start is None else self.start
 
     @property
     def tolerance(self) -> float:
@@ -201,6 +212,10 @@ class Ability(StrEnum):
     NONLINEAR = "nonlinear terms"
 
 
+def _spelt(option: str) -> str:
+    return option.replace("_", "").lower()
+
+
 class Backend(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
@@ -211,6 +226,8 @@ class Backend(ABC):
     """Ends the name of an exported start, if there is a `start_text`."""
     objective_options: ClassVar[tuple[str, ...]] = ()
     """Its options that are in the objective's units, in lower case and without underscores."""
+    harmless_options: ClassVar[tuple[str, ...]] = ()
+    """Patterns for the options that are known to leave its bound valid, spelt in the same way."""
     reads: ClassVar[tuple[str, ...]] = ("lp", "mps")
 
     @classmethod
@@ -233,9 +250,31 @@ class Backend(ABC):
         """The user's options, for a program whose objective has been multiplied."""
         scaled = dict(options)
         for name, value in options.items():
-            if name.replace("_", "").lower() in self.objective_options:
+            if _spelt(name) in self.objective_options:
                 scaled[name] = float(value) * factor
         return scaled
+
+    def doubtful_options(self, options: Mapping[str, Any]) -> list[str]:
+        """Those under which its bound is not believed."""
+        return [
+            name
+            for name in options
+            if not any(fnmatchcase(_spelt(name), pattern) for pattern in self.harmless_options)
+        ]
+
+    def solve(self, program: Program, request: Request) -> Outcome:
+        """`run`, in which ``infeasible`` counts only if the constraints alone are found so.
+
+        A solver also says it of an optimum that is beyond its own infinity.
+        """
+        with nullcontext() if request.log else silenced():
+            outcome = self.run(program, request)
+            if outcome.bound < math.inf:
+                return outcome
+            if self.run(program.constraints_alone(), request).bound == math.inf:
+                return outcome
+        doubt = f"{self.title} calls the model infeasible, but not its constraints alone"
+        return outcome._replace(bound=-math.inf, objection=doubt)
 
     def start_text(self, start: NamedStart) -> str:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Solves a user's own Pyomo model of a problem as it stands: no start, tightening or bound of ours.
+"""Solves a user's own Pyomo model of a problem as it stands, from its variables' values.
 
 The model needs ``w``, ``b`` and one objective, which is the problem's. Each solution is valued on
 the data, and the solver's bound is the user's claim.
@@ -10,7 +10,7 @@ import pyomo.environ as pyo
 
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError
-from rampsvm.solvers.mip.changes import check_can_be_stated
+from rampsvm.solvers.mip.changes import Origin, check_can_be_stated
 from rampsvm.solvers.mip.formulations import PyomoModel
 from rampsvm.solvers.mip.layout import Layout, lay_out
 from rampsvm.solvers.mip.session import Session
@@ -28,8 +28,18 @@ def solve_foreign(control: Control, model: PyomoModel) -> None:
     def on_solution() -> None:
         control.offer(read_model(model, layout))
 
+    theta = [*model.w.values(), *([] if layout.problem.bias == "none" else [model.b])]
+    has_start = all(variable.value is not None for variable in theta)
+    if has_start and not control.settings.relax:
+        on_solution()
     outcome = session.run(model, on_solution, ceiling=math.inf)
-    is_solved = session.tame and not (outcome.limit or outcome.objection or control.limit_reached())
+    origin = getattr(model, "rampsvm", None)
+    if isinstance(origin, Origin) and origin.implied and origin.settings.tighten:
+        control.notes.given |= {"tightening": True, "start": "heuristic"}
+    is_believed = session.tame and not session.backend.doubtful_options(
+        control.settings.solver_options
+    )
+    is_solved = is_believed and not (outcome.limit or outcome.objection or control.limit_reached())
     objective = control.incumbent.objective
     if is_solved and objective < math.inf and not control.settings.relax:
         _check_agreement(outcome.bound, objective, control.settings.gap)

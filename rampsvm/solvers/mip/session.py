@@ -93,7 +93,15 @@ class Session:
                 "the numbers are too badly scaled for the solver's tolerances, so its bound is not "
                 f"used. {_REMEDY}"
             )
+        if ceiling and (doubtful := self.backend.doubtful_options(control.settings.solver_options)):
+            ceiling = 0.0
+            control.notes.message = (
+                f"the option {doubtful[0]} is not known to leave {self.backend.title}'s bound "
+                "valid, so that bound is not used"
+            )
         before, request = control.bound, self._request(gap, nodes, translation if warm else None)
+        if self.formulation == "own" and not control.settings.relax:
+            request = replace(request, hint=translation.hint())
         self._note_what_is_given(model, warm)
         call = _Call(self, translation, request, on_solution, ceiling)
         with control.statistics.phase("solver"):
@@ -197,7 +205,7 @@ class _Call:
 
     def run(self) -> Outcome:
         """The outcome in the model's own sense and units, with the duals by constraint."""
-        program, run = self.translation.program.times(self.scale), self.session.backend.run
+        program, run = self.translation.program.times(self.scale), self.session.backend.solve
         options = self.session.backend.scaled_options(self.request.options, self.scale)
         request = replace(self.request, options=options)
         try:
@@ -205,7 +213,7 @@ class _Call:
         except Stopped:
             outcome = self.so_far
         except Died as death:
-            outcome = self.so_far._replace(status="died", objection=str(death))
+            outcome = self.so_far._replace(status="died", objection=f"the solver {death}")
         if self.has_enough and outcome.duals is None:
             outcome = self.so_far  # how much further the solver got is a matter of timing
         self.control.statistics.nodes = self.nodes_before + outcome.nodes

@@ -47,6 +47,11 @@ class Translation:
         given = [variable.value or 0.0 for variable in self.variables]
         return np.clip(given, self.program.lower, self.program.upper)
 
+    def hint(self) -> Floats | None:
+        """The variables' values with NaN for none, if any has one."""
+        given = np.array([variable.value for variable in self.variables], dtype=float)
+        return None if np.isnan(given).all() else given
+
     def load(self, x: Floats) -> None:
         for variable, value in zip(self.variables, x.tolist(), strict=True):
             if not variable.fixed:

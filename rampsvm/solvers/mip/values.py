@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rampsvm.core.loss import MET
+from rampsvm.core.loss import MET, SLIP
 from rampsvm.core.model import Model
 from rampsvm.core.terms import Terms
 from rampsvm.numerics.arrays import Floats
@@ -46,7 +46,7 @@ def _assign(variable: Any, value: float) -> None:
 
 
 def read_model(
-    model: PyomoModel, layout: Layout, alpha: Floats | None = None, slip: float = 1e-4
+    model: PyomoModel, layout: Layout, alpha: Floats | None = None, slip: float = SLIP
 ) -> Model:
     """The model in a primal's variables, nudged to meet margins that tolerances let slip."""
     w = np.array([variable.value for variable in model.w.values()], dtype=float)

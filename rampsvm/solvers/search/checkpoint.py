@@ -9,13 +9,12 @@ import itertools
 import json
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from rampsvm.core.control import Control
 from rampsvm.core.errors import InputError, check_format
@@ -24,13 +23,16 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.records import plain
 from rampsvm.core.settings import Settings, Trait, settings_with
 from rampsvm.core.statistics import EarlierRuns
+from rampsvm.data.locks import holding
 from rampsvm.data.output import replacing
 from rampsvm.solvers.search.collaborators import Resumption
 
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 
 _NAME = "checkpoint.npz"
-_KERNEL_FUNCTION = "kernel function"
+_KERNEL_FUNCTION, _LIMITED_SIDES = "kernel function", "limit by class"
+_SINCE_FORMAT = {_KERNEL_FUNCTION: 2, _LIMITED_SIDES: 3}
+"""An older checkpoint lacks these parts of the identity, so only its model can be trusted."""
 _LEAST_SECONDS, _SPACING = 1.0, 30  # between saves: so many times what the last one took
 _DAMAGE = (
     BadZipFile,
@@ -50,6 +52,8 @@ def identity_of(problem: Problem, settings: Settings) -> dict[str, Any]:
     if problem.kernel.name == "callable":
         mixture = problem.kernel.expand(problem.X, problem.X, np.sqrt(np.arange(1, problem.n + 1)))
         identity[_KERNEL_FUNCTION] = hashlib.sha256(mixture.data).hexdigest()
+    if isinstance(limit := problem.restrictions.max_outliers, tuple):
+        identity[_LIMITED_SIDES] = limit  # the options name labels, and the data's hash has none
     for name in settings_with(Trait.SHAPES_THE_SEARCH):  # the limits and the threads may change
         identity[name] = getattr(settings, name)
     return plain(identity)
@@ -61,30 +65,30 @@ def place_of(problem: Problem, settings: Settings, among_others: bool) -> Path:
     A checkpoint is found by what it is of, whatever the data file is called.
     """
     folder, identity = Path(str(settings.checkpoint)), identity_of(problem, settings)
-    name = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-    named_after_files = folder.glob(f"*-{'[0-9a-f]' * 12}")  # as under format 1
-    for place in itertools.chain([folder / name, folder], named_after_files):
+    unsided = {key: value for key, value in identity.items() if key != _LIMITED_SIDES}
+    own, of_format_2 = folder / _name_of(identity), folder / _name_of(unsided)
+    of_format_1 = folder.glob(f"*-{'[0-9a-f]' * 12}")
+    for place in itertools.chain([own, folder, of_format_2], of_format_1):
         with suppress(*_DAMAGE):
-            if _read(place / _NAME, with_arrays=False)["identity"] == identity:
+            if not _differences(_read(place / _NAME, with_arrays=False), identity):
                 return place
-    return folder / name if among_others else folder
+    return own if among_others else folder
 
 
-@contextmanager
-def locked(folder: str | Path, by_many: bool = False) -> Iterator[None]:
+def _name_of(identity: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def _differences(state: dict[str, Any], ours: dict[str, Any]) -> list[str]:
+    theirs = state["identity"]
+    known = [key for key in ours | theirs if _SINCE_FORMAT.get(key, 1) <= state["format"]]
+    return [key for key in known if theirs.get(key) != ours.get(key)]
+
+
+def locked(folder: str | Path, by_many: bool = False) -> AbstractContextManager[None]:
     """One solve locks its own folder. A batch or a path locks that of all its solves."""
-    lock = FileLock(Path(folder) / (".solves.lock" if by_many else ".solve.lock"), blocking=False)
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        lock.acquire()  # the system frees it when this process ends, however it ends
-    except Timeout:
-        raise InputError(f"another run is using the checkpoint folder {folder}") from None
-    except OSError as error:
-        raise InputError(f"cannot keep a checkpoint in {folder}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    lock_file = Path(folder) / (".solves.lock" if by_many else ".solve.lock")
+    return holding(lock_file, f"the checkpoint folder {folder}")
 
 
 def _read(path: Path, with_arrays: bool = True) -> Any:
@@ -119,10 +123,8 @@ class Checkpoint:
 
     def _resume(self, state: dict[str, Any]) -> None:
         check_format("checkpoint", state["format"], CHECKPOINT_FORMAT)
-        control, theirs, ours = self.control, state["identity"], self.identity
-        differing = [k for k in {**ours, **theirs} if theirs.get(k) != ours.get(k)]
-        is_kernel_unknown = differing == [_KERNEL_FUNCTION] and state["format"] == 1
-        if differing and not is_kernel_unknown:
+        control = self.control
+        if differing := _differences(state, self.identity):
             raise InputError(f"is of another solve: its {differing[0]} differs")
         earlier = EarlierRuns(int(state["runs"]), int(state["nodes"]), *state.get("earlier", ()))
         control.statistics.earlier = earlier
@@ -130,7 +132,7 @@ class Checkpoint:
         control.statistics.search = state["details"].get("search")
         if state["model"]:
             control.offer(Model(*state["model"]))
-        if not is_kernel_unknown:
+        if state["identity"] == self.identity:
             control.raise_bound(state["bound"])
             control.statistics.work = float(state["work"])
             self.resumption.saved = dict(state["search"])
@@ -169,8 +171,13 @@ class Checkpoint:
             return {"array": name}
 
         arrays["state"] = np.frombuffer(json.dumps(state, default=set_apart).encode(), np.uint8)
-        with replacing(self.path) as scratch:
-            np.savez(scratch, **arrays)
+        try:
+            with replacing(self.path) as scratch:
+                np.savez(scratch, **arrays)
+        except InputError as error:
+            warning = f"the checkpoint was not saved, and the solve went on: {error}"
+            if warning not in control.notes.warnings:
+                control.notes.warnings.append(warning)
         self._due = control.statistics.seconds + max(
             _LEAST_SECONDS, _SPACING * (control.statistics.seconds - began)
         )

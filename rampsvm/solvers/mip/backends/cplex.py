@@ -49,6 +49,13 @@ class Cplex(Backend):
         "simplex.limits.lowerobj",
         "simplex.limits.upperobj",
     )
+    harmless_options = (
+        *("*timelimit", "clocktype", "threads", "parallel", "randomseed", "workmem", "workdir"),
+        *("*.display", "mip.interval", "emphasis.*", "lpmethod", "qpmethod", "read.scale"),
+        *("preprocessing.*", "mip.cuts.*", "mip.strategy.*", "mip.limits.*", "mip.polishafter.*"),
+        *("simplex.limits.iterations", "barrier.limits.iteration", *_GAPS, _CUTOFF),
+        *("mip.tolerances.integrality", "simplex.tolerances.feasibility"),
+    )
 
     def version(self) -> str:
         with _open() as model:
@@ -96,8 +103,9 @@ def _solve(model: Any, program: Program, request: Request) -> Outcome:
     _load(model, program)
     if is_mip:
         model.set_callback(_Watcher(), _cplex().callbacks.Context.id.global_progress)
-        if request.start is not None:
-            start = [list(range(len(request.start))), request.start.tolist()]
+        if (values := request.first_values) is not None:
+            known = np.flatnonzero(~np.isnan(values))
+            start = [known.tolist(), values[known].tolist()]
             model.MIP_starts.add(start, model.MIP_starts.effort_level.auto)
     model.solve()
     solution = model.solution

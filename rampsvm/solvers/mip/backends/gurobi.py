@@ -39,6 +39,14 @@ class Gurobi(Backend):
     name, title, package, abilities = "gurobi", "Gurobi", "gurobipy", frozenset(Ability)
     start_suffix = "gurobi.mst"
     objective_options = ("cutoff", "bestobjstop", "bestbdstop", "mipgapabs", "poolgapabs")
+    harmless_options = (
+        *("*limit", "best*stop", "cutoff", *_GAPS, "threads", "concurrent*", "seed", "nodefile*"),
+        *("log*", "outputflag", "displayinterval", "*focus", "*method", "crossover", "scaleflag"),
+        *("heuristics", "norel*", "rins", "improvestart*", "pumppasses", "*nodes", "*cuts"),
+        *("cutpasses", "varbranch", "branchdir", "symmetry", "obbt", "nonconvex", "quad"),
+        *("presolve", "prepasses", "precrush", "predual", "presparsify", "preqlinearize"),
+        *("premiqcpform", "aggregate", "disconnected", "feasibilitytol", "intfeastol"),
+    )
 
     def version(self) -> str:
         _environment()  # which checks the licence, before the clock runs
@@ -79,8 +87,8 @@ def _environment() -> Any:
 def _solve(model: Any, program: Program, request: Request) -> Outcome:
     _configure(model, settings := _settings(request))
     x, sides = _load(model, program)
-    if request.start is not None:
-        x.Start = request.start
+    if (values := request.first_values) is not None:
+        x.Start = np.nan_to_num(values, nan=_gurobipy().GRB.UNDEFINED)
     _optimise(model, x, request.log)
     codes = _gurobipy().GRB.Status
     if model.Status in (codes.NUMERIC, codes.SUBOPTIMAL) and not model.IsMIP:

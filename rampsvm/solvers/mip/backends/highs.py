@@ -37,6 +37,12 @@ class _Altered(Exception):
 class Highs(Backend):
     name, title, package, start_suffix = "highs", "HiGHS", "highspy", "highs.sol"
     objective_options = ("objectivebound", "objectivetarget", "mipabsgap")
+    harmless_options = (
+        *("*limit", "mipmax*", "mip*gap", "objectivebound", "objectivetarget", "log*"),
+        *("outputflag", "threads", "parallel", "randomseed", "presolve", "simplex*strategy"),
+        *("mipheuristic*", "mipdetectsymmetry", "mipallowrestart", "mippscostminreliable"),
+        *("mipfeasibilitytolerance", "primalfeasibilitytolerance"),
+    )
     abilities = frozenset({Ability.INTEGERS, Ability.SQUARES, Ability.SQUARES_WITH_INTEGERS})
 
     def version(self) -> str:
@@ -87,6 +93,7 @@ class _Runner:
         self.deadline = time.monotonic() + seconds
         self.node_limit = min(request.nodes, int(options.get("mip_max_nodes", 2**31 - 1)))
         self.nodes = 0
+        self.cutoff = float(options.get("objective_bound", math.inf))
         ours = {
             "threads": request.threads,
             "random_seed": request.seed % 2**31,
@@ -134,7 +141,8 @@ class _Runner:
         }:
             limit = "other"
         bound = math.inf if status in _INFEASIBLE else bound
-        return Outcome(highs.modelStatusToString(status), bound, self.nodes, limit, duals)
+        outcome = Outcome(highs.modelStatusToString(status), bound, self.nodes, limit, duals)
+        return outcome.under(self.cutoff)
 
 
 def _check(status: Any, what: str) -> None:
@@ -222,6 +230,9 @@ class _OuterApproximation:
         if self.best is not None:
             start = np.append(self.best, self.best[self.curved] ** 2 / 2)
             highs.setSolution(len(start), np.arange(len(start)), start)
+        elif (hint := self.runner.request.hint) is not None:  # HiGHS completes the integers
+            known = np.flatnonzero(self.program.integer & ~np.isnan(hint))
+            highs.setSolution(len(known), known, hint[known])
         status, info = self.runner.run(highs), highs.getInfo()
         if status != _Status.kSolveError:
             self._raise_bound(info.mip_dual_bound, 0)
@@ -254,7 +265,7 @@ class _OuterApproximation:
 
     def _raise_bound(self, bound: float, running_nodes: int) -> None:
         if self.bound < bound < math.inf:
-            self.bound = bound
+            self.bound = bound = min(bound, self.runner.cutoff)
             PARENT.send("bound", (bound, self.runner.nodes + running_nodes))
 
     def _poll(self, event: Any) -> None:

@@ -52,6 +52,13 @@ class Scip(Backend):
     name, title, package, abilities = "scip", "SCIP", "pyscipopt", frozenset(Ability)
     start_suffix, reads = "sol", tuple(_OBJECTIVE)
     objective_options = ("limits/absgap", "limits/primal", "limits/dual")
+    harmless_options = (
+        *("limits/*", "display/*", "table/*", "timing/*", "memory/*", "parallel/*"),
+        *("randomization/*", "heuristics/*", "branching/*", "nodeselection/*", "nlp/disable"),
+        *("separating/*", "cutselection/*", "presolving/*", "propagating/*", "conflict/enable"),
+        *("constraints/*freq", "lp/threads", "lp/*algorithm", "lp/pricing", "lp/scaling"),
+        *("misc/usesymmetry", "numerics/feastol"),
+    )
 
     def version(self) -> str:
         scip = pyscipopt.Model()
@@ -83,6 +90,8 @@ def _solve(model: "_Instance", request: Request) -> Outcome:
     _configure(scip, request, tuned=request.start is not None and bool(program.integer.any()))
     if request.start is not None:
         model.add_start(request.start)
+    if request.hint is not None:
+        model.add_hint(request.hint)
     scip.includeEventhdlr(_Watcher(model), "rampsvm", "reports progress and stops on request")
     if request.log:
         scip.redirectOutput()
@@ -159,6 +168,14 @@ class _Instance:
             start[slack] = values[held]
         start[self.objective] = start[self._cost()]
         self.scip.addSol(start)
+
+    def add_hint(self, values: np.ndarray) -> None:
+        if not np.isnan(values).any():
+            self.add_start(values)
+        hint = self.scip.createPartialSol()  # which SCIP completes, or repairs
+        for k in np.flatnonzero(~np.isnan(values)):
+            self.scip.setSolVal(hint, self.x[k], values[k])
+        self.scip.addSol(hint)
 
     def send_best(self) -> None:
         best = self.scip.getBestSol()

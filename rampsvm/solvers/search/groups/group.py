@@ -43,9 +43,13 @@ class Group:
         problem = problem.with_restrictions(max_outliers=None, max_features=None)
         if not is_reducible(problem):
             return
-        ceiling = max(problem.objective(start), 1e-100) if start and problem.variants else math.inf
-        if problem.variants and math.isinf(ceiling):
-            return
+        ceiling = math.inf
+        if problem.variants:  # a kernel model is of the whole problem's rows
+            ceiling = control.incumbent.objective / share
+            if start and start.w is not None:
+                ceiling = problem.objective(start)
+            if math.isinf(ceiling := max(ceiling, 1e-100)):
+                return
         reduced = presolve(problem, ceiling, GAP / 10)
         self._local = local = LocalSearch(reduced, seed)
         if start and start.w is not None:
