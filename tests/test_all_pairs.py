@@ -8,6 +8,7 @@ import io
 import itertools
 import os
 import random
+import re
 from pathlib import Path
 
 import click
@@ -82,7 +83,7 @@ def pairs(choices, count):
     """Of (option, value), for different options."""
     every = [(a, b) for a, b in itertools.combinations(choices, 2) if a[0] != b[0]]
     chosen = every if os.environ.get("ALL_PAIRS") else random.Random(0).sample(every, count)
-    return [pytest.param(dict(pair), id=" ".join(str(pair).split())[:90]) for pair in chosen]
+    return [pytest.param(dict(pair), id=re.sub(r"0x\w+|\s", "", str(pair))[:90]) for pair in chosen]
 
 
 def objective(problem, options, scores, penalty, b):

@@ -15,7 +15,7 @@ from samples import ROOT
 from sklearn.base import clone
 
 from rampsvm import diagnose, solve
-from rampsvm.solvers.search import driver
+from rampsvm.solvers.search import trees
 
 PIN = runpy.run_path(str(ROOT / "scripts/pin-release.py"))
 NEW_DEFAULTS = {
@@ -117,7 +117,7 @@ def test_a_checkpoint_goes_on_from_its_open_nodes(run, monkeypatch, commit):
 
     def resume(coordinates):
         """Nodes are kept only where presolve rounds as it did, which depends on the machine."""
-        monkeypatch.setattr(driver._Rounds, "coordinates", coordinates)
+        monkeypatch.setattr(trees.Trees, "coordinates", coordinates)
         shutil.copytree(release, ".", dirs_exist_ok=True)
         (record,) = run("solve", "hard.txt", "--checkpoint", "state", "--json").records
         assert (record["status"], record["details"]["runs"]) == ("optimal", 2)

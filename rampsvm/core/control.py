@@ -14,7 +14,7 @@ from rampsvm.core.problem import Problem
 from rampsvm.core.progress import Progress
 from rampsvm.core.result import Status, relative_gap
 from rampsvm.core.settings import Settings
-from rampsvm.core.solve_limits import SolveLimits
+from rampsvm.core.solve_limits import Reason, SolveLimits
 from rampsvm.core.statistics import Statistics
 
 _CALLBACK_SECONDS = 0.1  # smooth to the eye
@@ -104,7 +104,15 @@ class Control:
         """Whether the bound is above the incumbent by more than the margins' tolerances explain."""
         return self.bound > self.incumbent.objective * (1 + _TOLERATED)
 
-    # Stopping
+    # Spending and stopping
+
+    def spend(self, work: float, nodes: int = 0) -> None:
+        self.statistics.work += work
+        self.statistics.nodes += nodes
+
+    def stop(self, reason: Reason) -> None:
+        """From now on a limit counts as reached. The first reason stands."""
+        self.limits.reason = self.limits.reason or reason
 
     def should_stop(self) -> bool:
         """Whether time is up or Ctrl-C was pressed.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from rampsvm.runtime.stopping import check_stop, run_apart
 
 _SAMPLED_GRAM_ROWS = 600  # decomposed in a twentieth of a second
 _QUICK_GRAM_ROWS = 1_500  # in half a second, which needs no stopping
-_STRIP_ROWS = 128  # enough for BLAS, and a few hundredths of a second at the most rows
+_STRIP_ROWS = 256  # enough for BLAS, and a few hundredths of a second at the most rows
 
 
 class Gram:
@@ -38,6 +38,13 @@ class Gram:
             return self.X if np.array_equal(self.X, self.X.T) else (self.X + self.X.T) / 2
         check_limit(self.n, limits.GRAM_ROWS, "rows in a dense Gram matrix")
         return _symmetric(self.n, lambda rows, upto: self.kernel.matrix(self.X[rows], self.X[upto]))
+
+    def rough_gram(self) -> Floats:
+        """A new matrix, which is within `gram_rounding` and far quicker to make than `gram`."""
+        if self.holds_gram:
+            return self.gram.copy()
+        matrix = partial(self.kernel.matrix, rough=True)
+        return _symmetric(self.n, lambda rows, upto: matrix(self.X[rows], self.X[upto]))
 
     def _decompose(self, function: Callable[[Floats], Any]) -> Any:
         gram = self._given_gram

@@ -1,11 +1,20 @@
 """When a solve has to stop."""
 
 import math
+from enum import Enum, auto
 
 from rampsvm.core.result import Status
 from rampsvm.core.statistics import Statistics
 
 ALL_NODES = 2**62  # more than any search reaches, and within the solvers' integers
+
+
+class Reason(Enum):
+    """Why a solver gives up before a limit is reached. The verdict words each."""
+
+    OUT_OF_EFFORT = auto()
+    TOO_LARGE = auto()
+    UNDECIDED = auto()
 
 
 def is_overrun(seconds: float, limit: float | None) -> bool:
@@ -29,6 +38,7 @@ class SolveLimits:
         self.work = work
         self.interrupted = False
         """Set by Ctrl-C, or by the user's callback."""
+        self.reason: Reason | None = None
         self.solvers_own: Status | None = None
         """Set when a solver stops at a limit of its own, such as one among its options."""
 
@@ -57,7 +67,9 @@ class SolveLimits:
             return Status.INTERRUPTED if self.interrupted else Status.TIME_LIMIT
         if self.solvers_own:
             return self.solvers_own
-        if self._spent.work >= self.work:
+        if self.reason is Reason.UNDECIDED:
+            return Status.INACCURATE
+        if self.reason or self._spent.work >= self.work:
             return Status.HEURISTIC
         if self.nodes_left == 0:
             return Status.NODE_LIMIT

@@ -9,9 +9,15 @@ from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
 from rampsvm.core.separability import can_be_inseparable
+from rampsvm.core.solve_limits import Reason
 from rampsvm.core.version import VERSION
 from rampsvm.runtime.stopping import Stopped
 
+_REASONS: dict[Reason | None, str] = {
+    Reason.OUT_OF_EFFORT: "no proof was found within the effort; this is the best model found",
+    Reason.TOO_LARGE: "the problem is too large for a proof, so the model is the heuristic's",
+    Reason.UNDECIDED: "found no model, and rounding prevents a proof that there is none",
+}
 _HIDDEN = (
     "the classes cannot be told apart within rounding. Scale the features, or soften the margin"
 )
@@ -27,7 +33,8 @@ def conclude(control: Control, solver: str, unproved_status: Status | None = Non
     except Stopped:
         definite, warnings = False, [_UNCHECKED]
     status = _status(control, definite, unproved_status if definite else Status.HEURISTIC)
-    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else control.notes.message
+    message = control.notes.message or _REASONS.get(control.limits.reason)
+    message = None if status in (Status.OPTIMAL, Status.INFEASIBLE) else message
     bounded = definite and status is not Status.INFEASIBLE
     control.add_to_trace()
     if status is Status.OPTIMAL or (

@@ -53,7 +53,7 @@ def learn_words(texts: Sequence[str]) -> dict[str, float]:
 
 
 def count_words(
-    texts: Sequence[str], words: dict[str, float], split: Callable[[str], list[str]]
+    texts: Sequence[str], words: dict[str, float], split: Callable[[str], list[str]] = words_in
 ) -> Matrix:
     """A word weighs ``1 + log(count)`` times its own weight. A row with any word has length 1."""
     from scipy.sparse import csr_array

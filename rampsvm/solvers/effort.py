@@ -32,6 +32,9 @@ CORNER_STEP, CORNER_WEIGHT = Cost(600.0, 7.0, 0.08), Cost(25.0, 0.17, 0.0)
 # The sample search.
 MARGINS, BRANCHING = Cost(300.0, 4.0, 0.12), Cost(0.0, 1.0, 0.0)
 STOCKTAKING, CORE_ROW = Cost(50.0, 2.0, 0.0), Cost(130.0, 0.1, 0.04)
+# The perspective bound: each entry of the Gram matrix, as it is made and in each use of a line.
+GRAM_ENTRY, GRAM_LINE, PERSPECTIVE_NODE = 10.0, 0.25, 3e5
+CHOLESKY = Cost(15_000.0, 4.0, 0.008)  # a row is an entry, and a cell is the size cubed
 # What Python adds around compiled code.
 TIGHTENING_DIVE, NEW_TREE = 60_000, 1e5
 SMALL_SOLVE, BALANCING = 8e5, 15_000  # the second for each row

@@ -171,7 +171,7 @@ def test_a_hung_worker_is_killed(b_h_a, monkeypatch):
 
     job = Job("h", settings=Settings(time_limit=0.3))
     record = sandbox.run_sandboxed(job, Path("h").read_bytes(), freeze)
-    assert record["status"] == "error" and "hung" in record["message"]
+    assert record["status"] == "time_limit" and "hung" in record["message"]
 
 
 class SlowToCompile(Job):

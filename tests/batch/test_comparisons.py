@@ -68,12 +68,13 @@ def folder(made):
 
 def test_a_row_for_each_problem_with_the_best_in_bold(run, folder):
     assert run("report", "out").exit_code == 0
-    assert markdown("comparison") == [  # native, gurobi, scip
+    assert markdown("comparison")[0][1:5] == ["2.5", "1.00", "31", "0.00"]
+    assert [[row[0], *row[2::2]] for row in markdown("comparison")] == [  # native, gurobi, scip
         ["p.txt", "1.00", "0.00", "**0.0000**", "0.00", "3.00", "0.00"],
-        ["q.txt", "**7.00**", "**0.00**", "8.00", "**0.00**", "60.0", "25.00"],
+        ["q.txt", "**7.00**", "0.00", "8.00", "0.00", "60.0", "25.00"],
         ["big.txt", "**0.500**", "0.00", "-", "-", "15.0", "0.00"],
     ]
-    assert r"{q.txt} & \textbf{7.00} & " in Path("out/comparison.tex").read_text()
+    assert r"{q.txt} & {2.5} & \textbf{7.00} & " in Path("out/comparison.tex").read_text()
     assert "<strong>7.00</strong>" in Path("out/report.html").read_text()
     for path in Path("out").glob("*"):
         assert path.name in ("runs.csv", "results.jsonl") or b"far/away" not in path.read_bytes()
@@ -113,7 +114,9 @@ def test_each_problem_counts_once_however_many_seeds_it_has(run, made):
 def test_a_short_time_limit_is_not_the_best_time(run, made):
     store([made("p", "native", 1, 0.5, time_limit=1), made("p", "scip", 30)])
     run("report", "out")
-    assert markdown("comparison") == [["p", "1.00", "50.00", "**30.0**", "**0.00**"]]
+    assert markdown("comparison") == [
+        ["p", "2.5", "1.00", "31", "50.00", "2.5", "**30.0**", "31", "**0.00**"]
+    ]
 
 
 @pytest.mark.usefixtures("no_charts")
@@ -122,11 +125,11 @@ def test_groups(run, folder):
     small, large = markdown("comparison")
     assert small == [
         *("5", "2"),
-        *("**2**", "3.00", "**0.00**"),
-        *("**2**", "**2.00**", "**0.00**"),
-        *("1", "14.6", "12.50"),
+        *("2", "3.00", "31", "0.00"),
+        *("2", "**2.00**", "31", "0.00"),
+        *("1", "14.6", "31", "12.50"),
     ]
-    assert large == ["50", "1", "1", "**0.500**", "0.00", "-", "-", "-", "1", "15.0", "0.00"]
+    assert large == ["50", "1", "1", "**0.500**", "31", "0.00", *"----", "1", "15.0", "31", "0.00"]
     run("report", "out", "--by", "q*,?.txt", "--by", "c")
     assert [list(row.values())[:3] for row in rows("comparison")] == [
         [name, "1.0", "1"] for name in ("q*", "?.txt", "(others)")
@@ -244,7 +247,7 @@ def test_another_reports_runs_join_and_are_not_overwritten(run, folder):
     assert Path("out/runs.csv").read_text() == before
     shutil.copy("out/runs.csv", "old.csv")
     run("report", "out", "--with", "old.csv")
-    assert all(row[1:7] == row[7:] for row in markdown("comparison"))
+    assert all(row[1:13] == row[13:] for row in markdown("comparison"))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs a TeX engine")

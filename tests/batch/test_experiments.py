@@ -161,7 +161,9 @@ def test_C_is_chosen_on_the_validation_file_and_not_on_the_test_file(bench, run,
     write_csv(tmp_path / "b.valid", np.array([[1.0], [2]]), np.array([-1, -1]))
     bench(plan='C = [0.001, 1]\ntest = ["train", "test"]\nvalidation = ["train", "valid"]')
     run("report", "out")
-    assert [list(row.values()) for row in table("accuracy")] == [["b.train", "chosen", "50.0"]]
+    assert [list(row.values()) for row in table("accuracy")] == [
+        ["b.train", "chosen", "50.0", "0.001"]
+    ]
     assert "chosen" in Path("out/accuracy.tex").read_text()
 
 

@@ -16,7 +16,7 @@ from samples import ROOT, B, blobs, hard, write_csv
 from test_batches import cluster, wait_until  # noqa: F401
 
 from rampsvm import InputError, Problem, checker, solve, solve_path
-from rampsvm.solvers.search import checkpoint, driver, remote, tree
+from rampsvm.solvers.search import checkpoint, remote, tree, trees
 
 SLICED = [
     ({}, {"search": "box"}),
@@ -72,7 +72,7 @@ def test_a_checkpoint_of_another_problem_is_refused_and_left(change, name, tmp_p
 
 def test_nodes_in_other_coordinates_are_not_used(tmp_path, monkeypatch):
     first = solve(medium(), checkpoint=tmp_path, node_limit=500)
-    monkeypatch.setattr(driver._Rounds, "coordinates", "another machine's")
+    monkeypatch.setattr(trees.Trees, "coordinates", "another machine's")
     second = solve(medium(), checkpoint=tmp_path)
     assert second.status == "optimal" and "rounded otherwise" in second.warnings[0]
     assert second.bound >= first.bound

@@ -42,7 +42,8 @@ def test_methods_share_no_module_and_an_edited_import_runs_again(bench):
     plan = 'loss = "step"\nC = 10'
     found = bench(plan, files | {"b/helper.py": "SCALE = 1 - 1e-7"}, *methods)
     best = found["native"]["objective"]
-    assert found["a"]["objective"] > 1.01 * best == pytest.approx(1.01 * found["b"]["objective"])
+    assert found["a"]["objective"] > 1.01 * best
+    assert found["b"]["objective"] == pytest.approx(best)
     found = bench(plan, {"a/helper.py": "SCALE = 1"}, *methods, "--again", "native")
     assert found["a"]["objective"] == pytest.approx(best)
     assert [record["solver"] for record in bench.records[3:]] == ["native", "a"]

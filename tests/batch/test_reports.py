@@ -214,8 +214,8 @@ def test_a_format_1_result_folder_still_opens(run):
     shutil.copytree(ROOT / "tests/fixtures/results-format-1", ".", dirs_exist_ok=True)
     assert run("verify", "out").exit_code == run("report", "out").exit_code == 0
     assert "2 optimal" in run("bench", "plan.toml", "--out", "out").stderr
-    write_records([{"format": 5}])
-    assert "record format 5" in run("report", "out").stderr
+    write_records([{"format": 6}])
+    assert "record format 6" in run("report", "out").stderr
 
 
 def test_a_format_2_result_folder_still_opens(run):

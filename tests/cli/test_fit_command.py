@@ -133,7 +133,7 @@ def test_a_damaged_or_newer_model_is_refused(run):
     text = Path("m.json").read_text()
     cases = {
         "cut off": text[:-3],
-        "model format 5": text.replace('"format": 4', '"format": 5'),
+        "model format 6": text.replace('"format": 5', '"format": 6'),
         "damaged": json.dumps({**json.loads(text), "coef": [[1, 2]]}),
         "not a model file": "[]",
     }
@@ -316,7 +316,7 @@ def test_the_cost_of_wide_sparse_data_follows_its_entries(run, words):
     (record,) = run("solve", "wide", "--out", "out", "--json", *words, *start).records
     assert (record["status"], record["d"]) == ("optimal", 20_000_000)
     if not words:
-        assert (record["format"], record["details"]["start"]) == (4, "used")
+        assert (record["format"], record["details"]["start"]) == (5, "used")
         assert record["w"]["indices"][-1] == 19_999_999
         assert record["w"]["values"][-1] == pytest.approx(1)
     assert run("verify", "out").exit_code == 0

@@ -38,7 +38,7 @@ def test_every_shipped_instance_is_proved_at_its_optimum(run):
 def test_the_record_is_the_same_in_every_format(run, text):
     Path("b").write_text(text)
     first, second = run("solve", "b", "-C", 1, "-C", 10, "--json").records
-    assert (first["instance"], first["n"], first["d"], first["format"]) == ("b", 5, 1, 4)
+    assert (first["instance"], first["n"], first["d"], first["format"]) == ("b", 5, 1, 5)
     assert (first["solver"], first["status"], first["outliers"]) == ("native", "optimal", [4])
     assert [*first["w"], first["b"], first["objective"]] == pytest.approx([1, 0, 2.5], abs=1e-9)
     assert (second["C"], second["objective"]) == (10, pytest.approx(20.5))

@@ -29,7 +29,7 @@ def test_a_record_states_its_variant_and_is_verified_and_resumed(run, loans):
     words = ["solve", "loans.csv", "--constraints", "limits.csv", "--max-outliers", 2, "--out", "o"]
     (record,) = run(*words, "--json").records
     expected = solve(Problem(*loans, constraints=LIMITS, max_outliers=2)).objective
-    assert (record["format"], record["objective"]) == (4, pytest.approx(expected, rel=1e-4))
+    assert (record["format"], record["objective"]) == (5, pytest.approx(expected, rel=1e-4))
     assert solve(Problem(*loans, **record["problem"])).objective == pytest.approx(expected)
     assert "0 faults" in run("verify", "o").stdout and run("report", "o").exit_code == 0
     assert "earlier run" in run(*words).stderr

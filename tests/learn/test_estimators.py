@@ -177,7 +177,9 @@ def test_trusted_rows_can_be_named_by_the_frames_index(index):
     for trusted in (suspects.index[:2], suspects["row"][:2]):
         left = audit(frame, y, C=1, threshold=0, trusted=trusted)
         assert set(left["row"]) == set(suspects["row"][2:])
-    model = RampSVC().fit(frame[[0, 1]], y, trusted=frame.index[:2])
+    with pytest.raises(InputError, match="boolean mask"):
+        RampSVC().fit(frame[[0, 1]], y, trusted=[0, 1])
+    model = RampSVC().fit(frame[[0, 1]], y, trusted=np.arange(80) < 2)
     assert model.outliers_.tolist() == [2, 3]
     with pytest.raises(InputError, match="index lacks"):
         audit(frame, y, C=1, trusted=pd.Index([-5]))

@@ -39,7 +39,7 @@ def search_without_heuristic(problem, *off, **settings):
     """From the zero model, so that a search which cuts the optimum away is caught."""
     control = Control(problem, Settings(disable=("insertion", *off), gap=1e-6, **settings))
     control.offer(problem.constant_model(0.0))
-    prove(PrimalHeuristic(presolve(problem), control), Collaborators())
+    prove(control, PrimalHeuristic(presolve(problem), control), Collaborators())
     return control
 
 
@@ -88,18 +88,19 @@ USED_BY |= dict.fromkeys(("cores", "learning", "lookahead"), "sample")
         for name, search, loss in itertools.product(
             ACCELERATIONS, ("box", "sample"), ("ramp", "step")
         )
-        if {*USED_BY.get(name, "").split()} <= {search, loss}
+        if name != "perspective"  # which only search="auto" has; see test_perspective.py
+        and {*USED_BY.get(name, "").split()} <= {search, loss}
     ],
 )
 def test_an_acceleration_runs_and_leaves_the_optimum_alone(acceleration, search, loss, monkeypatch):
     if acceleration == "clusters":
         monkeypatch.setattr("rampsvm.solvers.search.box.clusters._LEAST_ROWS", 0)
     if acceleration in ("ladder", "groups"):  # which only a tree that seems hopeless gets
-        monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
+        monkeypatch.setattr("rampsvm.solvers.search.strategy._HOPELESS", 0)
         monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_ROUND", 1e5)
-        monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
-        monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY_IN_STARTS", 0)
-        monkeypatch.setattr("rampsvm.solvers.search.driver._GROUPS_FROM", 0)
+        monkeypatch.setattr("rampsvm.solvers.search.trees._FIRST_TRY", 1)
+        monkeypatch.setattr("rampsvm.solvers.search.trees._FIRST_TRY_IN_STARTS", 0)
+        monkeypatch.setattr("rampsvm.solvers.search.groups.partition.FORECASTS_FROM", 0)
     moves, search_once = [], LocalSearch._search
 
     def note_moves(local, start, run):
@@ -163,8 +164,8 @@ def test_multipliers_rebuild_the_model():
 def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, loss, monkeypatch):
     problem = Problem(*blobs(45, 4, flips=6), loss=loss, C=3)
     optimum = solve(problem, gap=1e-6).objective
-    monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
-    monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
+    monkeypatch.setattr("rampsvm.solvers.search.strategy._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.solvers.search.trees._FIRST_TRY", 1)
     monkeypatch.setattr(
         "rampsvm.core.statistics._TRACE_GROWTH", 0
     )  # so that no quick rung is left out
@@ -178,8 +179,8 @@ def test_the_ladder_proves_only_true_ceilings_and_reaches_the_optimum(search, lo
 def test_without_the_ladder_a_tree_that_seems_hopeless_is_searched(search, monkeypatch):
     problem = Problem(*blobs(45, 4, flips=6), C=3)
     optimum = solve(problem).objective
-    monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
-    monkeypatch.setattr("rampsvm.solvers.search.driver._FIRST_TRY", 1)
+    monkeypatch.setattr("rampsvm.solvers.search.strategy._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.solvers.search.trees._FIRST_TRY", 1)
     monkeypatch.setattr("rampsvm.solvers.search.tree.Tree.below", None)
     result = solve(problem, search=search, disable=["ladder"])
     assert result.status == "optimal"
@@ -187,7 +188,7 @@ def test_without_the_ladder_a_tree_that_seems_hopeless_is_searched(search, monke
 
 
 def test_the_ladder_steps_back_from_a_rung_that_is_too_high(monkeypatch):
-    monkeypatch.setattr("rampsvm.solvers.search.driver._HOPELESS", 0)
+    monkeypatch.setattr("rampsvm.solvers.search.strategy._HOPELESS", 0)
     monkeypatch.setattr("rampsvm.solvers.search.deepening._FIRST_STEP", 0.95)
     problem = Problem(*hard(100, 10), loss="step")
     stuck = solve(problem, search="sample", node_limit=3000, disable=["groups"])

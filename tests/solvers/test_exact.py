@@ -21,6 +21,7 @@ from rampsvm.presolve.restate import presolve
 from rampsvm.solvers.search.box.cone import ConeSearch
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.groups.group import Group
+from rampsvm.solvers.search.perspective.search import PerspectiveSearch
 from rampsvm.solvers.search.rejection import Rejector
 from rampsvm.solvers.search.sample.search import SampleSearch
 
@@ -101,6 +102,21 @@ def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
         for group in groups:
             group.search(Settings(), 1e8, lambda dive: 7)
         assert sum(Fraction(group.bound) for group in groups) <= exact.optimum
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
+def test_the_perspective_bound_and_its_tree_prove_no_more_than_the_optimum(kernels, seed):
+    """The cut-off is frozen just above the optimum, and the tree's bounds come up against it."""
+    problem, exact = wild_case(seed + 4 * 10**6, kernels, ["ramp", "step"])
+    control = Control(problem, Settings(gap=1e-9), work_limit=4e7)
+    control.offer_constants()
+    control.incumbent.objective = float(exact.optimum) * (1 + 1e-6)
+    control.offer = lambda model: False
+    search = PerspectiveSearch(control)
+    for work in (1, 2e6, 1e9):  # one node, the roots, and the tree
+        search.advance(work, 1, 0)
+        assert search.proved <= exact.optimum
 
 
 @pytest.mark.parametrize("seed", SEEDS)

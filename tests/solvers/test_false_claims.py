@@ -100,7 +100,7 @@ def test_a_checkpoint_that_cannot_be_saved_loses_no_model(tmp_path, monkeypatch)
 @pytest.mark.parametrize("solver", GENERAL)
 def test_a_bound_counts_only_under_options_that_are_known_to_leave_it_valid(solver):
     options = {
-        "scip": {"numerics/dualfeastol": 0.1},
+        "scip": {"numerics/dualfeastol": 1e-4},
         "highs": {"dual_feasibility_tolerance": 0.1},
         "gurobi": {"OptimalityTol": 0.01},
         "cplex": {"mip.tolerances.relobjdifference": 0.99},

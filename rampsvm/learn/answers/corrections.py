@@ -45,7 +45,6 @@ def _answers(dataset: Dataset, listed: Table, regression: bool) -> dict[int, Any
     is_marked = read_marks(listed, marks) if marks else np.zeros(len(texts), dtype=bool)
     classes = np.unique(dataset.labels).tolist()
     finder, answers = Finder(dataset, listed), dict[int, Any]()
-    finder.check_order()
     for k, text in enumerate(texts):
         if not (text or is_marked[k]):
             continue
@@ -55,6 +54,7 @@ def _answers(dataset: Dataset, listed: Table, regression: bool) -> dict[int, Any
         label = dataset.labels[row] if label is None else label
         if answers.setdefault(row, label) != label:
             raise InputError(f"{where}: this row has another answer above")
+    finder.check_order()
     return answers
 
 

@@ -56,7 +56,7 @@ class HittingSets:
         while self.waiting and control.incumbent.model is None and control.statistics.work < until:
             if control.limit_reached():
                 return
-            control.statistics.nodes += 1
+            control.spend(0.0, nodes=1)
             self.waiting += self._children(self.waiting.pop())
         if not self.waiting and self._is_sure and control.incumbent.model is None:
             control.raise_bound(math.inf)
@@ -96,7 +96,7 @@ class HittingSets:
         return None
 
     def _solve(self, rows: Ints) -> tuple[Ints | None, Floats]:
-        self.control.statistics.work += effort.CONFLICT + len(rows) * len(self.system.columns) ** 2
+        self.control.spend(effort.CONFLICT + len(rows) * len(self.system.columns) ** 2)
         return self.system.solve(rows)
 
     def _offer(self, theta: Floats) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
+from rampsvm.core.solve_limits import Reason
 from rampsvm.numerics.arrays import Ints, is_sparse, squared_norms
 from rampsvm.presolve.restate import used_features
 from rampsvm.solvers import effort
@@ -38,8 +39,9 @@ def solve_on(
     try:
         solver(side)
     finally:
-        control.statistics.nodes += side.statistics.nodes
-        control.statistics.work += side.statistics.work + effort.SMALL_SOLVE
+        control.spend(side.statistics.work + effort.SMALL_SOLVE, side.statistics.nodes)
+        if side.limits.reason is Reason.OUT_OF_EFFORT and share == 1:
+            control.stop(Reason.OUT_OF_EFFORT)
         if (model := side.incumbent.model) is not None:
             control.offer(replace(model, coef=None).widened(columns, problem.d))
     is_refuted = side.incumbent.model is not None and side.contradicted
@@ -53,6 +55,8 @@ class FeatureChoice:
         self.size = control.problem.max_features or 0
         self.ranked = used_features(control.problem)
         """The most useful first."""
+        self.is_limit_idle = False
+        """Whether the best model known of the problem without the limit meets it anyway."""
         X = control.problem.X
         self._spreads = np.sqrt(squared_norms(X.T)) if is_sparse(X) else X.std(axis=0)
 
@@ -69,6 +73,8 @@ class FeatureChoice:
             if side.incumbent.model is None or count == 0:
                 break
             use = np.abs(np.asarray(side.incumbent.model.w)) * self._spreads[columns]
+            if count == len(self.ranked):
+                self.is_limit_idle = 0 < int(np.count_nonzero(use)) <= self.size
             self.ranked[:count] = columns[np.argsort(-use, kind="stable")]
             if count == self.size:
                 break

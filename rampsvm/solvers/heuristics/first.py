@@ -3,6 +3,7 @@
 import numpy as np
 
 from rampsvm.core.control import Control
+from rampsvm.core.solve_limits import Reason
 from rampsvm.numerics.arrays import Ints
 from rampsvm.presolve.reduced import NEARLY
 from rampsvm.presolve.restate import presolve
@@ -14,7 +15,6 @@ _FIRST_WORK = 1e7
 _GROWTH = 3  # of the work, from turn to turn
 _WIDENING = 1e3  # of the ceiling, from turn to turn
 _WIDENINGS = 4  # beyond, margins are as thin as their rounding
-_UNDECIDED = "found no model, and rounding stands in the way of a proof that there is none"
 
 
 def find_first_model(control: Control) -> None:
@@ -33,7 +33,7 @@ def find_first_model(control: Control) -> None:
             heuristic.start()
             heuristic.start_again()
         elif not hitting.waiting:
-            control.notes.message = _UNDECIDED
+            control.stop(Reason.UNDECIDED)
             return
         heuristic.improve(work / 4)
         hitting.doubted = _rows_beyond_the_kink(heuristic)

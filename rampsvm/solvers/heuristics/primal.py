@@ -22,8 +22,10 @@ _COARSE_FROM = 4  # times those rows; with fewer, a descent on all of them costs
 _EXACT_WORK = 1e9  # features times rows squared, which the active-set solver fits in a second
 _PARALLEL_WORK = 5e6  # in a shorter run, the threads would mostly wait for Python
 _LONGEST_MOVE = 1e8  # rows times the rank squared: a second, in which nothing can stop it
+_LONGEST_START = 1e7  # likewise: a twentieth of a second
 _FIRST_RUN = Run(restarts=2, moves=12, work=3e5)  # which is enough for most small problems
 _SLICE = 1e7  # of the local search, between looks at the clock
+_ANOTHER_MODEL = 1e-7  # of the objective: more than two coordinates' rounding
 _ROUNDS = 30  # only a guard: CCCP settles sooner
 
 
@@ -82,7 +84,9 @@ class PrimalHeuristic:
             self.submit(self.best.point)
 
     def start_again(self) -> None:
-        if not self.sampled:
+        """Each start is one call that nothing can stop, so it must be a short one."""
+        rows, rank = self.local.reduced.X.shape
+        if not self.sampled and rows * rank**2 <= _LONGEST_START:
             self.local.add_robust_starts(self.control.should_stop)
             self._collect()
 
@@ -142,6 +146,9 @@ class PrimalHeuristic:
 
     def finish(self) -> None:
         """Solve the best model's convex problem exactly, which also gives its multipliers."""
+        model, has_time = self.control.incumbent.model, not self.control.should_stop()
+        if model and has_time and self.value < self.best.value * (1 - _ANOTHER_MODEL):
+            self.submit(self.reduced.locate(model))  # which a search found by itself
         is_rough = self.best.multipliers is None or self._exact is None
         if is_rough and self.best.value < np.inf and not self.control.should_stop():
             self.submit(self.best.point, thorough=True)

@@ -33,54 +33,54 @@ _ROUNDS = 9  # each is a convex fit of large data, and the first few gain most
 _PROGRESS = 1e-3  # a round that gains less is not worth another fit
 
 
-def find_start(
-    control: Control,
-    work: float,
-    resumable: bool = False,
-    earlier: Mapping[str, Any] | None = None,
-) -> PrimalHeuristic | None:
-    """Improve the incumbent. Returns the means to go on, if the problem is small enough.
-
-    Insertion costs the square of the rank, so a problem of high rank gets CCCP alone, and is
-    reduced only if it is a variant, or if `resumable` asks for that. `earlier` is as for `restate`.
-    """
+def find_start(control: Control, work: float) -> PrimalHeuristic | None:
+    """Improve the incumbent, for a solver that has no tree of ours. Returns the means to go on."""
     problem = control.problem
     if control.should_stop():
         return None
     if must_choose(problem):
         choose_features(control).swap(_SWAPS if work else 0)
         return None
-    reducible = is_reducible(problem)
-    had_model = control.incumbent.objective < np.inf
-    if reducible and not had_model:
-        with control.statistics.phase("heuristic"):
-            find_first_model(control)
-    if control.incumbent.model is None:
-        # An objective without a model is a ceiling, which few models will be below.
-        return (
-            PrimalHeuristic(restate(control, earlier), control) if had_model and reducible else None
-        )
-    narrow = reducible and _most_rank(problem) <= MOST_RANK
+    find_first(control)
+    needs_presolve = is_narrow(problem) or (is_reducible(problem) and problem.variants)
+    if not needs_presolve or control.incumbent.objective == np.inf or control.should_stop():
+        return None
+    with control.statistics.phase("presolve"):
+        reduced = restate(control)
+    return start_on(reduced, control, work)
+
+
+def is_narrow(problem: Problem) -> bool:
+    """Whether the local search suits it, each of whose steps costs the square of the rank."""
+    return _most_rank(problem) <= MOST_RANK and is_reducible(problem)
+
+
+def find_first(control: Control) -> None:
+    """The models that presolve needs for its ceiling, and on wide data those of CCCP."""
+    problem, had_model = control.problem, control.incumbent.objective < np.inf
     with control.statistics.phase("heuristic"):
-        if not narrow:
+        if not had_model and is_reducible(problem):
+            find_first_model(control)
+        if control.incumbent.model is None:
+            return
+        if not is_narrow(problem):
             _descend_from_hinge(control)
         elif problem.norm == "l1" or not had_model:
             _lower_the_ceiling(control)
-    if reducible and resumable and not narrow and _cost_of_a_node(control) > control.limits.work:
-        control.statistics.work = control.limits.work
-        resumable = False
-    if not (narrow or (reducible and (resumable or problem.variants))) or control.should_stop():
-        return None
-    with control.statistics.phase("presolve"):
-        reduced = restate(control, earlier)
+
+
+def start_on(reduced: Reduced, control: Control, work: float) -> PrimalHeuristic:
+    """An objective without a model is a ceiling, which few models are below. It gets no start."""
     with control.statistics.phase("heuristic"):
         heuristic = PrimalHeuristic(reduced, control)
-        if narrow:
+        if control.incumbent.model is None:
+            return heuristic
+        if is_narrow(control.problem):
             heuristic.start()
             if work:
                 heuristic.start_again()
                 heuristic.improve(work, useful_moves(reduced))
-        elif problem.variants:
+        elif control.problem.variants:
             heuristic.descend_from_hinge()
     return heuristic
 
@@ -89,10 +89,11 @@ def _most_rank(problem: Problem) -> int:
     return min(problem.n, problem.d) if problem.kernel.linear else problem.n
 
 
-def _cost_of_a_node(control: Control) -> float:
+def cost_of_a_node(control: Control) -> float:
     """Roughly, the work of one convex solve in a search, which cannot be cut short."""
     problem, model = control.problem, control.incumbent.model
-    assert model is not None
+    if model is None or is_narrow(problem):
+        return 0.0
     rank = _most_rank(problem)
     pivots = _PIVOTS_A_ROW * (rank if model.coef is None else np.count_nonzero(model.coef))
     return pivots * (PRICING.per_cell * problem.n + PIVOT.per_cell * min(pivots, rank)) * rank

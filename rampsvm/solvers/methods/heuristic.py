@@ -8,7 +8,7 @@ from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.solvers.methods.native import Native
 from rampsvm.solvers.needs import check_needs_no_pyomo
-from rampsvm.solvers.search.native import solve_without_search
+from rampsvm.solvers.search.capped import solve_without_search
 from rampsvm.solvers.solver import Solver
 
 

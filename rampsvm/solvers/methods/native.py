@@ -13,9 +13,9 @@ from rampsvm.solvers.compiling import compile_for
 from rampsvm.solvers.convex.native import solve_convex
 from rampsvm.solvers.needs import check_needs_no_pyomo
 from rampsvm.solvers.proofs.writing import check_covered, proving
+from rampsvm.solvers.search.capped import solve_capped
 from rampsvm.solvers.search.checkpoint import checkpointing
 from rampsvm.solvers.search.collaborators import Collaborators
-from rampsvm.solvers.search.native import solve_capped
 from rampsvm.solvers.search.remote import sharing_the_tree
 from rampsvm.solvers.solver import Solver
 

@@ -13,7 +13,7 @@ from rampsvm.runtime.clock import CLOCK
 from rampsvm.solvers.mip import abilities
 from rampsvm.solvers.solver import Solver
 
-_NOT_IN_TIGHTENING = ("ladder", "groups", "cones")
+_NOT_IN_TIGHTENING = ("ladder", "groups", "cones", "perspective")
 
 
 class GeneralSolver(Solver):

@@ -120,6 +120,5 @@ def _first_model_outside(
 def counted_dive(control: Control, tree: DepthFirst, limits: Limits) -> Floats | None:
     """Returns the point that it found, if any."""
     dive = tree.dive(limits)
-    control.statistics.nodes += dive.nodes
-    control.statistics.work += dive.work + effort.TIGHTENING_DIVE
+    control.spend(dive.work + effort.TIGHTENING_DIVE, dive.nodes)
     return dive.found

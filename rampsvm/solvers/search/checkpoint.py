@@ -100,6 +100,16 @@ def _read(path: Path, with_arrays: bool = True) -> Any:
         return json.loads(arrays["state"].tobytes(), object_hook=put_back)
 
 
+def _with_names(search: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 have a deepening for each tree and then any groups, or else groups alone."""
+    if "pools" in search:
+        return {"round": [1e7, 0.0, 0.0], "names": ["groups"], "ways": [[search, [[0.0, 0.0]]]]}
+    if "ways" in search and "names" not in search:
+        names = ["deepening"] * len(search["trees"]) + ["groups"]
+        return search | {"names": names[: len(search["ways"])]}
+    return search
+
+
 class Checkpoint:
     def __init__(self, control: Control, folder: Path) -> None:
         self.control = control
@@ -135,7 +145,7 @@ class Checkpoint:
         if state["identity"] == self.identity:
             control.raise_bound(state["bound"])
             control.statistics.work = float(state["work"])
-            self.resumption.saved = dict(state["search"])
+            self.resumption.saved = _with_names(dict(state["search"]))
 
     def save_if_due(self) -> None:
         if self.control.statistics.seconds >= self._due:

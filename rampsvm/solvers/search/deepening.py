@@ -12,6 +12,8 @@ import math
 from typing import Any, NamedTuple
 
 from rampsvm.solvers.effort import NEW_TREE
+from rampsvm.solvers.search.kinds import FEW_FEATURES
+from rampsvm.solvers.search.strategy import Situation, Strategy
 from rampsvm.solvers.search.tree import Tree
 
 _GROWTH = 2.2  # of the work from pass to pass, which keeps the waste near a half
@@ -30,7 +32,18 @@ class Pass(NamedTuple):
     work: float
 
 
-class Deepening:
+class Deepening(Strategy):
+    name = "deepening"
+
+    @classmethod
+    def joining(cls, situation: Situation) -> list[Strategy]:
+        """One for each tree. With very few features the full tree is small enough."""
+        if (trees := situation.trees) is None:
+            return []
+        is_easy = len(trees.kinds) == 1 and trees.features <= FEW_FEATURES
+        in_steps = situation.control.settings.uses("ladder") and not is_easy
+        return [cls(tree, in_steps) for tree in trees.all()]
+
     def __init__(self, full: Tree, in_steps: bool = True) -> None:
         self.full, self._in_steps = full, in_steps
         self.work = 0.0

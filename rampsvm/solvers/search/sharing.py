@@ -6,33 +6,13 @@ allow goes on, or else the best outlook. The others keep a small share, since bo
 """
 
 import math
-from typing import Any, Protocol
+
+from rampsvm.solvers.search.strategy import Strategy
 
 _SPAN = 4  # two doublings, over which the steps of a bound even out
 _RUNNER_UP_SHARE = 0.05  # which costs the leader a tenth of a doubling
 _SURE = 0.3  # of the work that is left: forecasts are often too low
 _HOPE = 1.5  # times the work that is left: a missed proof costs more than a weaker bound
-
-
-class Strategy(Protocol):
-    work: float
-
-    @property
-    def proved(self) -> float: ...
-
-    @property
-    def is_spent(self) -> bool: ...
-
-    @property
-    def forecast(self) -> float:
-        """The work that is left until a proof; infinite if this strategy gives none."""
-
-    def advance(self, work: float, threads: int, work_left: float) -> None: ...
-
-    def describe(self) -> dict[str, Any]:
-        """Numbers and arrays for a checkpoint, from which `restore` lets a new one go on."""
-
-    def restore(self, saved: dict[str, Any]) -> None: ...
 
 
 class Sharing:

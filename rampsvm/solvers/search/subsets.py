@@ -25,9 +25,9 @@ from rampsvm.presolve.restate import used_features
 from rampsvm.runtime.blas import blas_threads
 from rampsvm.solvers import effort
 from rampsvm.solvers.heuristics.features import FeatureChoice, solve_on
-from rampsvm.solvers.search import driver
 from rampsvm.solvers.search.collaborators import Collaborators, SearchState
 from rampsvm.solvers.search.rejection import LONGEST_TRY, Rejection, Rejector
+from rampsvm.solvers.search.strategy import total_work
 
 Solve = Callable[[Control, Collaborators], object]
 
@@ -36,6 +36,9 @@ _FEW_SUBSETS = 50  # which are searched sooner than they are improved on by exch
 _MANY_SUBSETS = 100_000  # which take minutes, so that a good model should come first
 _SURELY_IN_TIME = 0.1  # of the work, if each subset took the least that one can
 _SHARE_WITHOUT_LIMIT = 0.4
+_NEARLY_ALL = (
+    0.75  # of the features; the problem without a limit is then hardly harder than a subset
+)
 _BATCH_WORK = 5e7  # for each thread, between looks at the clock
 _NODES_A_SUBSET = 1_000  # under a node limit, a batch is planned for so many
 _LEAST_FAMILY = 100  # subsets; fewer are rejected sooner one by one
@@ -51,7 +54,7 @@ def prove_each_subset(choice: FeatureChoice, collaborators: Collaborators, solve
     count = math.comb(len(choice.ranked), choice.size)
     control.notes.details["choices_of_features"] = min(count, 2**53)
     affordable = min(
-        _SURELY_IN_TIME * driver.total_work(control, collaborators) / effort.SMALL_SOLVE,
+        _SURELY_IN_TIME * total_work(control, collaborators) / effort.SMALL_SOLVE,
         _MANY_SUBSETS,
     )
 
@@ -64,9 +67,11 @@ def prove_each_subset(choice: FeatureChoice, collaborators: Collaborators, solve
         solve_alone(side)
 
     with control.statistics.phase("search"):
-        if count > affordable and control.settings.time_limit:
-            everything = used_features(control.problem)
-            whole = solve_on(control, everything, solve_alone, share=_SHARE_WITHOUT_LIMIT)
+        is_hopeless = count > affordable and control.settings.time_limit
+        is_nearly_all = choice.size >= _NEARLY_ALL * len(choice.ranked) and count > _FEW_SUBSETS
+        if is_hopeless or is_nearly_all or choice.is_limit_idle:
+            share = 1.0 if choice.is_limit_idle else _SHARE_WITHOUT_LIMIT
+            whole = solve_on(control, used_features(control.problem), solve_alone, share=share)
             control.raise_bound(whole.bound)
         if count > max(affordable, _FEW_SUBSETS) and not (
             control.proved or collaborators.resumption.saved
@@ -126,7 +131,7 @@ class _Enumeration:
         cutoff = self._cutoff
         work = min(_FAMILY_SHARE * min(family.subsets, 10**9) * self.usual_work, LONGEST_TRY)
         rejection = self.rejector.try_family(self._columns(family.ranks), cutoff, work)
-        self._count(rejection)
+        self.control.spend(rejection.work, rejection.nodes)
         if rejection.bound < cutoff:
             return False
         self.done += family.subsets
@@ -145,7 +150,7 @@ class _Enumeration:
             batch.append(subset)
         cutoff = self._cutoff
         for subset, rejection in zip(batch, self._try_each(batch, cutoff), strict=True):
-            self._count(rejection)
+            self.control.spend(rejection.work, rejection.nodes)
             self.usual_work += _MEMORY * (max(rejection.work, effort.NEW_TREE) - self.usual_work)
             bound = rejection.bound if rejection.bound >= cutoff else self._solve(subset)
             if bound is None:
@@ -170,10 +175,6 @@ class _Enumeration:
     @property
     def _cutoff(self) -> float:
         return self.control.incumbent.objective * (1 - self.control.target_gap)
-
-    def _count(self, rejection: Rejection) -> None:
-        self.control.statistics.nodes += rejection.nodes
-        self.control.statistics.work += rejection.work
 
     def _columns(self, ranks: list[int]) -> Ints:
         return np.sort(self.ranked[ranks])

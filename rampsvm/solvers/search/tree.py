@@ -206,8 +206,7 @@ class Tree:
                 self._pool.push(node)
             del self._running[thread]
             self.work += dive.work
-            self.control.statistics.work += dive.work
-            self.control.statistics.nodes += dive.nodes
+            self.control.spend(dive.work, dive.nodes)
             self.control.statistics.open_nodes = len(self._pool) + len(self._running)
             if dive.found is not None:
                 self.heuristic.submit(dive.found)

@@ -8,7 +8,7 @@ bound rises in small steps for as long as there is time, and no step depends on 
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,10 +19,12 @@ from rampsvm.core.control import Control
 from rampsvm.core.problem import Problem
 from rampsvm.numerics.arrays import EPSILON, Ints
 from rampsvm.solvers import effort
-from rampsvm.solvers.search.collaborators import Evidence
+from rampsvm.solvers.search.collaborators import BoundedGroup, Evidence
 from rampsvm.solvers.search.dive import Dive
 from rampsvm.solvers.search.groups.balance import Profiles, deal
 from rampsvm.solvers.search.groups.group import GAP, Group
+from rampsvm.solvers.search.strategy import FORECASTS_FROM, Situation, Strategy
+from rampsvm.solvers.search.trees import prices_paid
 
 _FIRST_PRICES = 8  # a group that pays for so many rows is proved in about what it takes to set up
 _NARROW = 100  # features, up to which pivots are cheap
@@ -47,7 +49,20 @@ class _Attempt(NamedTuple):
     allowance: float
 
 
-class Partition:
+class Partition(Strategy):
+    name = "groups"
+
+    @classmethod
+    def joining(cls, situation: Situation) -> list[Strategy]:
+        """At once if the trees are hopeless, and otherwise when they promise no proof."""
+        control, trees = situation.control, situation.trees
+        is_hopeless = trees is None or (trees.are_huge and not trees.may_be_small)
+        is_due = is_hopeless or control.statistics.work >= FORECASTS_FROM
+        is_wanted = is_due and not situation.is_proof_sure and control.settings.uses("groups")
+        if not (is_wanted or situation.is_resumed):
+            return []
+        return [cls(control, situation.collaborators.evidence)]
+
     def __init__(self, control: Control, evidence: Evidence) -> None:
         self.evidence = evidence
         problem = self.problem = control.problem
@@ -57,12 +72,11 @@ class Partition:
         self._attempt: _Attempt | None = None
         self._lock = threading.Lock()
         live = np.flatnonzero(problem.costs > 0)
-        self.rows, self.is_narrow = len(live), problem.kernel.linear and problem.d <= _NARROW
+        self.rows, self.is_narrow = len(live), is_narrow(problem)
         self.most_rows = _MOST_ROWS if self.is_narrow else _most_wide_rows(problem)
-        pools = deal(self._margins(live), self._sides(live), math.ceil(self.rows / self.most_rows))
-        self._pools = [live[pool] for pool in pools]
+        self._pools = self._dealt(live, math.ceil(self.rows / self.most_rows))
         """The rows that are in no group yet."""
-        self._per_pool = max(prices_paid(control) / _FIRST_PRICES, 2) / len(pools)
+        self._per_pool = max(prices_paid(control) / _FIRST_PRICES, 2) / len(self._pools)
 
     def describe(self) -> dict[str, Any]:
         """An attempt that is under way is left out, and begins again."""
@@ -80,7 +94,8 @@ class Partition:
     def restore(self, saved: dict[str, Any]) -> None:
         self.work, self._per_pool = saved["work"], saved["per pool"]
         self._pools = [np.array(pool) for pool in saved["pools"]]
-        self.evidence.groups = self.groups = [Group.closed(*each) for each in saved["groups"]]
+        self.groups = [Group.closed(*each) for each in saved["groups"]]
+        self._give_evidence()
         self.rng = np.random.default_rng([self.control.settings.seed, int(self.work)])
 
     @property
@@ -94,13 +109,15 @@ class Partition:
         return too_few and not self._pools and self._attempt is None
 
     @property
-    def covers_all_rows(self) -> bool:
+    def is_opening(self) -> bool:
+        """Until every row is in a group, unless another strategy has a bound to show meanwhile."""
         is_covering = self._attempt is not None and not self._attempt.pooled
-        return not self._pools and not is_covering
+        is_outdone = self.control.bound > 2 * self.proved * self.rows / self._covered
+        return (bool(self._pools) or is_covering) and not (self.groups and is_outdone)
 
     @property
-    def forecast(self) -> float:
-        return math.inf
+    def _covered(self) -> int:
+        return max(sum(len(group.rows) for group in self.groups), 1)
 
     def advance(self, work: float, threads: int, work_left: float) -> None:
         """Spend so much work, on average."""
@@ -111,15 +128,26 @@ class Partition:
             if control.limit_reached() or not any(group.is_open for group in attempt.groups):
                 self._conclude(attempt)
                 control.raise_bound(self.proved)
-                self.evidence.groups = self.groups
+                self._give_evidence()
                 control.notes.details["groups"] = len(self.groups)
+
+    def _give_evidence(self) -> None:
+        if _sum_of_bounds(self.groups) >= _sum_of_bounds(self.evidence.groups):
+            self.evidence.groups = list(self.groups)
+
+    def _dealt(self, rows: Ints, count: int) -> list[Ints]:
+        return [rows[part] for part in deal(self._margins(rows), self._sides(rows), count)]
+
+    def _sort_groups(self) -> None:
+        """The first ones are pooled next."""
+        self.groups.sort(key=lambda group: group.work)
 
     def _next_attempt(self) -> _Attempt:
         if self._pools:
             groups = self._choose(self._pools[-1], math.ceil(self._per_pool), 0.0)
             del self._pools[len(self._pools) - bool(groups) :]  # a stop may have left none
             return _Attempt(groups, [], _LEAST_ALLOWANCE)
-        self.groups.sort(key=lambda group: group.work)
+        self._sort_groups()
         before, after = next((b, a) for most, b, a in _MERGES if self.groups[0].work <= most)
         in_a_pool = len(self.groups) * min(1 / _MERGES_A_SWEEP, self.most_rows / self.rows)
         pooled = self.groups[: before * max(int(in_a_pool / before), 1)]
@@ -161,13 +189,12 @@ class Partition:
         pool = problem.with_rows(rows, problem.C).plain()
         profiles = Profiles(pool, margins, self._sides(rows)) if self.is_narrow else None
         while not best or (profiles and self.work < until):
-            split = (
-                profiles.split(count, self.rng)
-                if profiles
-                else deal(margins, self._sides(rows), count)
-            )
+            if profiles:
+                split = [rows[part] for part in profiles.split(count, self.rng)]
+            else:
+                split = self._dealt(rows, count)
             begin = partial(self._begin, int(self.rng.integers(2**31)))
-            groups = [*filter(None, self._map(begin, [rows[part] for part in split]))]
+            groups = [*filter(None, self._map(begin, split))]
             if len(groups) < len(split):
                 return best
             self._spend(effort.BALANCING * len(rows) + sum(group.work for group in groups))
@@ -189,13 +216,12 @@ class Partition:
     def _report(self, dive: Dive) -> int:
         control = self.control
         with self._lock:
-            control.statistics.nodes += dive.nodes
-            self._spend(dive.work)
+            self._spend(dive.work, dive.nodes)
             return 0 if control.limit_reached() else 1 + control.limits.nodes_left // 64
 
-    def _spend(self, work: float) -> None:
+    def _spend(self, work: float, nodes: int = 0) -> None:
         self.work, self._credit = self.work + work, self._credit - work
-        self.control.statistics.work += work
+        self.control.spend(work, nodes)
 
     def _margins(self, rows: Ints) -> np.ndarray:
         """In a regression, how far each row is from being given up."""
@@ -213,15 +239,11 @@ class Partition:
         )
 
 
-def prices_paid(control: Control) -> float:
-    """The incumbent's objective over the mean price. Trusted rows count once at most."""
-    problem = control.problem
-    rows = np.count_nonzero(problem.costs)
-    mean_price = problem.capped_loss.height * problem.costs.sum() / rows
-    return float(min(control.incumbent.objective / mean_price, rows))
+def is_narrow(problem: Problem) -> bool:
+    return problem.kernel.linear and problem.d <= _NARROW
 
 
-def _sum_of_bounds(groups: list[Group]) -> float:
+def _sum_of_bounds(groups: Sequence[BoundedGroup]) -> float:
     return math.fsum(group.bound for group in groups)
 
 
