@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from rampsvm.core.errors import InputError
     from rampsvm.core.problem import Problem
     from rampsvm.core.result import Result, Status
+    from rampsvm.learn.audit import audit
     from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV, RampSVR
     from rampsvm.learn.saved import load_model
-    from rampsvm.learn.suspects import audit
     from rampsvm.plots.fits import plot_fit, plot_margins, plot_progress
 
 __all__ = [
@@ -61,7 +61,7 @@ _HOMES = {
     "core.result": ("Result", "Status"),
     "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV", "RampSVR"),
     "learn.saved": ("load_model",),
-    "learn.suspects": ("audit",),
+    "learn.audit": ("audit",),
     "plots.fits": ("plot_fit", "plot_margins", "plot_progress"),
 }
 

@@ -13,6 +13,8 @@ from rampsvm.core.options import LOSSES
 
 if TYPE_CHECKING:
     from rampsvm.data.dataset import Dataset
+    from rampsvm.data.table import ReadOptions
+    from rampsvm.learn.pipeline import Recipe
     from rampsvm.learn.verdicts import Verdicts
 
 
@@ -36,6 +38,11 @@ def _list_path(_context: Any, _parameter: Any, path: str | None) -> str | None:
 )
 @click.option("--all-rows", is_flag=True, help="List every row, and mark the suspects.")
 @click.option("--model", metavar="MODEL", help="Judge new rows by this model file.")
+@click.option(
+    "--probabilities",
+    metavar="FILE",
+    help="Judge by your own model's held-out probabilities: a row for each row, a column a class.",
+)
 @fitting.fitting_options
 def audit(
     path: str, output: str | None, threshold: float | None, all_rows: bool, **given: Any
@@ -51,7 +58,8 @@ def audit(
     from rampsvm.learn.answers.listing import suspect_columns
 
     if output:
-        check_writable(output, options.inputs(path, given["model"], *given["corrections"]))
+        inputs = path, given["model"], given["probabilities"], *given["corrections"]
+        check_writable(output, options.inputs(*inputs))
         _check_not_edited(output)
     dataset, verdicts = _judge(path, given)
     suspects = verdicts.ranked(threshold, all_rows)
@@ -67,9 +75,15 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
 
     reading, lists = options.take_reading(given), given.pop("corrections")
     model, jobs, loss = given.pop("model"), given.pop("jobs"), given["loss"]
+    if (probabilities := given.pop("probabilities")) and model:
+        raise click.UsageError("give either --model or --probabilities")
     recipe = fitting.take_recipe(given)
     with as_usage():
-        verdicts.check_audit(recipe.options, recipe.settings, has_model=model is not None)
+        verdicts.check_audit(
+            recipe.options, recipe.settings, has_model=bool(model or probabilities)
+        )
+    if probabilities:
+        return _by_probabilities(path, reading, lists, recipe, probabilities)
     predictor = load(model) if model else None
     if predictor:
         dataset = predictor.read(path, reading)
@@ -80,6 +94,34 @@ def _judge(path: str, given: dict[str, Any]) -> "tuple[Dataset, Verdicts]":
         found = verdicts.judge(dataset, recipe, predictor, workers)
     fitting.tell(found.notes, found.warnings)
     return dataset, found
+
+
+def _by_probabilities(
+    path: str, reading: "ReadOptions", lists: tuple[str, ...], recipe: "Recipe", theirs: str
+) -> "tuple[Dataset, Verdicts]":
+    import numpy as np
+
+    from rampsvm.data import source
+    from rampsvm.data.dataset import assign_roles
+    from rampsvm.data.reader import naming_file, parse
+    from rampsvm.data.table import ReadOptions
+    from rampsvm.learn.verdicts import by_given_probabilities
+
+    with naming_file(path):
+        data = parse(source.load(path), reading, path)
+        dataset = assign_roles(data, reading, regression=False, learning=True)
+    dataset = fitting.settle_labels(path, dataset, recipe.options["loss"], lists)
+    with naming_file(theirs):
+        # A header may be numbers, as the classes are. So the count of the rows shows if it has one.
+        content = source.load(theirs)
+        table = parse(content, ReadOptions(header=True), theirs)
+        if len(table.lines) + 1 == len(data.lines):
+            table = parse(content, ReadOptions(header=False), theirs)
+        columns = [column for column in table.columns if column.role != "id"]
+        cells = np.column_stack([column.values for column in columns])
+        names = [column.name for column in columns] * table.named
+        rows = np.searchsorted(data.lines, dataset.table.lines), len(data.lines)
+        return dataset, by_given_probabilities(dataset, recipe, cells, names, *rows)
 
 
 def _check_not_edited(output: str) -> None:

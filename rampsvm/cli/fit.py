@@ -26,7 +26,7 @@ def fit(path: str, output: str, libsvm_model: str | None, jobs: int, **given: An
     from rampsvm.data.output import check_writable, write_text
     from rampsvm.data.reader import read
     from rampsvm.learn import libsvm_model as libsvm
-    from rampsvm.learn.held_out import check_scoring
+    from rampsvm.learn.fit.held_out import check_scoring
     from rampsvm.learn.model_file import save
     from rampsvm.learn.pipeline import fit_dataset
 
@@ -49,7 +49,7 @@ def fit(path: str, output: str, libsvm_model: str | None, jobs: int, **given: An
         recipe = replace(recipe, libsvm_ties=True)
     with working(path, jobs) as workers:
         fitted = fit_dataset(dataset, recipe, workers)
-    tell([*fitted.done, *fitted.report], fitted.training.warnings)
+    tell([*fitted.done, *fitted.report], fitted.tuned.training.warnings)
     save(fitted.predictor, output)
     if libsvm_model:
         write_text(libsvm_model, libsvm.libsvm_text(fitted))

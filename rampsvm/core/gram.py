@@ -15,6 +15,7 @@ from rampsvm.runtime.stopping import check_stop, run_apart
 
 _SAMPLED_GRAM_ROWS = 600  # decomposed in a twentieth of a second
 _QUICK_GRAM_ROWS = 1_500  # in half a second, which needs no stopping
+_CACHED_CELLS = 100_000  # which stay in the processor's cache
 _STRIP_ROWS = 256  # enough for BLAS, and a few hundredths of a second at the most rows
 
 
@@ -28,6 +29,7 @@ class Gram:
 
     def forget_gram(self) -> None:
         """Drop all that has been computed, because the rows are about to change."""
+        vars(self).pop("_rough_gram", None)
         for name, attribute in vars(Gram).items():
             if isinstance(attribute, cached_property):
                 vars(self).pop(name, None)
@@ -41,10 +43,18 @@ class Gram:
 
     def rough_gram(self) -> Floats:
         """A new matrix, which is within `gram_rounding` and far quicker to make than `gram`."""
-        if self.holds_gram:
-            return self.gram.copy()
+        if (held := self._held) is not None:
+            return held.copy()
         matrix = partial(self.kernel.matrix, rough=True)
         return _symmetric(self.n, lambda rows, upto: matrix(self.X[rows], self.X[upto]))
+
+    def hold_rough_gram(self) -> None:
+        """For many solves on these rows. Only one that needs `gram` itself then makes it."""
+        self._rough_gram = self.rough_gram()
+
+    @property
+    def _held(self) -> Floats | None:
+        return self.gram if self.holds_gram else vars(self).get("_rough_gram")
 
     def _decompose(self, function: Callable[[Floats], Any]) -> Any:
         gram = self._given_gram
@@ -129,16 +139,17 @@ class Gram:
 
     def gram_against(self, columns: Ints) -> Callable[[Ints, Floats], object]:
         """A function that writes the block of any rows with these columns."""
-        if self.holds_gram:
-            return lambda rows, out: self.gram[rows].take(columns, axis=1, out=out)
+        if (held := self._held) is not None:
+            return lambda rows, out: held[rows].take(columns, axis=1, out=out, mode="clip")
         fill = self.kernel.against(self.X[columns])
         return lambda rows, out: fill(self.X[rows], out)
 
     def gram_times(self, coef: Floats, rows: Ints | slice = slice(None)) -> Floats:
         """``(K @ coef)[rows]``."""
         support = np.flatnonzero(coef)
-        if self.holds_gram:
-            return (coef[support] @ self.gram[support])[rows]
+        if (held := self._held) is not None:
+            parts = np.array_split(support, 1 + len(support) * self.n // _CACHED_CELLS)
+            return np.sum([coef[part] @ held[part] for part in parts], axis=0)[rows]
         return self.kernel.expand(self.X[rows], self.X[support], coef[support])
 
 

@@ -119,16 +119,25 @@ class Kernel:
         return np.sqrt(degree * (terms + 4) / 2 * EPSILON * sizes**degree)
 
     def expand(self, A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
-        """``K(A, B) @ coefficients``, in blocks that stay in the processor's cache."""
-        scores = np.zeros((A.shape[0], *coefficients.shape[1:]))
-        if B.shape[0]:
-            fill, block = self.against(B), max(32, _BLOCK_CELLS // B.shape[0])
+        """``K(A, B) @ coefficients``."""
+        return self.expansion(B, coefficients)(A)
+
+    def expansion(self, B: Matrix, coefficients: Floats) -> Callable[[Matrix], Floats]:
+        """`expand` as a function of A. It works in blocks that stay in the processor's cache."""
+        if not B.shape[0]:
+            return lambda A: np.zeros((A.shape[0], *coefficients.shape[1:]))
+        fill, block = self.against(B), max(32, _BLOCK_CELLS // B.shape[0], min(B.shape[1], 256))
+
+        def expand(A: Matrix) -> Floats:
+            scores = np.zeros((A.shape[0], *coefficients.shape[1:]))
             scratch = np.empty((min(block, A.shape[0]), B.shape[0]))
             for first in range(0, A.shape[0], block):
                 rows = A[first : first + block]
                 fill(rows, values := scratch[: rows.shape[0]])
                 scores[first : first + block] = values @ coefficients
-        return scores
+            return scores
+
+        return expand
 
     def check_range(self, X: Matrix) -> None:
         """Refuse a polynomial whose values would overflow."""

@@ -18,3 +18,7 @@ class Notes:
     """That of a general solver."""
     proof: str | None = None
     """The path of the proof file."""
+
+
+class Advice(str):
+    """A warning that a model is useless as a classifier, which moving its threshold may mend."""

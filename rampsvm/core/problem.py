@@ -249,6 +249,11 @@ class Problem(Objective):
         changed.costs = changed._costs()
         return changed
 
+    def with_labels(self, y: Floats, classes: list[Any]) -> "Problem":
+        changed = copy.copy(self)
+        changed.y, changed.classes = y, classes
+        return changed
+
     def with_l2_norm(self) -> "Problem":
         changed = copy.copy(self)
         changed.norm = "l2"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core.control import Control
+from rampsvm.core.notes import Advice
 from rampsvm.core.problem import Problem
 from rampsvm.core.result import Result, Status
 from rampsvm.core.separability import can_be_inseparable
@@ -40,7 +41,7 @@ def conclude(control: Control, solver: str, unproved_status: Status | None = Non
     if status is Status.OPTIMAL or (
         "heuristic" in control.statistics.phases and _is_trained(control)
     ):
-        warnings += _advice(control)
+        warnings += map(Advice, _advice(control))
     return Result(
         n=problem.n,
         d=problem.d,

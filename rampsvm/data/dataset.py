@@ -154,6 +154,12 @@ def assign_roles(
     taken = {j for option, found in given.items() for j in found if option not in _HINTS}
     free = [j for j in range(len(table.columns)) if j not in taken]
     no_ids = {table.label, *given["--categorical"], *given["--feature"]}
+    if learning:
+        spoken_for = {table.label, *given["--categorical"]}
+        given["--text"] += [
+            j for j in free if j not in spoken_for and roles.holds_sentences(table.columns[j])
+        ]
+        free = [j for j in free if j not in given["--text"]]
     (label,) = given["--label"] or [_guess_label(table, free, no_ids, given, regression)]
     if learning and (blank := table.columns[label].missing).any() and not blank.all():
         table = without_unlabelled(table, blank)

@@ -12,7 +12,7 @@ from rampsvm.core.errors import InputError, check_limit
 from rampsvm.data.cells import MISSING, to_columns
 from rampsvm.data.dataset import Dataset, assign_roles
 from rampsvm.data.table import Column, ReadOptions, Table
-from rampsvm.numerics.arrays import is_sparse
+from rampsvm.numerics.arrays import Floats, is_sparse
 
 _NESTED = (list, np.ndarray, dict)
 
@@ -98,7 +98,9 @@ def as_pandas(X: Any) -> pd.DataFrame:
     return pyarrow.table(X).to_pandas()
 
 
-def dataset_in_memory(table: Table, y: Any, weights: Any, trusted: Any, groups: Any) -> Dataset:
+def dataset_in_memory(
+    table: Table, y: Any, weights: Any, trusted: Any, groups: Any, text: Any = None
+) -> Dataset:
     """Gives the columns their roles as in a file. The table's lines are the caller's rows."""
     n, labels = len(table.lines), np.asarray(y)
     labels = labels.ravel() if labels.shape == (n, 1) else labels
@@ -113,7 +115,9 @@ def dataset_in_memory(table: Table, y: Any, weights: Any, trusted: Any, groups: 
     label = Column("(label)", np.where(is_blank, np.nan, 0.0))
     columns = [label] if table.sparse is not None else [*table.columns, label]
     table = replace(table, columns=columns, label=len(columns) - 1)
-    dataset = assign_roles(table, ReadOptions(), False, learning=True, labels=labels)
+    names = [] if text is None else [text] if np.ndim(text) == 0 else text
+    options = ReadOptions(text=tuple(map(str, names)))
+    dataset = assign_roles(table, options, False, learning=True, labels=labels)
     if groups is not None:
         groups = inputs.encode_labels(groups, n, "groups")[1][~is_blank]
     return replace(
@@ -122,6 +126,16 @@ def dataset_in_memory(table: Table, y: Any, weights: Any, trusted: Any, groups: 
         trusted=inputs.as_mask("trusted", trusted, n)[~is_blank],
         groups=groups,
     )
+
+
+def plain_numbers(X: Any, names: list[str]) -> Floats | None:
+    """X as an array, if it has just these columns, and nothing but valid numbers."""
+    if isinstance(X, pd.DataFrame) and X.columns.tolist() == names:
+        X = X.to_numpy()
+    if not (isinstance(X, np.ndarray) and X.dtype.kind in "iuf" and X.shape[1:] == (len(names),)):
+        return None
+    values = X.astype(float)
+    return values if values.size and (np.abs(values) <= limits.MAGNITUDE).all() else None
 
 
 def from_memory(X: Any, index_base: int | None = 0) -> Table:

@@ -14,6 +14,11 @@ LABEL_NAMES = ("label", "labels", "class", "target", "y", "outcome")
 _ID_NAME = re.compile(r"(^|[\W_])id($|[\W_])|^(index|idx|row|key|uuid|name|no\.?|#)$")
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)*|\.\.\.1|level_0|__index_level_\d+__|rownames")
 _CODE = re.compile(r"[^\W\d].*\d")
+_WORD = re.compile(
+    r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|(?<!\S)\W?[^\W\d]\S*"
+)  # some scripts have no spaces
+_SENTENCE = 4  # words a cell, on average, from which a column is likelier text than names
+_FEW_ANSWERS = 12  # as many as a question has long answers, which are categories
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_CLASSES = 30  # letters and digits fit; more is likelier a count
 _FEW_CLASSES = 4  # whole numbers with more values are likelier a count
@@ -67,6 +72,16 @@ def holds_codes(column: Column) -> bool:
     if column.flawed is None:
         return False
     return sum(map(bool, map(_CODE.match, set(column.values[column.flawed])))) >= _FEW_CODES
+
+
+def holds_sentences(column: Column) -> bool:
+    """Whether a column has many different texts of several words, some of which recur."""
+    if not column.is_text or column.nominal or column.flawed is not None:
+        return False
+    cells = set(column.values[~column.missing][:1_000].tolist())
+    words = [_WORD.findall(cell.casefold()) for cell in cells]
+    count, distinct = sum(map(len, words)), len({word for each in words for word in each})
+    return len(cells) > _FEW_ANSWERS and count > max(_SENTENCE * len(cells), 1.2 * distinct)
 
 
 def is_saved_index(table: Table, position: int) -> bool:

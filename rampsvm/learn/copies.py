@@ -10,7 +10,6 @@ rows count as copies if they are closer than chance would put them:
 """
 
 import hashlib
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -18,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rampsvm.learn.scaling import distances, standard_scales
 from rampsvm.numerics.arrays import Bools, Floats, Ints, Matrix, is_sparse, scale_columns
+from rampsvm.numerics.bisection import near_blocks
 
 _EXPECTED_EQUAL = 0.1  # equal rows by chance, from which those found are no sign of copying
 _EXPECTED_NEAR = 0.01  # rows by chance within a near-copy's distance
@@ -28,6 +28,7 @@ _AGREEMENT = 0.92
 _SYSTEMATIC = 0.4  # of the rows; so many have no close neighbour by nature
 _FEWEST_DISTINCT = 20  # rows; fewer are a list of the possible cases, and not a sample
 _BLOCK_ROWS = 2_000  # are compared with each other at once
+_SMALL_BLOCK = 250  # of near rows, if there are more; a cut seldom separates near-copies
 
 
 def find_copies(X: Matrix, labels: Ints | None = None) -> Ints | None:
@@ -39,7 +40,7 @@ def find_copies(X: Matrix, labels: Ints | None = None) -> Ints | None:
     is_copy = ~_may_be_equal_by_chance(X, len(first))
     links = np.column_stack([np.arange(n), first[distinct]])[is_copy]
     scaled = scale_columns(X[first], standard_scales(X))
-    blocks = _blocks(scaled, np.arange(len(first)), np.random.default_rng(0))
+    blocks = near_blocks(scaled, _BLOCK_ROWS if len(first) <= _BLOCK_ROWS else _SMALL_BLOCK)
     near = first[np.vstack([block[_near_pairs(distances(scaled[block]))] for block in blocks])]
     if len(near) and (labels is None or _look_copied(near, labels)):
         links = np.vstack([links, near])
@@ -81,16 +82,6 @@ def _may_be_equal_by_chance(X: Matrix, distinct_rows: int) -> Bools:
         if expected.max() < _EXPECTED_EQUAL:
             break
     return expected >= _EXPECTED_EQUAL
-
-
-def _blocks(X: Matrix, rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
-    """Halves the rows along random directions, which seldom separates near-copies."""
-    if len(rows) <= _BLOCK_ROWS:
-        yield rows
-        return
-    position = X[rows] @ rng.standard_normal(X.shape[1])
-    for half in np.array_split(rows[np.argsort(position)], 2):
-        yield from _blocks(X, half, rng)
 
 
 def _near_pairs(apart: Floats) -> Ints:

@@ -1,12 +1,13 @@
 """A trained function of encoded rows, and what it says of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from rampsvm.core.kernels import Kernel
 from rampsvm.learn.scaling import Warp, warped
@@ -33,7 +34,7 @@ class Judgement(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Model format 3: the probabilities are the softmax of ``slope × margins + offsets``."""
+    """The probabilities are the softmax of ``slope × margins + offsets``."""
 
     slope: float
     offsets: Floats
@@ -60,6 +61,18 @@ def vote(pair_scores: Floats, classes: int, libsvm_ties: bool = False) -> Judgem
     if libsvm_ties:
         return Judgement(votes.T + np.arange(classes) / (3 * classes), margins.T)
     return Judgement((votes + confidence / (3 * (np.abs(confidence) + 1))).T, margins.T)
+
+
+def against_the_rest(scores: Floats, calibration: Calibration | None) -> Judgement:
+    """Each column of `scores` is of one class against all others."""
+    if calibration is None:
+        return Judgement(scores, scores)
+    logarithms = _log_softmax(calibration.slope * scores + calibration.offsets)
+    return Judgement(logarithms, scores, np.exp(logarithms))
+
+
+def _log_softmax(logits: Floats) -> Floats:
+    return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
 
 def couple(logits: Floats, classes: int) -> tuple[Floats, Floats]:
@@ -101,6 +114,15 @@ class DecisionFunction:
     slopes: Floats | None = None
     """If the model has probabilities: each pair's log-odds for a unit of its decision value."""
     calibration: Calibration | None = None
+    by_class: bool = False
+    """Whether there is one function for each class in place of each pair."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_expansion"}
+
+    @cached_property
+    def _expansion(self) -> Callable[[Matrix], Floats]:
+        return self.kernel.expansion(self.vectors, self.coef.T)
 
     @property
     def class_count(self) -> int:
@@ -118,17 +140,19 @@ class DecisionFunction:
             return X[:, self.support] @ self.coef.T + self.intercepts
         X = warped(X, self.warps or [])
         X = X if self.scales is None else scale_columns(X, self.scales)
-        return self.kernel.expand(X, self.vectors, self.coef.T) + self.intercepts
+        return self._expansion(X) + self.intercepts
 
     def judge(self, X: Matrix) -> Judgement:
         scores = self.pair_scores(X)
+        if self.by_class:
+            return against_the_rest(scores, self.calibration)
         if self.slopes is not None:
             return by_probability(scores, self.class_count, self.slopes)
         said = vote(scores, self.class_count, self.libsvm_ties)
         if self.calibration is None:
             return said
         slope, offsets = self.calibration
-        return said._replace(probabilities=softmax(slope * said.margins + offsets, axis=1))
+        return said._replace(probabilities=np.exp(_log_softmax(slope * said.margins + offsets)))
 
     def label(self, said: Judgement) -> NDArray[Any]:
         return said.decisions if self.classes is None else self.classes[said.codes]

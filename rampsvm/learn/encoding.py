@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from rampsvm.data.dataset import Dataset
 from rampsvm.data.dates import first_short_year
 from rampsvm.data.roles import has_id_name
 from rampsvm.data.table import Column, Table, listing
-from rampsvm.learn.features import Feature, learn_feature
-from rampsvm.learn.words import looks_like_text
+from rampsvm.learn.features import Feature, Kind, learn_feature
+from rampsvm.learn.scaling import are_alike, are_in_one_unit
 from rampsvm.numerics.arrays import (
     Floats,
     Ints,
@@ -22,8 +23,6 @@ from rampsvm.numerics.arrays import (
     take_columns,
     used_columns,
 )
-
-_FEW_LEVELS = 12  # as many as a question has long answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,15 @@ class Encoding:
 
         return csr_array(hstack(list(map(csr_array, parts))))
 
+    @cached_property
+    def for_plain_numbers(self) -> tuple[Floats, Floats] | None:
+        """The centres and the scales, if every column is a number without a unit."""
+        features = self.features
+        if not features or any(f.kind != Kind.NUMBER or f.unit for f in features):
+            return None
+        centres, scales = self.centres_and_scales()
+        return centres, np.where([feature.constant for feature in features], np.inf, scales)
+
     def names(self, index_base: int) -> list[str]:
         """Of the encoded features. A sparse column's is its index."""
         if self.scales is None:
@@ -104,6 +112,8 @@ def learn_encoding(
         return _learn_sparse(data, scale)
     columns = as_columns(data)
     features = [learn_feature(dataset, column, scale) for column in columns]
+    if spread := scale and _common_spread(features, columns):
+        features = [replace(feature, scale=spread) for feature in features]
     pairs = list(zip(features, columns, strict=True))
     numbers = [column for feature, column in pairs if feature.is_number]
     dated = [column for feature, column in pairs if feature.dates]
@@ -113,7 +123,10 @@ def learn_encoding(
     steps = {
         f"counted the dates in {listing(dated)} as days": dated,
         f"added the month and the weekday of {listing(with_calendar)}": with_calendar,
-        f"scaled {len(numbers)} numeric columns by their medians and quartiles": scale and numbers,
+        f"scaled {len(numbers)} numeric columns by their medians and quartiles": scale
+        and not spread
+        and numbers,
+        f"scaled all {len(numbers)} columns alike, since they are in one unit": spread,
         f"one-hot encoded {len(coded)} columns as {sum(coded.values())} features: "
         f"{listing([*coded])}": coded,
         f"filled {filled} missing numbers with their columns' medians": filled,
@@ -123,26 +136,28 @@ def learn_encoding(
     return Encoding(features), [*done, *remarks_on(dataset, features)]
 
 
+def _common_spread(features: list[Feature], columns: list[Column]) -> float:
+    """For pixels and embeddings, which keep their proportions. Otherwise 0."""
+    if any(feature.kind != Kind.NUMBER for feature in features):
+        return 0.0
+    X = np.column_stack([column.values for column in columns])
+    return float(np.sqrt(X.var(axis=0).mean())) if are_in_one_unit(X) else 0.0
+
+
 def remarks_on(dataset: Dataset, features: list[Feature]) -> Iterator[str]:
     """What was lost or guessed of a column, and where it may have a better use."""
-    for column in dataset.ids:
-        if looks_like_text(column):
-            yield f"column {column.name!r} looks like free text; --text uses its words"
-    for feature, column in zip(features, dataset.features, strict=False):  # sparse data has none
+    pairs = list(zip(features, dataset.features, strict=False))  # sparse data has none
+    if constant := [column for feature, column in pairs if feature.constant]:
+        yield f"made no use of the constant column {listing(constant)}"
+    for feature, column in pairs:
         name, is_named = repr(column.name), column in (*dataset.texts, *dataset.categorical)
-        if feature.constant:
-            yield f"made no use of the constant column {name}"
         if feature.common_only:
             yield f"kept only the commonest values of {name}"
         elif feature.levels and len(feature.levels) < len(set(column.as_shown().texts())):
             yield f"merged the values of {name} that differ only in case, spaces or a final stop"
         if feature.dates and (first := first_short_year(dataset.table, column)):
             yield f"column {name} has two-digit years; guessed the century, and began at {first}"
-        if is_named:
-            continue
-        if feature.levels and looks_like_text(column) and column.distinct() > _FEW_LEVELS:
-            yield f"column {name} looks like free text; --text uses its words"
-        elif has_id_name(column.name):
+        if has_id_name(column.name) and not is_named:
             yield (
                 f"column {name} is a feature with {column.distinct():,} values. If it names "
                 "people or things with several rows, give it to --group or --ignore"
@@ -160,5 +175,9 @@ def _learn_sparse(X: Matrix, scale: bool) -> tuple[Encoding, list[str]]:
         counts = np.bincount(columns, minlength=len(scales))
         ranks = np.cumsum(counts) - counts + (0.9 * (counts - 1)).astype(int)
         scales[counts > 0] = size[np.lexsort((size, columns))][ranks[counts > 0]]
-        done.append("scaled each sparse column by the 90th percentile of its non-zeros")
+        if are_alike(scales[counts > 0]):
+            scales[:] = np.median(scales[counts > 0])
+            done.append("scaled all sparse columns alike, since they are in one unit")
+        else:
+            done.append("scaled each sparse column by the 90th percentile of its non-zeros")
     return replace(encoding, scales=scales), done

@@ -13,13 +13,14 @@ from rampsvm.data.dataset import MANY_LEVELS, Dataset, check_numbers, check_usab
 from rampsvm.data.roles import holds_codes
 from rampsvm.data.table import DURATION, FLAG, Column, Table, factorised
 from rampsvm.learn.scaling import is_constant, robust_spread
-from rampsvm.learn.words import count_words, learn_words, runs_of_letters, words_in
+from rampsvm.learn.words import WORDS, count_words, learn_words, runs_of_letters, words_in
 from rampsvm.numerics.arrays import Floats, Matrix
 
 DATE_ORDERS = {"day first": True, "month first": False, "any": None}
 
 _LEVELS = 1_000  # each is a dense column; more is likelier free text
 _ROWS_FOR_A_CALENDAR = 50  # with fewer, a month's flag would only name a few rows
+_MANY_OTHERS, _WORDS_OF_A_REMARK = 8, 300  # beside so many columns, words may not drown the table
 _DAYS_A_YEAR = 365.2425
 
 
@@ -174,7 +175,9 @@ def kind_of(dataset: Dataset, column: Column) -> Kind:
 def learn_feature(dataset: Dataset, column: Column, scale: bool) -> Feature:
     kind = kind_of(dataset, column)
     if kind == Kind.TEXT:
-        if not (words := learn_words(column.spelling().tolist())):
+        is_a_remark = len(dataset.features) - len(dataset.texts) >= _MANY_OTHERS
+        most = _WORDS_OF_A_REMARK // len(dataset.texts) if is_a_remark else WORDS
+        if not (words := learn_words(column.spelling().tolist(), most)):
             raise InputError(f"--text {column.name}: no word occurs in more than one row")
         return Feature(column.name, kind=kind, words=words)
     if kind == Kind.CATEGORY:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rampsvm.core.errors import InputError
-from rampsvm.learn.training import Task
+from rampsvm.learn.task import Task
 from rampsvm.numerics.arrays import Ints
 
 Fold = tuple[Ints, Ints]
@@ -14,7 +14,7 @@ Folds = Sequence[Fold]
 
 FOLDS = 5  # as in scikit-learn
 ROWS = 3_000  # enough to rank eight values of C
-_HELD_OUT_ROWS = 2_000  # enough for a score, or a calibration
+_MANY_ROWS = 1_500  # of which one fold is enough for a score, or a calibration
 
 
 def sample_rows(task: Task, size: int, seed: int) -> Ints:
@@ -27,23 +27,37 @@ def sample_rows(task: Task, size: int, seed: int) -> Ints:
 def make_folds(task: Task, count: int, seed: int, size: int = ROWS) -> Folds:
     """Stratified folds that split no group, of a sample of the rows if there are many."""
     rows = sample_rows(task, size, seed)
-    fold = np.arange(len(rows)) % count
-    if task.groups is not None:
-        _, first, group, sizes = np.unique(
-            task.groups[rows], return_index=True, return_inverse=True, return_counts=True
-        )
-        # Dealt by class, and within a class from the largest down, which keeps the folds alike.
-        classes = np.zeros(len(first)) if task.classes is None else task.y[rows[first]]
-        order = np.lexsort((first, -sizes, classes))
-        fold = np.argsort(order)[group] % count
+    groups = None if task.groups is None else task.groups[rows]
+    fold = _dealt(task.y[rows], groups, count, task.classes is None)
     return usable(task, [(np.sort(rows[fold != k]), rows[fold == k]) for k in range(count)])
+
+
+def deal_folds(
+    y: np.ndarray, groups: Ints | None, count: int, seed: int, are_numbers: bool
+) -> Ints:
+    """Each row's fold, of stratified ones that split no group."""
+    rows = np.random.default_rng(seed).permutation(len(y))
+    rows = rows[np.argsort(y[rows], kind="stable")]
+    fold = np.empty(len(y), dtype=np.int64)
+    fold[rows] = _dealt(y[rows], None if groups is None else groups[rows], count, are_numbers)
+    return fold
+
+
+def _dealt(y: np.ndarray, groups: Ints | None, count: int, are_numbers: bool) -> Ints:
+    """For rows in the order of y. Within a class, the largest group is dealt first."""
+    if groups is None:
+        return np.arange(len(y)) % count
+    _, first, group, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    order = np.lexsort((first, -sizes, np.zeros(len(first)) if are_numbers else y[first]))
+    return np.argsort(order)[group] % count
 
 
 def full_size_folds(task: Task, seed: int) -> Folds:
     """Folds of all the rows, so that their models are like the final one. Only enough of them."""
     folds = make_folds(task, FOLDS, seed, size=len(task.y))
-    held_so_far = np.cumsum([len(held) for _, held in folds])
-    return folds[: 1 + int(np.searchsorted(held_so_far, _HELD_OUT_ROWS))]
+    return folds[:1] if len(task.y) > _MANY_ROWS else folds
 
 
 def usable(task: Task, folds: Folds) -> Folds:
@@ -58,8 +72,8 @@ def usable(task: Task, folds: Folds) -> Folds:
 
 def groups_per_class(y: Ints, groups: Ints) -> Ints:
     """For each class, in how many groups it occurs."""
-    classes_and_groups = np.unique(np.column_stack([y, groups]), axis=0)
-    return np.bincount(classes_and_groups[:, 0])
+    count = groups.max() + 1
+    return np.bincount(np.unique(y * count + groups) // count)
 
 
 def check_groups(task: Task) -> None:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from rampsvm.core.errors import InputError
 from rampsvm.data.dataset import Dataset
 from rampsvm.learn.model_file import in_file_units
-from rampsvm.learn.pipeline import Fitted, Recipe
+from rampsvm.learn.pipeline import Recipe, TableFit
 from rampsvm.numerics.arrays import Floats, Ints, Matrix
 
 _KERNELS = {"linear": "linear", "poly": "polynomial", "rbf": "rbf", "sigmoid": "sigmoid"}
@@ -33,7 +33,7 @@ def check_fits(dataset: Dataset, recipe: Recipe, regression: bool) -> None:
         raise InputError(f"LIBSVM's model format cannot hold {' or '.join(found)}")
 
 
-def libsvm_text(fitted: Fitted) -> str:
+def libsvm_text(fitted: TableFit) -> str:
     """A linear model is written with each pair's w as its only support vector.
 
     LIBSVM's decision is ``Σ coef·K − rho``, and is positive for the *first* class of a pair. The
@@ -47,7 +47,7 @@ def libsvm_text(fitted: Fitted) -> str:
         coef, owners = np.eye(len(pairs)), np.array([i for i, _ in pairs])
     else:
         vectors, intercepts, coef = function.vectors, function.intercepts, function.coef
-        owners = fitted.task.y[function.support]
+        owners = fitted.given.y[function.support]
     header = {
         "svm_type": "epsilon_svr" if classes is None else "c_svc",
         "kernel_type": _KERNELS[kernel.name],

@@ -8,6 +8,7 @@ import numpy as np
 
 from rampsvm.core.errors import InputError, check_format
 from rampsvm.core.kernels import Kernel
+from rampsvm.core.limits import densify
 from rampsvm.core.records import plain
 from rampsvm.core.version import VERSION
 from rampsvm.data import source
@@ -16,9 +17,10 @@ from rampsvm.data.reader import naming_file
 from rampsvm.learn.decision import Calibration, DecisionFunction
 from rampsvm.learn.encoding import Encoding
 from rampsvm.learn.features import DATE_ORDERS, Feature, Kind
+from rampsvm.learn.packing import pack, unpack
 from rampsvm.learn.predictor import Predictor, Schema
 from rampsvm.learn.scaling import Warp
-from rampsvm.numerics.arrays import Floats, Matrix, is_sparse
+from rampsvm.numerics.arrays import Floats
 
 MODEL_FORMAT = 5
 _KIND = "rampsvm model"
@@ -51,8 +53,10 @@ def save(predictor: Predictor, path: str) -> None:
         "kernel_warps": [warp._asdict() for warp in function.warps or []],
         "kernel_scales": function.scales,
         "intercepts": function.intercepts,
-        "coef": function.coef,
-        "vectors": _pack(function.vectors),
+        "by_class": function.by_class,
+        "calibration": function.calibration and function.calibration._asdict(),
+        "coef": pack(function.coef),
+        "vectors": None if function.vectors is None else pack(function.vectors, may_round=True),
         "slopes": function.slopes,
         "libsvm_ties": function.libsvm_ties,
         "sketch": predictor.sketch,
@@ -62,12 +66,6 @@ def save(predictor: Predictor, path: str) -> None:
         content |= {"w": w, "b": raw[1][0]}
     lines = (f"{json.dumps(key)}: {json.dumps(plain(value))}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def _pack(vectors: Matrix | None) -> Any:
-    if vectors is None or not is_sparse(vectors):
-        return vectors
-    return {"data": vectors.data, "indices": vectors.indices, "indptr": vectors.indptr}
 
 
 def load(path: str) -> Predictor:
@@ -119,12 +117,16 @@ def _unpack(content: dict[str, Any]) -> Predictor:
     if not (fits_schema and positions <= set(range(len(schema.names)))):
         raise ValueError("the columns do not match the features")
     classes = None if content["classes"] is None else np.array(content["classes"])
-    pairs = 1 if classes is None else len(classes) * (len(classes) - 1) // 2
-    vectors = None if kernel.linear else _unpack_vectors(content["vectors"], encoding.width)
-    coef = _numbers(content["coef"], pairs, encoding.width if vectors is None else vectors.shape[0])
+    by_class, pairs = bool(content.get("by_class")), 1
+    if classes is not None:
+        pairs = len(classes) if by_class else len(classes) * (len(classes) - 1) // 2
+    vectors = None if kernel.linear else unpack(content["vectors"], encoding.width)
+    coef = densify(unpack(content["coef"], encoding.width if vectors is None else vectors.shape[0]))
     intercepts, ties = _numbers(content["intercepts"], pairs), bool(content.get("libsvm_ties"))
+    if len(coef) != pairs:
+        raise ValueError("the coefficients do not match the classes")
     function = DecisionFunction(
-        classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties
+        classes, kernel, coef, intercepts, vectors=vectors, libsvm_ties=ties, by_class=by_class
     )
     if (kernel_scales := content.get("kernel_scales")) is not None:
         function = replace(function, scales=_numbers(kernel_scales, encoding.width))
@@ -144,14 +146,3 @@ def _unpack_warp(packed: dict[str, Any], width: int) -> Warp:
     if packed["column"] not in range(width) or len(knots) < 2 or np.diff(knots).min() <= 0:
         raise ValueError("a warp is out of order")
     return Warp(int(packed["column"]), knots, _numbers(packed["values"], len(knots)))
-
-
-def _unpack_vectors(packed: Any, width: int) -> Matrix:
-    if not isinstance(packed, dict):
-        return _numbers(packed, len(packed), width)
-    from scipy.sparse import csr_array
-
-    parts = _numbers(packed["data"], -1), np.array(packed["indices"], int), packed["indptr"]
-    vectors = csr_array(parts, (len(packed["indptr"]) - 1, width))
-    vectors.check_format()
-    return vectors

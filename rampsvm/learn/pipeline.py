@@ -9,22 +9,23 @@ import numpy as np
 from rampsvm.api.choice import check_request
 from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
+from rampsvm.core.limits import densify
 from rampsvm.core.options import AUTO, BIAS, EFFORT, GAMMA, LOSS, LOSSES, C, variants_among
 from rampsvm.core.settings import Settings
 from rampsvm.core.variant import of_rows
 from rampsvm.data.dataset import Dataset
-from rampsvm.learn import selection
-from rampsvm.learn.auto.choice import check_takes
 from rampsvm.learn.encoding import Encoding, learn_encoding
+from rampsvm.learn.fit import selection
+from rampsvm.learn.fit.cleaning import check_takes
+from rampsvm.learn.fit.report import report
+from rampsvm.learn.fit.tuning import Grid, Tuned, tune
 from rampsvm.learn.folds import check_groups
 from rampsvm.learn.predictor import Predictor, Schema, sketch_of
-from rampsvm.learn.report import report
-from rampsvm.learn.training import Task, Training
-from rampsvm.learn.tuning import Search, Tuned, tune
+from rampsvm.learn.task import Task
 from rampsvm.learn.workers import ALONE, Workers
-from rampsvm.numerics.arrays import Matrix, used_columns
+from rampsvm.numerics.arrays import Matrix
 
-_WIDE = 500  # sparse columns, from which a linear model is as good as any, and far quicker
+_FEW_FEATURES = 500  # up to which words are held as an array, so that a forest can weigh them
 _COPIES_BY_CHANCE = 0.02  # of the rows
 
 
@@ -47,12 +48,10 @@ class Recipe:
         return replace(self, options={**self.options, **options})
 
 
-class Fitted(NamedTuple):
+class TableFit(NamedTuple):
     predictor: Predictor
     given: Task
-    task: Task
-    """As it was trained, with the options that were chosen."""
-    training: Training
+    tuned: Tuned
     done: list[str]
     """What was done, in words."""
     report: list[str]
@@ -70,13 +69,10 @@ def check_options(options: Mapping[str, Any], settings: Settings) -> None:
     check_request(plain, settings)
 
 
-def default_kernel(dataset: Dataset, options: Mapping[str, Any]) -> str:
-    """``auto``, unless the options state a model, or the data is wide and sparse."""
+def default_kernel(options: Mapping[str, Any]) -> str:
+    """``auto``, unless the options state a model."""
     is_stated = "C" in options or variants_among(options) or options.get("bias", BIAS) != BIAS
-    is_convex = not LOSSES[options.get("loss", LOSS)].capped
-    sparse = dataset.table.sparse
-    is_wide = sparse is not None and len(used_columns(sparse)) > _WIDE and not dataset.is_dense
-    return "linear" if is_stated or is_convex or is_wide or dataset.texts else AUTO
+    return "linear" if is_stated or not LOSSES[options.get("loss", LOSS)].capped else AUTO
 
 
 def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[str]]:
@@ -87,6 +83,9 @@ def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[st
         )
     scales_itself = dataset.is_dense and recipe.options.get("kernel") == AUTO
     X, encoding, done = prepare(dataset, recipe.scale and not scales_itself)
+    has_other_columns = len(dataset.texts) < len(dataset.features)
+    if dataset.texts and has_other_columns and encoding.width <= _FEW_FEATURES:
+        X = densify(X)
     options = with_constraints_resolved(
         recipe.options, encoding.width, lambda: encoding.names(dataset.index_base)
     )
@@ -96,33 +95,33 @@ def make_task(dataset: Dataset, recipe: Recipe) -> tuple[Task, Encoding, list[st
     return Task.of(X, *given, recipe.trusted_classes), encoding, done
 
 
-def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> Fitted:
+def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> TableFit:
     if "kernel" not in recipe.options:
-        recipe = recipe.with_options(kernel=default_kernel(dataset, recipe.options))
+        recipe = recipe.with_options(kernel=default_kernel(recipe.options))
     task, encoding, done = make_task(dataset, recipe)
     if LOSSES[task.options["loss"]]().constrained:
         task = task.but(C=task.options.get("C", C))  # which it has no use for
     tune_gamma = "gamma" in task.options and recipe.options.get("gamma", GAMMA) == GAMMA
-    search = Search(
+    grid = Grid(
         gammas=selection.default_gammas(task) if tune_gamma else None,
         scoring=recipe.scoring,
         probability=recipe.probability,
-        balance=False if recipe.libsvm_ties else None,  # that format has only votes
+        votes=recipe.libsvm_ties,
     )
     if recipe.report or "C" not in task.options:
         check_groups(task)
         task = task.with_copies_grouped()
-    tuned = tune(task, search, recipe.settings, recipe.effort, workers)
+    tuned = tune(task, grid, recipe.settings, recipe.effort, workers)
     training, function = tuned.training, tuned.training.function
     done += _steps(task, tuned)
     if recipe.libsvm_ties and len(function.pairs) > 1:
         function = replace(function, libsvm_ties=True)
         done.append("a tied vote goes to the last of its classes, as LIBSVM's format has it")
-    done.append(_outcome(training, task.options["loss"]))
+    done.append(_outcome(tuned))
     lines = []
     if recipe.report:
         names = encoding.names(dataset.index_base)
-        lines = report(task, search, tuned, names, recipe.settings, workers)
+        lines = report(task, grid, tuned, names, recipe.settings, workers)
     results = [result for result in training.results if result]
     about = {
         "options": results[0].problem,
@@ -130,12 +129,13 @@ def fit_dataset(dataset: Dataset, recipe: Recipe, workers: Workers = ALONE) -> F
         "statuses": [result.status for result in results],
         "objectives": [result.objective for result in results],
         "bounds": [result.bound for result in results],
-        "outlier_lines": dataset.table.lines[training.outliers],
+        "outlier_lines": dataset.table.lines[tuned.outliers],
+        "set_aside_lines": dataset.table.lines[tuned.set_aside],
         "steps": done,
         "report": lines,
     }
     predictor = Predictor(Schema.of(dataset), encoding, function, about, sketch_of(task.X))
-    return Fitted(predictor, task, tuned.task, training, done, lines)
+    return TableFit(predictor, task, tuned, done, lines)
 
 
 def describe_copies(task: Task) -> list[str]:
@@ -146,19 +146,28 @@ def describe_copies(task: Task) -> list[str]:
     return [f"{count:,} rows are copies or near-copies of others, and are held out with them"]
 
 
-def _outcome(training: Training, loss: str) -> str:
+def _outcome(tuned: Tuned) -> str:
+    """Only the solves are proved, and nothing about the rows that were set aside before them."""
+    training, loss = tuned.training, tuned.task.options["loss"]
     is_proved = all(result.status == "optimal" for result in training.results if result)
     proof = "proved optimal" if is_proved else "not proved optimal"
     if not LOSSES[loss].capped:
         return f"fitted the {loss} loss ({proof})"
-    return f"fitted the {loss} loss, and gave up {len(training.outliers):,} rows ({proof})"
+    if tuned.cleaned is None:
+        return f"fitted the {loss} loss, and gave up {len(training.outliers):,} rows ({proof})"
+    return (
+        f"set aside {len(tuned.set_aside):,} rows as probably wrong. Fitted the {loss} loss to the "
+        f"others, and gave up {len(training.outliers):,} rows of those ({proof} on those rows)"
+    )
 
 
 def _steps(task: Task, tuned: Tuned) -> list[str]:
     """What was chosen, in words."""
     done, options = describe_copies(task), tuned.task.options
-    if tuned.choice:
-        done += tuned.choice.notes
+    if tuned.cleaned:
+        done += tuned.cleaned.notes
+    if tuned.task.by_class:
+        done.append("fitted one function for each class, against all the others")
     if tuned.is_balanced:
         done.append("gave the classes equal weight in the fit, and predicts the likeliest one")
     if task.classes is None and LOSSES[options["loss"]].capped:

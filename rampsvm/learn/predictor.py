@@ -185,6 +185,18 @@ class Predictor:
             data = self._align_sparse(table, notes)
         return self.encoding.encode(table, data, notes, day_first), found, notes
 
+    def encode_in_memory(self, X: Any) -> tuple[Matrix, list[str]]:
+        """The features, and any notes. Plain numbers need not be read column by column."""
+        from rampsvm.data.frames import from_memory, plain_numbers
+
+        if affine := self.encoding.for_plain_numbers:
+            names = [self.schema.names[j] for j in self.schema.features]
+            if (values := plain_numbers(X, names)) is not None:
+                return (values - affine[0]) / affine[1] + 0.0, []
+        table = from_memory(X, self.schema.index_base)
+        encoded, _, notes = self.encode(table)
+        return encoded, [*table.notes, *notes]
+
     def score(self, prediction: Prediction) -> list[str]:
         """In words, how well the prediction matches the file's own labels, if it has any."""
         given, classes = prediction.given, self.function.classes

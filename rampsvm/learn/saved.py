@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rampsvm.core.errors import InputError
-from rampsvm.data.frames import from_memory
+from rampsvm.learn.decision import Judgement
 from rampsvm.learn.model_file import load
-from rampsvm.learn.predictor import Prediction, Predictor
+from rampsvm.learn.predictor import Predictor
 from rampsvm.numerics.arrays import Floats
 
 
@@ -18,14 +18,14 @@ class SavedModel:
         self._predictor = predictor
         self.classes_, self.about = predictor.function.classes, predictor.about
 
-    def _apply(self, X: Any) -> Prediction:
-        prediction = self._predictor.predict(from_memory(X, self._predictor.schema.index_base))
-        for note in prediction.notes:
+    def _apply(self, X: Any) -> Judgement:
+        encoded, notes = self._predictor.encode_in_memory(X)
+        for note in notes:
             warnings.warn(note, UserWarning, stacklevel=3)
-        return prediction
+        return self._predictor.function.judge(encoded)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._apply(X).labels
+        return self._predictor.function.label(self._apply(X))
 
     def decision_function(self, X: Any) -> Floats:
         return self._apply(X).decisions

@@ -9,6 +9,7 @@ from rampsvm.numerics.arrays import Bools, Floats, Matrix, is_sparse
 _ROUNDING = 1e-12  # of a value: what thousands of operations in double precision can add
 _SINGLE_ROUNDING = 2.4e-7  # two steps of single precision
 _UNEVEN = 5  # times a low spread, from which the features may be in different units
+_MANY_COLUMNS = 100  # a table of measurements seldom has so many of one range
 _SKEWED = 0.93  # a feature's correlation with its ranks; 0.98 if normal, 0.87 if exponential
 _KNOTS = 17
 _MOST_DEVIATIONS = 4
@@ -46,12 +47,27 @@ def are_flags(X: Floats) -> Bools:
     return (np.equal(X, X.min(axis=0)) | np.equal(X, X.max(axis=0))).all(axis=0)
 
 
+def are_in_one_unit(X: Floats) -> bool:
+    """Whether the columns are many and of like ranges, as pixels and embeddings are."""
+    if X.shape[1] < _MANY_COLUMNS:
+        return False
+    return are_alike(np.ptp(X, axis=0)) and bool(are_flags(X[:1_000]).mean() < 0.5)
+
+
+def are_alike(sizes: Floats) -> bool:
+    """Of the columns. A size of 0 says nothing."""
+    sizes = sizes[sizes > 0]
+    return len(sizes) >= _MANY_COLUMNS and bool(sizes.max() <= _UNEVEN * np.median(sizes))
+
+
 def standard_scales(X: Matrix) -> Floats:
     """Factors that standardise the columns, if their units differ. A constant column gets 0.
 
     Columns in like units, such as pixels or flags, keep their distances better as they are.
     """
     if is_sparse(X):
+        return np.ones(X.shape[1])
+    if are_in_one_unit(X):
         return np.ones(X.shape[1])
     varies = np.array([not is_constant(column) for column in X.T])
     spreads = np.where(are_flags(X), np.ptp(X, axis=0), X.std(axis=0))

@@ -7,7 +7,8 @@ import numpy as np
 from rampsvm.core.options import AUTO, EPSILON, LOSSES, SIGMA
 from rampsvm.core.settings import Settings
 from rampsvm.learn.folds import ROWS, sample_rows
-from rampsvm.learn.training import Task, train
+from rampsvm.learn.task import Task
+from rampsvm.learn.training import train
 from rampsvm.numerics.arrays import Floats
 
 _PILOT, _FINAL = 2.5, 4.5  # median residuals; for normal ones, 1.7 and 3 standard deviations

@@ -1,4 +1,4 @@
-"""Three ways to judge each row's label, and the ranking that follows from any of them."""
+"""The ways to judge each row's label, and the ranking that follows from any of them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,23 +14,26 @@ from rampsvm.core.options import AUTO, BIAS, CAP, GAMMA, KERNEL, LOSS, LOSSES, v
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.data.dataset import Dataset
-from rampsvm.learn.auto.candidates import Candidate, View
-from rampsvm.learn.auto.evidence import ASSUMED_NOISE, SUSPECT, weigh_evidence
+from rampsvm.learn.fit.selection import default_gammas
 from rampsvm.learn.folds import check_groups
-from rampsvm.learn.noise import fit_noise
+from rampsvm.learn.judge.candidates import Candidate, View
+from rampsvm.learn.judge.evidence import ASSUMED_NOISE, SUSPECT, margins_of, weigh_evidence
+from rampsvm.learn.judge.judges import Data
+from rampsvm.learn.judge.noise import fit_noise
+from rampsvm.learn.judge.residuals import FAR_OFF, Residuals, hold_out_residuals, residuals_of
+from rampsvm.learn.judge.users import UsersModel, checked_probabilities, unmixed
 from rampsvm.learn.pipeline import (
-    Fitted,
     Recipe,
+    TableFit,
     check_options,
     describe_copies,
     fit_dataset,
     make_task,
 )
 from rampsvm.learn.predictor import Predictor
-from rampsvm.learn.selection import default_gammas
-from rampsvm.learn.training import Task
+from rampsvm.learn.task import Task
 from rampsvm.learn.workers import Workers
-from rampsvm.numerics.arrays import Bools, Floats
+from rampsvm.numerics.arrays import Bools, Floats, Ints
 from rampsvm.solvers.effort import PER_EFFORT
 
 _MOSTLY = 0.5  # of the training rows, which are then enough to judge each other
@@ -98,12 +101,16 @@ def check_audit(options: Mapping[str, Any], settings: Settings, has_model: bool)
         raise InputError(f"audit needs a loss that can give rows up: {', '.join(capped)}")
     check_options(options, settings)
     if has_model and (needs_a_fit(options) or {"kernel", "class_weight"} & _given(options)):
-        raise InputError("with a model nothing is fitted, so a fit's options have no use")
+        raise InputError(
+            "with a model or probabilities nothing is fitted, so a fit's options have no use"
+        )
 
 
 def needs_a_fit(options: Mapping[str, Any]) -> bool:
     """Whether these options state a model, whose outliers are then the suspects."""
-    usual = {"loss": LOSS, "cap": CAP, "bias": BIAS}
+    usual: dict[str, Any] = {"loss": LOSS, "cap": CAP, "bias": BIAS}
+    if LOSSES[options.get("loss", LOSS)].regression:
+        usual = {"kernel": AUTO, "cap": AUTO, "epsilon": None, "bias": BIAS}
     is_unusual = any(options.get(name, value) != value for name, value in usual.items())
     return is_unusual or "C" in options or bool(variants_among(options))
 
@@ -112,12 +119,12 @@ def _given(options: Mapping[str, Any]) -> set[str]:
     return {name for name, value in options.items() if value is not None}
 
 
-def by_outliers(fitted: Fitted) -> Verdicts:
+def by_outliers(fitted: TableFit) -> Verdicts:
     """The rows that the model gave up, which are those with a score from ½ up."""
-    task, training = fitted.given, fitted.training
+    task, training = fitted.given, fitted.tuned.training
     said = training.function.judge(task.X)
     options = fitted.predictor.about["options"]
-    suspect = np.isin(np.arange(len(task.y)), training.outliers)
+    suspect = np.isin(np.arange(len(task.y)), fitted.tuned.outliers)
     if task.classes is None:
         sizes = np.abs(task.y - said.decisions)
         scores = sizes / (sizes + options["epsilon"] + options["cap"])
@@ -129,11 +136,11 @@ def by_outliers(fitted: Fitted) -> Verdicts:
     return Verdicts(task, scores, margins, said.codes, suspect, fitted.done, training.warnings)
 
 
-def _proved_outliers(fitted: Fitted, recipe: Recipe) -> Bools:
+def _proved_outliers(fitted: TableFit, recipe: Recipe) -> Bools:
     """Those that every optimum of some pair of classes gives up, as far as the effort shows."""
-    task, work = fitted.task, _PROVING * recipe.effort * PER_EFFORT
+    task, work = fitted.tuned.task, _PROVING * recipe.effort * PER_EFFORT
     proved = np.zeros(len(task.y), dtype=bool)
-    for pair, result in zip(task.pairs, fitted.training.results, strict=True):
+    for pair, result in zip(task.pairs, fitted.tuned.training.results, strict=True):
         if result is None or result.status != Status.OPTIMAL or not len(result.outliers):
             continue
         rows, problem = task.part(*pair)
@@ -150,13 +157,16 @@ def by_evidence(dataset: Dataset, recipe: Recipe, workers: Workers) -> Verdicts:
     task, _, done = make_task(dataset, recipe)
     check_groups(task)
     task = task.with_copies_grouped()
+    done += [*describe_copies(task), "judged each row by models that did not see it"]
+    if task.classes is None:
+        residuals = hold_out_residuals(task, recipe.settings.seed, workers)[1]
+        return _from_residuals(task, residuals, done)
     given = _candidates(task, recipe.options.get("gamma", GAMMA) == GAMMA)
     evidence = weigh_evidence(task, recipe.settings.seed, workers, given)
     truth = evidence.truth
     if recipe.options.get("class_weight") is not None:
         truth = truth * (task.class_factors + 1e-300)
         truth /= truth.sum(axis=1, keepdims=True)
-    done += [*describe_copies(task), "judged each row by models that did not see it"]
     return _from_truth(task, truth, evidence.margins, [*done, *evidence.notes])
 
 
@@ -196,6 +206,47 @@ def by_model(dataset: Dataset, predictor: Predictor, recipe: Recipe, workers: Wo
     cause = "this model may have been trained on" if seen is None else _SEEN
     advice = f"{cause} some of these rows, and then takes their labels for right"
     return found._replace(warnings=[f"{advice}. Audit training rows without a model"])
+
+
+def by_users_model(
+    dataset: Dataset, recipe: Recipe, model: Any, X: Any, workers: Workers
+) -> Verdicts:
+    """By clones of a scikit-learn estimator, which get X as it is."""
+    task = make_task(dataset, recipe.with_options(kernel=AUTO))[0]
+    check_groups(task)
+    task, seed = task.with_copies_grouped(), recipe.settings.seed
+    judge = UsersModel(model, X, dataset.table.lines, task.classes)
+    classes = np.arange(task.class_count)
+    targets = task.y[:, None] if task.classes is None else 1.0 * (task.y[:, None] == classes)
+    outputs = judge.held_out(Data(task.X, targets, task.weights, task.groups), seed, workers)
+    if task.classes is None:
+        return _from_residuals(task, residuals_of(task, outputs[:, 0]), [])
+    return _from_probabilities(task, outputs)
+
+
+def by_given_probabilities(
+    dataset: Dataset, recipe: Recipe, table: Any, names: list[Any], labelled: Ints, rows: int
+) -> Verdicts:
+    """`table` has so many rows, of which the data set has those that are `labelled`."""
+    given = dataset.labels, dataset.weights, dataset.trusted, recipe.options
+    task = Task.of(np.zeros((len(labelled), 1)), *given, None, recipe.trusted_classes)
+    if task.classes is None:
+        raise InputError("probabilities are for classes, and not for a regression")
+    probabilities = checked_probabilities(table, names, task.classes, rows)
+    return _from_probabilities(task, probabilities[labelled])
+
+
+def _from_probabilities(task: Task, probabilities: Floats) -> Verdicts:
+    """Of the given labels, by a model that did not see them."""
+    scores = unmixed(probabilities, task.y)
+    truth = fit_noise([scores], task.labels).truth(ASSUMED_NOISE)
+    return _from_truth(task, truth, margins_of(probabilities, task.y), [])
+
+
+def _from_residuals(task: Task, residuals: Residuals, notes: list[str]) -> Verdicts:
+    predicted, _, distances = residuals
+    scores, sizes = distances / (distances + FAR_OFF), np.abs(task.y - predicted)
+    return Verdicts(task, scores, -sizes, predicted, distances > FAR_OFF, notes, [])
 
 
 def _from_truth(task: Task, truth: Floats, margins: Floats, notes: list[str]) -> Verdicts:

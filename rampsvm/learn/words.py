@@ -9,11 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rampsvm.core.inputs import fold
-from rampsvm.data.table import Column
 from rampsvm.numerics.arrays import Matrix
 
-_WORDS = 20_000  # the commonest; each is a number in the model file for each pair of classes
-_SENTENCE = 4  # words a cell, on average, from which a column is likelier text than names
+WORDS = 20_000  # the commonest; each is a number in the model file for each pair of classes
 _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]+)"
 )
@@ -44,11 +42,11 @@ def _word_with_marks() -> re.Pattern[str]:
     return re.compile(rf"[\w{marks}]{{2,}}|[\uac00-\ud7a3]")  # one Korean syllable is a word
 
 
-def learn_words(texts: Sequence[str]) -> dict[str, float]:
+def learn_words(texts: Sequence[str], most: int = WORDS) -> dict[str, float]:
     """The words of at least two rows, each with its inverse document frequency."""
     counts = Counter(word for text in texts for word in set(words_in(text)))
     ranked = sorted((-count, word) for word, count in counts.items() if count > 1)
-    common = sorted(word for _, word in ranked[:_WORDS])
+    common = sorted(word for _, word in ranked[:most])
     return {word: 1 + float(np.log((1 + len(texts)) / (1 + counts[word]))) for word in common}
 
 
@@ -66,8 +64,3 @@ def count_words(
     X.data = (1 + np.log(X.data)) * np.array(list(words.values()))[X.indices]
     X.data /= np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
     return X
-
-
-def looks_like_text(column: Column) -> bool:
-    cells = column.values[~column.missing][: 1000 * column.is_text]
-    return sum(len(cell.split()) for cell in cells) > _SENTENCE * len(cells)

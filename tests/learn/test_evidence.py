@@ -9,14 +9,13 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from rampsvm.core.kernels import Kernel
-from rampsvm.learn import calibration
-from rampsvm.learn.auto.candidates import LowRank
-from rampsvm.learn.auto.islands import find_islands
-from rampsvm.learn.auto.ridge import FeatureRidge, GramRidge
 from rampsvm.learn.copies import find_copies
+from rampsvm.learn.fit import calibration
 from rampsvm.learn.folds import make_folds
-from rampsvm.learn.noise import Labels, Posterior, fit_noise
-from rampsvm.learn.training import Task
+from rampsvm.learn.judge.islands import find_islands
+from rampsvm.learn.judge.noise import Labels, Posterior, fit_noise
+from rampsvm.learn.judge.ridge import FeatureRidge, GramRidge
+from rampsvm.learn.task import Task
 
 OPTIONS = {"loss": "ramp", "kernel": "linear"}
 
@@ -38,12 +37,6 @@ def test_held_out_outputs_are_those_of_refitting(form, groups):
         peer = KernelRidge(0.3, kernel="precomputed")
         peer.fit(gram[np.ix_(~out, ~out)] + 1, targets[~out], weights[~out])
         assert found[out] == pytest.approx(peer.predict(gram[np.ix_(out, ~out)] + 1), abs=rounding)
-
-
-def test_low_rank_features_give_the_kernel_at_their_landmarks():
-    X = blobs(50, 3)[0]
-    features = LowRank.on(Kernel("rbf", 0.4), X[:20]).features(X)
-    assert features @ features[:20].T == pytest.approx(rbf_kernel(X, X[:20], gamma=0.4), abs=1e-8)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (5, 300, 7), (3, 9, 4)])

@@ -14,7 +14,8 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.model_selection import GroupKFold
 
 from rampsvm import ConvexSVC, InputError, RampSVC, RampSVCCV, audit
-from rampsvm.learn.auto import choice, evidence
+from rampsvm.learn.fit import cleaning
+from rampsvm.learn.judge import evidence
 
 
 def rings(n, seed=0, wrong=0):
@@ -50,8 +51,7 @@ def test_autos_objective_is_the_ramp_loss_of_the_problem_that_it_names():
 
 def test_many_rows_go_through_a_low_rank_kernel(monkeypatch):
     monkeypatch.setattr(evidence, "EXACT_ROWS", 150)
-    monkeypatch.setattr(choice, "_EXACT_ROWS", 300)
-    monkeypatch.setattr(choice, "_RANK", 40)
+    monkeypatch.setattr(cleaning, "_MOST_ROWS", 150)
     model = auto().fit(*rings(600, wrong=90))
     assert len(model.support_) == 40 and model.score(*rings(500, 1)) > 0.97
 

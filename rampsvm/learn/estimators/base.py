@@ -19,8 +19,8 @@ from rampsvm.core.options import LOSSES, PROBLEM_KEYWORDS
 from rampsvm.core.result import Status
 from rampsvm.core.settings import Settings
 from rampsvm.learn.decision import Judgement
-from rampsvm.learn.training import Task
-from rampsvm.learn.tuning import Search, Tuned, tune
+from rampsvm.learn.fit.tuning import Grid, Tuned, tune
+from rampsvm.learn.task import Task
 from rampsvm.learn.workers import ALONE, Workers
 from rampsvm.numerics.arrays import Floats, Matrix
 
@@ -66,25 +66,23 @@ class Estimator(BaseEstimator):
     def _fit(self, task: Task) -> Self:
         if self.kernel == defaults.AUTO:
             raise InputError('only RampSVCCV chooses a kernel; use it for kernel="auto"')
-        self._train(task, Search(), self._settings())
+        self._train(task, Grid(), self._settings())
         return self
 
-    def _train(
-        self, task: Task, search: Search, settings: Settings, workers: Workers = ALONE
-    ) -> Tuned:
+    def _train(self, task: Task, grid: Grid, settings: Settings, workers: Workers = ALONE) -> Tuned:
         effort = self.get_params().get("effort")
         if effort is not None:
             check_number("effort", effort, at_least=0)
-        search = search._replace(probability=bool(self.probability))
-        tuned = tune(task, search, settings, math.inf if effort is None else effort, workers)
-        self._machine, results, outliers, advice = tuned.training
+        grid = grid._replace(probability=bool(self.probability))
+        tuned = tune(task, grid, settings, math.inf if effort is None else effort, workers)
+        self._machine, results, _, advice = tuned.training
         self.result_ = results[0] if len(results) == 1 else results
         self.intercept_, self.support_ = self._machine.intercepts, self._machine.support
         if task.classes is not None:
             self.classes_ = task.classes
             self.class_order_ = task.class_order and task.classes[task.class_order]
         if LOSSES[self.loss].capped:
-            self.outliers_ = outliers
+            self.outliers_, self.set_aside_ = tuned.outliers, tuned.set_aside
         for remark in advice:
             warnings.warn(remark, UserWarning, stacklevel=4)
         for result in filter(None, results):

@@ -22,16 +22,16 @@ from rampsvm.core.limits import densify
 from rampsvm.core.options import LOSSES
 from rampsvm.core.settings import Settings
 from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_frame
-from rampsvm.learn import selection
 from rampsvm.learn.decision import Judgement
 from rampsvm.learn.encoding import Encoding, remarks_on
 from rampsvm.learn.estimators.base import Estimator, check_mask, store
-from rampsvm.learn.folds import Folds, make_folds, usable
-from rampsvm.learn.held_out import check_scoring
+from rampsvm.learn.fit import selection
+from rampsvm.learn.fit.held_out import check_scoring
+from rampsvm.learn.fit.tuning import Grid, default_folds
+from rampsvm.learn.folds import Folds, usable
 from rampsvm.learn.pipeline import Recipe, make_task
 from rampsvm.learn.predictor import Predictor, Schema
-from rampsvm.learn.training import Task
-from rampsvm.learn.tuning import Search
+from rampsvm.learn.task import Task
 from rampsvm.learn.workers import ALONE, Workers, tell
 from rampsvm.numerics.arrays import Floats, Ints
 from rampsvm.runtime.quiet import ignoring_warnings
@@ -42,9 +42,9 @@ class _Classifier(ClassifierMixin, Estimator):
         """Positive for ``classes_[1]``. With more classes, one score for each."""
         return self._judge(X).decisions
 
-    @available_if(lambda self: self.probability)
+    @available_if(lambda self: self.probability or self.kernel == defaults.AUTO)
     def predict_proba(self, X: Any) -> Floats:
-        """The chance of each class being the true one. Needs ``probability=True``."""
+        """The chance of each class being the true one. Needs ``probability=True``, or ``auto``."""
         if (probabilities := self._judge(X).probabilities) is None:
             raise NotFittedError("predict_proba needs a fit with probability=True")
         return probabilities
@@ -175,6 +175,7 @@ class RampSVCCV(_Classifier):
     scoring: Any = None
     n_jobs: int | None = None
     verbose = False
+    text: Any = None
     _preparation: tuple[Schema, Encoding] | None = None
 
     def __init__(
@@ -206,6 +207,7 @@ class RampSVCCV(_Classifier):
         sign: Any = None,
         max_outliers: int | Mapping[Any, int] | None = None,
         max_features: int | None = None,
+        text: Any = None,
     ) -> None:
         store(self, locals())
 
@@ -227,19 +229,20 @@ class RampSVCCV(_Classifier):
         settings = self._settings()
         check_scoring(self.scoring)
         self._preparation = None
-        if is_frame(X) and isinstance(self.kernel, str) and self.kernel != "precomputed":
+        is_table = is_frame(X) or self.text is not None
+        if is_table and isinstance(self.kernel, str) and self.kernel != "precomputed":
             task, rows = self._task_of_table(X, y, sample_weight, trusted, groups)
         else:
             task = self._task(X, y, sample_weight, trusted, groups)
             rows = np.arange(len(task.y))
         Cs = None if self.Cs is None else inputs.as_grid("Cs", self.Cs)
         folds = partial(self._folds, settings.seed, rows)
-        search = Search(Cs, self._gammas(task), folds, self.scoring)
+        grid = Grid(Cs, self._gammas(task), folds, self.scoring)
         workers = Workers(self.n_jobs, tell if self.verbose else ALONE.progress)
-        tuned = self._train(task.trusting(trusted_classes), search, settings, workers)
+        tuned = self._train(task.trusting(trusted_classes), grid, settings, workers)
         assert tuned.selection is not None
         best, self.Cs_, self.gammas_, self.scores_, _ = tuned.selection
-        kernel, choice = self._machine.kernel, tuned.choice
+        kernel, choice = self._machine.kernel, tuned.cleaned
         self.C_, self.kernel_ = best["C"], kernel.kind
         self.gamma_ = kernel.gamma if kernel.name in defaults.WITH_GAMMA else None
         self.feature_weights_ = choice.view.scales if choice else np.ones(task.X.shape[1])
@@ -255,7 +258,9 @@ class RampSVCCV(_Classifier):
         """And the caller's number of each of its rows."""
         frame = as_pandas(X)
         check_mask(trusted)
-        dataset = dataset_in_memory(from_memory(frame), y, sample_weight, trusted, groups)
+        dataset = dataset_in_memory(
+            from_memory(frame), y, sample_weight, trusted, groups, self.text
+        )
         task, encoding, _ = make_task(dataset, Recipe(self._options(), self._settings()))
         check_classification_targets(task.classes)
         validate_data(self, frame, skip_check_array=True)
@@ -269,6 +274,7 @@ class RampSVCCV(_Classifier):
         """In the caller's row numbers and, for a linear model, in the table's units."""
         assert self._preparation is not None
         self.outliers_, self.support_ = rows[self.outliers_], rows[self.support_]
+        self.set_aside_ = rows[self.set_aside_]
         self.sample_weight_ = np.bincount(rows, self.sample_weight_, n).astype(float)
         if self._machine.kernel.linear:
             centres, scales = self._preparation[1].centres_and_scales()
@@ -306,7 +312,7 @@ class RampSVCCV(_Classifier):
         if self._preparation is None:
             return super()._judge(X)
         predictor = Predictor(*self._preparation, self._machine)
-        encoded, _, notes = predictor.encode(from_memory(densify(X)))
+        encoded, notes = predictor.encode_in_memory(densify(X))
         for note in notes:
             warnings.warn(note, UserWarning, stacklevel=3)
         return self._machine.judge(encoded)
@@ -314,7 +320,7 @@ class RampSVCCV(_Classifier):
     def _folds(self, seed: int, rows: Ints, task: Task) -> Folds:
         if isinstance(self.cv, Integral):
             check_count("cv", self.cv, 2)
-            return make_folds(task, int(self.cv), seed)
+            return default_folds(int(self.cv), seed, task)
         splitter = check_cv(self.cv, task.y, classifier=True)
         with ignoring_warnings():  # that it has no use for groups, which may be our own
             splits = list(splitter.split(task.X, task.y, task.groups))

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rampsvm.numerics.arrays import Ints, Matrix, squared_norms
+from rampsvm.numerics.arrays import Ints
+from rampsvm.numerics.bisection import near_blocks
 from rampsvm.solvers.search.groups.partition import Partition, is_narrow
 from rampsvm.solvers.search.strategy import Situation, Strategy
 
@@ -27,7 +28,7 @@ class NearPartition(Partition):
 
     @cached_property
     def _places(self) -> Ints:
-        return np.argsort(_bisected(self.problem.X, np.arange(self.problem.n)))
+        return np.argsort(np.concatenate(near_blocks(self.problem.X, _LEAF_ROWS)))
 
     def _dealt(self, rows: Ints, count: int) -> list[Ints]:
         return np.array_split(rows[np.argsort(self._places[rows])], min(count, len(rows)))
@@ -36,18 +37,3 @@ class NearPartition(Partition):
         """The group that was the cheapest to prove, and then its neighbours."""
         cheapest = self._places[min(self.groups, key=lambda group: group.work).rows].mean()
         self.groups.sort(key=lambda group: abs(self._places[group.rows].mean() - cheapest))
-
-
-def _bisected(X: Matrix, rows: Ints) -> Ints:
-    """The rows in an order that keeps near ones together: each half lies at one end of the data."""
-    if len(rows) <= _LEAF_ROWS:
-        return rows
-    part = X[rows]
-    mean = np.asarray(part.mean(axis=0)).ravel()
-    position = squared_norms(part) - 2 * part @ mean
-    position = 1.0 * (position == position.max())
-    for _ in range(4):  # power iterations towards the principal axis, from the farthest row
-        position = part @ (part.T @ (position - position.mean()))
-        position /= np.abs(position).max() or 1.0
-    halves = np.array_split(rows[np.argsort(position)], 2)
-    return np.concatenate([_bisected(X, half) for half in halves])

@@ -1,16 +1,25 @@
 """What models say of rows that they did not see, and how good that is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import LOSSES
-from rampsvm.learn.calibration import Sigmoids, fit_sigmoids
-from rampsvm.learn.decision import Judgement, by_probability, vote
-from rampsvm.learn.noise import fit_noise
-from rampsvm.learn.training import Task
+from rampsvm.learn.decision import (
+    Calibration,
+    DecisionFunction,
+    Judgement,
+    against_the_rest,
+    by_probability,
+    vote,
+)
+from rampsvm.learn.fit.calibration import Sigmoids, fit_sigmoids, fit_softmax
+from rampsvm.learn.judge.evidence import margins_of
+from rampsvm.learn.judge.noise import fit_noise
+from rampsvm.learn.task import Task
 from rampsvm.numerics.arrays import Floats, Ints
 from rampsvm.runtime.quiet import ignoring_warnings
 
@@ -53,31 +62,49 @@ class HeldOut:
             to = Moments(*np.mean([fold.moments for fold in self.folds], axis=0))
         parts = []
         for _, scores, (centre, spread) in self.folds:
-            if self.task.has_free_intercept:
+            if self.task.by_class:  # whose scores are compared with each other as they are
+                parts.append(scores)
+            elif self.task.has_free_intercept:
                 parts.append((scores - centre) / spread * to.spread + to.centre)
             else:
                 parts.append(scores / spread * to.spread)
         return np.vstack(parts)
 
-    def sigmoids(self, scores: Floats) -> Sigmoids:
+    def _uncalibrated(self, scores: Floats) -> Judgement:
+        task = self.task
+        return against_the_rest(scores, None) if task.by_class else vote(scores, task.class_count)
+
+    def _sigmoids(self, scores: Floats) -> Sigmoids:
         """For these aligned scores. A class's weight multiplies its odds."""
         task, flips = self.task, self.flips
         labels = task.labels.take(self.rows)
         if flips is None:
-            flips = fit_noise([vote(scores, task.class_count).margins], labels).flips
+            flips = fit_noise([self._uncalibrated(scores).margins], labels).flips
+        if task.by_class:
+            found = fit_softmax(scores, labels, flips)
+            return found._replace(offsets=found.offsets + np.log(task.class_factors + 1e-300))
         found = fit_sigmoids(scores, labels, flips, task.has_free_intercept)
         return found.weighted(task.class_factors) if task.has_free_intercept else found
 
+    def calibrated(self, function: DecisionFunction, scores: Floats) -> DecisionFunction:
+        """With probabilities. Each pair's intercept is moved to where its odds are even."""
+        slopes, offsets, _ = self._sigmoids(scores)
+        if self.task.by_class:
+            return replace(function, calibration=Calibration(float(slopes[0]), offsets))
+        return replace(function, intercepts=function.intercepts + offsets / slopes, slopes=slopes)
+
     def said(self, calibrated: bool = False) -> Judgement:
         if not calibrated:
-            return vote(np.vstack([fold.scores for fold in self.folds]), self.task.class_count)
+            return self._uncalibrated(np.vstack([fold.scores for fold in self.folds]))
         scores = self.aligned()
-        slopes, offsets, _ = self.sigmoids(scores)
+        slopes, offsets, _ = self._sigmoids(scores)
+        if self.task.by_class:
+            return against_the_rest(scores, Calibration(float(slopes[0]), offsets))
         return by_probability(scores + offsets / slopes, self.task.class_count, slopes)
 
     def log_likelihood(self) -> float:
         """Of a label, under the calibrated probabilities and the flips. It is a proper score."""
-        return -self.sigmoids(self.aligned()).log_loss
+        return -self._sigmoids(self.aligned()).log_loss
 
     def smooth_accuracy(self) -> float:
         """The mean margin, each divided by the median size of the margins and clipped to ±1.
@@ -88,7 +115,8 @@ class HeldOut:
         """
         y, weights = self.task.y[self.rows], self.task.weights[self.rows]
         weights = weights / np.maximum(np.bincount(y, weights), _FEW * weights.max())[y]
-        margins = self.said().margins_of(y)
+        said = self.said()
+        margins = margins_of(said.decisions, y) if self.task.by_class else said.margins_of(y)
         width = float(np.median(np.abs(margins))) + 1e-12
         return float(1 + np.average(np.clip(margins / width, -1, 1), weights=weights)) / 2
 

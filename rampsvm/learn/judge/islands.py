@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rampsvm.core.settings import Settings
-from rampsvm.learn.auto.candidates import Candidate
 from rampsvm.learn.decision import Judgement
+from rampsvm.learn.judge.candidates import Candidate
 from rampsvm.learn.scaling import distances, standard_scales
-from rampsvm.learn.training import Task, train
+from rampsvm.learn.task import Task
+from rampsvm.learn.training import train
 from rampsvm.numerics.arrays import Floats, Ints, scale_columns
 
 _APART = 1.5  # times the longest link inside, to the nearest other row

@@ -10,19 +10,20 @@ import numpy as np
 
 from rampsvm.core.options import LOSSES
 from rampsvm.core.settings import Settings
-from rampsvm.learn.folds import Fold, Folds, usable
-from rampsvm.learn.held_out import FoldScores, HeldOut, Moments
+from rampsvm.learn.fit.held_out import FoldScores, HeldOut, Moments
+from rampsvm.learn.folds import ROWS, Fold, Folds, sample_rows, usable
 from rampsvm.learn.targets import target_scale
-from rampsvm.learn.training import Task, train_along
+from rampsvm.learn.task import Task
+from rampsvm.learn.training import train_along
 from rampsvm.learn.workers import Workers
-from rampsvm.numerics.arrays import Floats
+from rampsvm.numerics.arrays import Floats, Matrix
 from rampsvm.runtime.quiet import ignoring_warnings
 
 _EFFORT = 0.02  # ranking needs no proof, and there are 40 fits or more
 _STEPS_A_ROW = 100  # LIBSVM creeps at a large C, where it will not win anyway
 
 
-class Selection(NamedTuple):
+class GridScores(NamedTuple):
     best: dict[str, float]
     Cs: Floats
     gammas: Floats | None
@@ -62,7 +63,7 @@ class CrossValidation:
         gammas: Floats | None,
         folds: Folds,
         score: Callable[[HeldOut], float],
-    ) -> Selection:
+    ) -> GridScores:
         Cs = np.sort(Cs)
         choices = [{}] if gammas is None else [{"gamma": float(gamma)} for gamma in gammas]
         found = self.hold_out([task.but(**choice) for choice in choices], Cs, folds)
@@ -72,7 +73,7 @@ class CrossValidation:
         else:
             scores, g, c = np.zeros((len(choices), len(Cs))), len(choices) // 2, len(Cs) // 2
         best = {"C": float(Cs[c]), **choices[g]}
-        return Selection(best, Cs, gammas, scores, found[g][c] if found else None)
+        return GridScores(best, Cs, gammas, scores, found[g][c] if found else None)
 
     def hold_out(self, tasks: Sequence[Task], Cs: Floats, folds: Folds) -> list[list[HeldOut]]:
         """For each task and each C. Empty if no fold can be used."""
@@ -105,13 +106,22 @@ def _training_part(task: Task, fold: Fold) -> Task:
     return part.weighted(part.weights * task.weights.sum() / part.weights.sum())
 
 
+def own_rows(task: Task) -> Matrix:
+    """Some of the rows that a model was trained on, with a sample's bias undone."""
+    rows = sample_rows(task, ROWS, 0)
+    if task.sample is not None:
+        shares = np.cumsum(task.weights) / task.weights.sum()
+        rows = np.searchsorted(shares, (np.arange(ROWS) + 0.5) / ROWS)
+    return task.X[rows]
+
+
 def _path(Cs: Floats, settings: Settings, work: tuple[Task, Fold]) -> list[FoldScores]:
     """One fold along rising C, each time from the last model."""
     task, (fit, held) = work
     part, X = _training_part(task, (fit, held)), task.features(held, fit)
-    own_rows = part.X[part.weights > 0]
+    own = own_rows(part)
     return [
-        FoldScores(held, function.pair_scores(X), Moments.of(function.pair_scores(own_rows)))
+        FoldScores(held, function.pair_scores(X), Moments.of(function.pair_scores(own)))
         for function in train_along(part, Cs, settings, _EFFORT)
     ]
 

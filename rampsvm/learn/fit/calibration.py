@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from rampsvm.learn.decision import couple, pair_members
-from rampsvm.learn.noise import Labels, infer_classes
+from rampsvm.learn.judge.noise import Labels, infer_classes
 from rampsvm.numerics.arrays import Floats
 
 # Precisions of normal priors: on what a pair has of its own, and on what a class adds to its pairs.
@@ -46,6 +47,30 @@ def fit_sigmoids(scores: Floats, labels: Labels, flips: Floats, has_offsets: boo
     slopes, offsets = posterior.sigmoids(found.x)
     log_loss = found.fun / labels.weights[rows].sum()
     return Sigmoids(slopes / unit, offsets - slopes / unit * centre, log_loss)
+
+
+def fit_softmax(scores: Floats, labels: Labels, flips: Floats) -> Sigmoids:
+    """For a column of `scores` for each class: one slope, and an offset for each class."""
+    rows = labels.sample(max(_MOST_CELLS // scores.shape[1], 3 * len(flips)))
+    log_shares, labels = np.log(labels.shares), labels.take(rows)
+    unit = max(float((scores[rows].max(axis=1) - scores[rows].mean(axis=1)).mean()), 1e-6)
+    scores = scores[rows] / unit
+
+    def posterior(point: Floats) -> tuple[float, Floats]:
+        slope, offsets = np.exp(point[0]), point[1:]
+        probabilities = softmax(slope * scores + offsets + log_shares, axis=1)
+        cost, truth = infer_classes(probabilities, flips, labels)
+        by_logits = probabilities * labels.weights[:, None] - truth
+        steepness = _ON_SLOPE * slope**2
+        priors = (steepness + _ON_OWN_OFFSETS * offsets @ offsets) / 2
+        by_slope = slope * np.vdot(by_logits, scores) + steepness
+        return cost + priors, np.r_[by_slope, by_logits.sum(axis=0) + _ON_OWN_OFFSETS * offsets]
+
+    start = np.r_[1.5, np.zeros(len(flips))]
+    limits = [_LOG_SLOPE] + [(-np.inf, np.inf)] * len(flips)
+    found = minimize(posterior, start, jac=True, bounds=limits, options={"maxiter": 30})
+    log_loss = found.fun / labels.weights.sum()
+    return Sigmoids(np.exp(found.x[:1]) / unit, found.x[1:] + log_shares, log_loss)
 
 
 class Posterior:

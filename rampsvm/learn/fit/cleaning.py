@@ -8,12 +8,12 @@ import numpy as np
 
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import AUTO, LOSSES, variants_among
-from rampsvm.learn.auto.candidates import Candidate, LowRank, View
-from rampsvm.learn.auto.evidence import weigh_evidence
-from rampsvm.learn.auto.residuals import FAR, hold_out_residuals
-from rampsvm.learn.folds import sample_rows
+from rampsvm.learn.judge.candidates import Candidate, View
+from rampsvm.learn.judge.evidence import weigh_evidence
+from rampsvm.learn.judge.residuals import FAR, hold_out_residuals
 from rampsvm.learn.targets import target_scale
-from rampsvm.learn.training import Task, Training
+from rampsvm.learn.task import Task
+from rampsvm.learn.training import Solves
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
@@ -25,13 +25,15 @@ _LEAST_CAP = 2  # times the targets' scale
 _LEAST_RIDGE = 0.03  # less is chosen for the targets' smoothness, which the labels lack
 _SET_ASIDE_BELOW = 0.6  # the probability of a right label
 _LEAST_KEPT = 0.25  # of each class's rows
-_EXACT_ROWS = 40_000  # in a pair of classes; up to here SMO is quicker than dense features
-_RANK = 400
+_BY_CLASS_COST = 3.0  # likewise. The rows that are kept are nearly separable, and C matters little
+_MOST_ROWS = 10_000  # of a kernel fit, which takes their square
+_ROWS_A_CLASS = 500  # or so many, with many classes
+_SURE = 0.02  # is added to each row's chance of being misjudged, so that any row may be drawn
 
 
-class Choice(NamedTuple):
+class Cleaned(NamedTuple):
     task: Task
-    """To be solved. Its features are those of `view`, or of `low_rank`."""
+    """To be solved. Its features are those of `view`."""
     judged: Task
     """The rows by which a model of it is judged."""
     view: View
@@ -39,39 +41,15 @@ class Choice(NamedTuple):
     flips: Floats | None
     set_aside: Ints
     notes: list[str]
-    low_rank: LowRank | None = None
-    landmarks: Ints | None = None
 
-    def for_size(self, task: Task, seed: int) -> "Choice":
-        """With this task, whose kernel becomes a few features if there are too many rows."""
-        counted = task.weights > 0
-        sizes = [counted.sum()] if task.classes is None else np.bincount(task.y[counted])
-        if task.kernel.linear or np.sort(sizes)[-2:].sum() <= _EXACT_ROWS:
-            return self._replace(task=task)
-        landmarks = np.sort(sample_rows(task, _RANK, seed))
-        low_rank = LowRank.on(task.kernel, task.X[landmarks])
-        return self._replace(
-            task=replace(task, X=low_rank.features(task.X)).but(kernel="linear"),
-            notes=[*self.notes, f"approximated the kernel by its values at {len(landmarks)} rows"],
-            low_rank=low_rank,
-            landmarks=landmarks,
-        )
-
-    def lift(self, training: Training) -> Training:
+    def lift(self, training: Solves) -> Solves:
         """The training of `task`, for the features as they were given."""
         function = training.function
-        if self.low_rank and self.landmarks is not None:
-            kernel, vectors, mixing = self.low_rank
-            coef = function.coef @ mixing.T
-            function = replace(
-                function, kernel=kernel, vectors=vectors, coef=coef, support=self.landmarks
-            )
         if function.kernel.linear:
             function = replace(function, coef=function.coef * self.view.scales)
         else:
             function = replace(function, warps=self.view.warps, scales=self.view.scales)
-        outliers = np.union1d(training.outliers, self.set_aside)
-        return training._replace(function=function, outliers=outliers)
+        return training._replace(function=function)
 
 
 def check_takes(options: Mapping[str, Any]) -> None:
@@ -82,14 +60,14 @@ def check_takes(options: Mapping[str, Any]) -> None:
         raise InputError(f"the kernel auto cannot take {variants[0]}; name a kernel")
 
 
-def choose(given: Task, seed: int, workers: Workers) -> Choice:
+def clean(given: Task, seed: int, workers: Workers) -> Cleaned:
     check_takes(given.options)
     if given.classes is None:
         return _for_regression(given, seed, workers)
     return _for_classes(given, seed, workers)
 
 
-def _for_classes(given: Task, seed: int, workers: Workers) -> Choice:
+def _for_classes(given: Task, seed: int, workers: Workers) -> Cleaned:
     """Each row weighs as much as its label is likely to be right."""
     evidence = weigh_evidence(given, seed, workers)
     right = evidence.truth[np.arange(len(given.y)), given.y]
@@ -102,7 +80,14 @@ def _for_classes(given: Task, seed: int, workers: Workers) -> Choice:
         weights = weights * given.class_factors[given.y]
     ridge = max(evidence.best.ridge, _LEAST_RIDGE)
     Cs = _STEP_COSTS / min(ridge, 1.0) if LOSSES[given.options["loss"]].jumps else _COSTS / ridge
+    if given.by_class and not LOSSES[given.options["loss"]].jumps:
+        Cs = np.array([_BY_CLASS_COST / ridge])
     choice = _choice(given, evidence.best.candidate, weights, Cs)
+    choice = _thinned(
+        choice,
+        _SURE + np.clip(1 - evidence.margins / np.quantile(np.abs(evidence.margins), 0.7), 0, 1),
+        seed,
+    )
     return choice._replace(
         judged=given.weighted(given.weights * evidence.is_judged),
         flips=evidence.flips,
@@ -110,22 +95,38 @@ def _for_classes(given: Task, seed: int, workers: Workers) -> Choice:
     )
 
 
-def _for_regression(given: Task, seed: int, workers: Workers) -> Choice:
+def _for_regression(given: Task, seed: int, workers: Workers) -> Cleaned:
     """A row is set aside if its held-out residual is far."""
-    best, residuals, size = hold_out_residuals(given, seed, workers)
+    best, (_, sizes, distances) = hold_out_residuals(given, seed, workers)
+    size = float(np.median(sizes))
     epsilon, cap = given.options.get("epsilon", _TUBE * size), given.options.get("cap", AUTO)
-    far = FAR * size if cap == AUTO else max(epsilon + cap, FAR * size)
-    is_kept = (np.abs(residuals) < far) | given.trusted
-    if cap == AUTO:  # under a cap far below the targets' scale, a constant model would be cheapest
-        cap = max(far, _LEAST_CAP * target_scale(given))
+    far = FAR * sizes if cap == AUTO else np.maximum(epsilon + cap, FAR * sizes)
+    is_kept = (distances * sizes < far) | given.trusted
+    if cap == AUTO:  # those that are kept are right, and a smaller cap would give up the largest
+        cap = max(float(np.ptp(given.y[is_kept])), _LEAST_CAP * target_scale(given))
     task = given.but(epsilon=epsilon, cap=cap)
-    Cs = _REGRESSION_COSTS * size / best.ridge
+    Cs = _REGRESSION_COSTS * float(np.sqrt(np.mean(sizes**2))) / best.ridge
     choice = _choice(task, best.candidate, given.independent_weights * is_kept, Cs)
-    note = f"set aside {len(choice.set_aside):,} rows with a held-out residual above {far:.3g}"
-    return choice._replace(notes=[*choice.notes, note])
+    return _thinned(choice, sizes, seed)
 
 
-def _choice(given: Task, candidate: Candidate, weights: Floats, Cs: Floats) -> Choice:
+def _thinned(choice: Cleaned, difficulty: Floats, seed: int) -> Cleaned:
+    """With a sample of very many rows, drawn by difficulty and weighted to make up for that."""
+    task = choice.task
+    most = max(_MOST_ROWS, min(_ROWS_A_CLASS * task.class_count, 2 * _MOST_ROWS))
+    chances = difficulty * (task.weights > 0)
+    if task.kernel.linear or np.count_nonzero(chances) <= most:
+        return choice
+    for _ in range(20):
+        chances = np.minimum(chances * most / chances.sum(), 1.0)
+    is_drawn = np.random.default_rng(seed).random(len(chances)) < chances
+    weights = task.weights * is_drawn / np.maximum(chances, 1e-300)
+    note = f"drew {is_drawn.sum():,} rows for the fit, mostly those that are hard to predict"
+    task = replace(task, weights=weights, sample=is_drawn)
+    return choice._replace(task=task, notes=[*choice.notes, note])
+
+
+def _choice(given: Task, candidate: Candidate, weights: Floats, Cs: Floats) -> Cleaned:
     kernel, view, _ = candidate
     task = replace(given, X=view.of(given.X), weights=weights).but(kernel=kernel.name)
     if not kernel.linear:
@@ -134,4 +135,4 @@ def _choice(given: Task, candidate: Candidate, weights: Floats, Cs: Floats) -> C
     notes = [f"chose the {kernel.name} kernel, which predicts held-out rows best"]
     if view.warps:
         notes.append(f"evened out {len(view.warps):,} skewed features for it")
-    return Choice(task, given, view, Cs, None, set_aside, notes)
+    return Cleaned(task, given, view, Cs, None, set_aside, notes)

@@ -17,10 +17,11 @@ from rampsvm.core.options import AUTO, variants_among
 from rampsvm.core.settings import Settings
 from rampsvm.data.printing import as_text
 from rampsvm.learn.decision import DecisionFunction, Judgement
-from rampsvm.learn.folds import Fold, full_size_folds
+from rampsvm.learn.fit.tuning import Grid, Tuned, tune
+from rampsvm.learn.folds import ROWS, Fold, full_size_folds
 from rampsvm.learn.scaling import warped
-from rampsvm.learn.training import Task, train
-from rampsvm.learn.tuning import Search, Tuned, tune
+from rampsvm.learn.task import Task
+from rampsvm.learn.training import train
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
 
@@ -36,13 +37,13 @@ class _Answers(NamedTuple):
 
 
 def report(
-    task: Task, search: Search, tuned: Tuned, names: list[str], settings: Settings, workers: Workers
+    task: Task, grid: Grid, tuned: Tuned, names: list[str], settings: Settings, workers: Workers
 ) -> list[str]:
     """In lines. `task` has the rows as they were given, and `names` are the features'."""
     largest = _largest(tuned.training.function, task.X, names)
     if not (folds := full_size_folds(task, settings.seed + 1)):  # not those that chose C
         return largest
-    refit = partial(_refit, task, search, tuned, replace(settings, solver="heuristic"))
+    refit = partial(_refit, task, grid, tuned, replace(settings, solver="heuristic"))
     answers = list(workers.map("scoring on held-out rows", refit, folds))
     rows = np.concatenate([held for _, held in folds])
     title = f"held out, on {len(rows):,} rows, against the labels as given:"
@@ -51,20 +52,27 @@ def report(
     return [title, *_scores(task, rows, answers), *largest]
 
 
-def _refit(task: Task, search: Search, tuned: Tuned, settings: Settings, fold: Fold) -> _Answers:
+def _refit(task: Task, grid: Grid, tuned: Tuned, settings: Settings, fold: Fold) -> _Answers:
     fit, held = fold
     part, X = task.take(fit), task.X[held]
     if task.options["kernel"] != AUTO and tuned.selection:
         # A choice among a few values hardly flatters, and would take forty fits to repeat.
         part = part.but(**tuned.selection.best)
-        search = search._replace(balance=tuned.is_balanced)
-    again = tune(part, search, settings, effort=0)
+        grid = grid._replace(balance=tuned.is_balanced)
+        part = replace(part, by_class=tuned.task.by_class)
+    again = tune(part, grid, settings, effort=0)
     ours = again.training.function.judge(X)
     options = again.task.options
-    if task.classes is None or options["loss"] == "hinge" or variants_among(options):
+    is_quick = len(task.y) <= ROWS and not again.task.by_class
+    if (
+        task.classes is None
+        or options["loss"] == "hinge"
+        or variants_among(options)
+        or not is_quick
+    ):
         return _Answers(ours, None)
     plain = train(again.task.weighted(part.weights).but(loss="hinge"), settings)
-    return _Answers(ours, (again.choice.lift(plain) if again.choice else plain).function.judge(X))
+    return _Answers(ours, (again.cleaned.lift(plain) if again.cleaned else plain).function.judge(X))
 
 
 def _errors(task: Task, rows: Ints, answers: list[_Answers]) -> list[str]:
@@ -154,7 +162,7 @@ def _largest(function: DecisionFunction, X: Matrix, names: list[str]) -> list[st
             title += f"; positive for {function.classes.tolist()[1]!r}"
         values = function.coef[0] * spreads
     elif function.kernel.linear:
-        title += "; the root mean square over the pairs of classes"
+        title += "; the root mean square over its functions"
         values = np.sqrt(np.mean(function.coef**2, axis=0)) * spreads
     elif function.scales is not None:
         title, values = "largest shares of the weight in the kernel", function.scales * spreads

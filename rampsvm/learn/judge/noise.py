@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from rampsvm.numerics.arrays import Bools, Floats, Ints
@@ -29,9 +30,11 @@ _STEEPNESS = 4  # that price falls with this power of their ratio
 _USUAL_ODDS = (-2.0, 0.3)  # the mean and the precision of a flip's log-odds
 _EXPECTED_ODDS = (-1.0, 1.0)  # to trust one class says that the others do hide wrong labels
 _COMMON_ODDS, _OWN_ODDS = (-6.0, 0.5), (-8.0, 8.0)
+_MOST_HIDDEN_ODDS = 3.0  # a trusted label shows where its class lives, however much of it hides
 _MOST_WEIGHT = 1_500
 """The rows count as so many at most. With more, any misfit of the softmax would pass for noise."""
-_MOST_ROWS = 10_000  # which fix these few numbers well
+_MOST_ROWS, _MOST_CELLS = 10_000, 200_000  # which fix these few numbers well
+_UNEVEN_CLASSES = 40  # with more, the rows are too few to give each flip a rate of its own
 
 
 class Labels(NamedTuple):
@@ -87,15 +90,16 @@ class Noise(NamedTuple):
 
 def fit_noise(scores: Sequence[Floats], labels: Labels) -> Noise:
     """`scores` holds a matrix for each of some models, with one column a class."""
-    rows = labels.sample(_MOST_ROWS)
+    classes = len(labels.trusted_classes)
+    rows = labels.sample(min(_MOST_ROWS, max(_MOST_CELLS // classes, _MOST_WEIGHT)))
     standard = np.stack(scores)
-    standard = standard - standard[:, rows].mean(axis=1, keepdims=True)
+    standard -= standard[:, rows].mean(axis=1, keepdims=True)
     sizes = np.sqrt((standard[:, rows] ** 2).sum(axis=2).mean(axis=1))
     standard /= sizes[:, None, None] + 1e-9
     sample = labels.take(rows)
     sample = sample._replace(weights=sample.weights * min(1, _MOST_WEIGHT / sample.weights.sum()))
     costs, fits = [], []
-    for is_uneven in (False, True):
+    for is_uneven in (False, True) if classes <= _UNEVEN_CLASSES else (False,):
         posterior = Posterior(standard[:, rows], sample, is_uneven)
         found = minimize(
             posterior, posterior.start, jac=True, bounds=posterior.limits, options={"maxiter": 150}
@@ -109,7 +113,7 @@ def fit_noise(scores: Sequence[Floats], labels: Labels) -> Noise:
 
 def infer_classes(probabilities: Floats, flips: Floats, labels: Labels) -> tuple[float, Floats]:
     """Minus the labels' log-likelihood, and each row's weight spread over its true classes."""
-    joint = (probabilities + 1e-12) * flips[:, labels.y].T
+    joint = (probabilities + 1e-12) * flips.T[labels.y]
     of_label = joint.sum(axis=1)
     cost = -float(labels.weights @ np.log(of_label))
     return cost, joint * (labels.weights / of_label)[:, None]
@@ -130,7 +134,8 @@ class Posterior:
     def __init__(self, scores: Floats, labels: Labels, is_uneven: bool) -> None:
         self.scores, self.labels = scores, labels
         self.models, _, self.classes = scores.shape
-        self.one_hot = np.eye(self.classes)[labels.y]
+        rows = np.arange(len(labels.y))
+        self.of_label = csr_array((np.ones(len(rows)), (labels.y, rows)), (self.classes, len(rows)))
         self.log_shares = np.log(labels.shares)
         self.is_right = np.eye(self.classes, dtype=bool)
         self.is_flip = ~self.is_right & ~labels.trusted_classes
@@ -141,7 +146,9 @@ class Posterior:
         own_count = int(self.has_own_odds.sum())
         self.start = np.r_[slopes, np.zeros(self.classes), self.usual_odds, np.zeros(own_count)]
         self.limits = [(0.0, np.inf)] * self.models + [(-np.inf, np.inf)] * self.classes
-        self.limits += [_COMMON_ODDS] + [_OWN_ODDS] * own_count
+        common = (_COMMON_ODDS[0], _MOST_HIDDEN_ODDS) if is_expected else _COMMON_ODDS
+        self.may_hide = labels.trusted_classes[:, None]
+        self.limits += [common] + [_OWN_ODDS] * own_count
 
     def unpack(self, point: Floats) -> _Parameters:
         slopes, offsets, common, own = np.split(point, np.cumsum([self.models, self.classes, 1]))
@@ -166,12 +173,12 @@ class Posterior:
         probabilities, flips = self.probabilities(at, self.scores), self.flips(at)
         cost, truth = infer_classes(probabilities, flips, self.labels)
         by_logits = probabilities * self.labels.weights[:, None] - truth
-        counts = truth.T @ self.one_hot
+        counts = (self.of_label @ truth).T
         by_odds = (flips * counts.sum(axis=1, keepdims=True) - counts) * self.is_flip
 
         differences, total = at.slopes - at.slopes.mean(), at.slopes.sum()
         unusual = at.common_odds - self.usual_odds
-        barrier = _PRICE_OF_A_COIN_FLIP * self._odds(at) ** _STEEPNESS
+        barrier = _PRICE_OF_A_COIN_FLIP * (self._odds(at) * ~self.may_hide) ** _STEEPNESS
         squares = (
             _ON_SLOPE_DIFFERENCES * differences @ differences
             + _ON_TOTAL_SLOPE * total**2

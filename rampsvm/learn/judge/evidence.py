@@ -1,9 +1,8 @@
 """How likely each label is to be right, by models that did not see it.
 
 1. `islands` are judged first, and those in doubt take no further part.
-2. A random forest gives each row's out-of-bag votes, and each feature's importance.
-3. `trials` give each row's held-out outputs under some kernels.
-4. `noise` joins all of these, and tells overlap from flipped labels.
+2. The `panel` gives each row's outputs from models that did not see it.
+3. `noise` joins these, and tells overlap from flipped labels.
 """
 
 from collections.abc import Sequence
@@ -11,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rampsvm.learn.auto.candidates import Candidate, first_candidates, is_narrow
-from rampsvm.learn.auto.forest import grow_forest
-from rampsvm.learn.auto.islands import find_islands
-from rampsvm.learn.auto.trials import EXACT_ROWS, Data, Trial, try_kernels
 from rampsvm.learn.folds import groups_per_class, sample_rows
-from rampsvm.learn.noise import fit_noise
-from rampsvm.learn.training import Task
+from rampsvm.learn.judge.candidates import Candidate
+from rampsvm.learn.judge.islands import find_islands
+from rampsvm.learn.judge.judges import Data
+from rampsvm.learn.judge.noise import fit_noise
+from rampsvm.learn.judge.panel import ask_judges
+from rampsvm.learn.judge.trials import EXACT_ROWS, Trial
+from rampsvm.learn.task import Task
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Bools, Floats, Ints
 
@@ -45,7 +45,7 @@ def weigh_evidence(
     task: Task, seed: int, workers: Workers, given: Sequence[Candidate] = ()
 ) -> Evidence:
     """With `given` candidates, only those are tried."""
-    one_hot = np.eye(task.class_count)[task.y]
+    one_hot = 1.0 * (task.y[:, None] == np.arange(task.class_count))
     islands = find_islands(task, np.sort(sample_rows(task, EXACT_ROWS, seed)))
     is_judged = task.weights > 0
     for island in islands:
@@ -55,22 +55,18 @@ def weigh_evidence(
     labels = rest.labels
     data = Data(rest.X, one_hot[rows], labels.weights, rest.groups)
 
-    outputs, importances = [], None
-    if not given and is_narrow(data.X):
-        votes, importances = grow_forest(*data, seed)
-        outputs.append(votes)
-    candidates = given or first_candidates(data.X, importances)
-    trials = try_kernels(data, candidates, np.sort(sample_rows(rest, EXACT_ROWS, seed)), workers)
-    outputs = [_rescaled(each, data) for each in (*outputs, *(t.outputs for t in trials))]
+    sample = np.sort(sample_rows(rest, EXACT_ROWS, seed))
+    best, outputs = ask_judges(data, sample, seed, workers, given)
+    outputs = [_rescaled(each, data) for each in outputs]
     mean = np.mean(outputs, axis=0)
     # With this too, the softmax can follow probabilities that are already right.
-    logarithm = np.log(np.clip(mean, 0, 1) + _LEAST_PROBABILITY)
+    logarithm = np.log(np.clip(mean, 0, 1) + _LEAST_PROBABILITY * min(1, 4 / task.class_count))
     noise = fit_noise([*outputs, logarithm], labels)
 
-    truth, margins = one_hot.copy(), np.ones(len(task.y))
+    truth, margins = one_hot, np.ones(len(task.y))
     is_open = ~(rest.trusted | _is_unrecognisable(rest))
     truth[rows[is_open]] = noise.truth(ASSUMED_NOISE)[is_open]
-    margins[rows] = _margins(mean, rest.y)
+    margins[rows] = margins_of(mean, rest.y)
     for members, said, doubt in islands:
         truth[members] *= 1 - doubt
         truth[members, said.codes] += doubt
@@ -80,7 +76,7 @@ def weigh_evidence(
         f"{len(island.rows):,} rows form a clump apart, which the linear ramp model gives up"
         for island in islands
     ]
-    return Evidence(trials[0], noise.flips, truth, margins, is_judged, notes)
+    return Evidence(best, noise.flips, truth, margins, is_judged, notes)
 
 
 def _rescaled(outputs: Floats, data: Data) -> Floats:
@@ -102,7 +98,7 @@ def _is_unrecognisable(task: Task) -> Bools:
     return groups_per_class(task.y, groups)[task.y] < _FEWEST_GROUPS
 
 
-def _margins(outputs: Floats, y: Ints) -> Floats:
+def margins_of(outputs: Floats, y: Ints) -> Floats:
     """Each row's output for its class, less the largest for another."""
     is_own = y[:, None] == np.arange(outputs.shape[1])
     return outputs[is_own] - np.where(is_own, -np.inf, outputs).max(axis=1)

@@ -4,7 +4,7 @@ For classes, the targets are 0 and 1. The squared error is then the Brier score,
 unlike accuracy, it rewards a model for ranking a rare class.
 
 Each family of kernels moves its ridge and its sharpness while that gains. That takes a sample of
-the rows if there are many. The best families are then fitted to all rows, in a low-rank form.
+the rows if there are many. The best is then fitted to all rows, in blocks of near ones.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,36 +14,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rampsvm.learn.auto.candidates import Candidate, LowRank
-from rampsvm.learn.auto.ridge import FeatureRidge, GramRidge, Ridge
+from rampsvm.learn.judge.candidates import Candidate
+from rampsvm.learn.judge.judges import Data, is_a_table
+from rampsvm.learn.judge.ridge import FeatureRidge, GramRidge, Ridge
 from rampsvm.learn.workers import Workers
-from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse
+from rampsvm.numerics.arrays import Floats, Ints, is_sparse
+from rampsvm.numerics.bisection import near_blocks
 from rampsvm.runtime.blas import blas_threads
 
 EXACT_ROWS = 1_500  # are factorised in a twentieth of a second
-_FEATURE_CELLS, _RANKS = 4e7, (200, 1_000)  # 320 MB
+_BLOCK_ROWS = 2_000
 _FIRST_RIDGE, _RIDGE_STEP, _RIDGES = 1.0, 3.0, (0.01, 30.0)
 _SHARPNESS_STEP, _SHARPNESSES = 3.0, (0.3, 30.0)
-_KEPT_FOR_ALL_ROWS = 3
 _LEAST_WEIGHT = 1e-6  # a row of less still gets an output, and has no say
 _DOUBT = 2.0
 """Standard errors by which a sharper kernel, or a less dependable family, must be better."""
-
-
-class Data(NamedTuple):
-    X: Matrix
-    targets: Floats
-    """One column a class, or a single one."""
-    weights: Floats
-    groups: Ints | None
-
-    def take(self, rows: Ints) -> "Data":
-        groups = None if self.groups is None else self.groups[rows]
-        return Data(self.X[rows], self.targets[rows], self.weights[rows], groups)
-
-    @property
-    def mean(self) -> Floats:
-        return np.average(self.targets, axis=0, weights=self.weights)
 
 
 class Trial(NamedTuple):
@@ -59,26 +44,36 @@ class Trial(NamedTuple):
         return bool(gains.mean() > doubt * gains.std() / np.sqrt(len(gains)))
 
 
-def try_kernels(
-    data: Data, candidates: Sequence[Candidate], sample: Ints, workers: Workers
-) -> list[Trial]:
-    """The best trial of each candidate's family, the winner first."""
-    part = data.take(sample)
-    on_sample = partial(_search, partial(_fit_exactly, part))
+def try_kernels(data: Data, candidates: Sequence[Candidate], workers: Workers) -> list[Trial]:
+    """The best trial of each candidate's family, the winner first. The rows must be few."""
+    search = partial(_search, partial(_fit_exactly, data))
     # These fits alternate between NumPy's BLAS and SciPy's. Given threads, the idle ones of each
     # library take the cores from the other, which doubles the time.
     with blas_threads(1):
-        trials = list(workers.map("trying kernels", on_sample, candidates, threads=True))
-    trials = _ranked(trials, part)
-    if len(sample) == len(data.targets):
-        return trials
-    rank = min(int(np.clip(_FEATURE_CELLS / len(data.targets), *_RANKS)), len(sample))
-    landmarks = sample[np.linspace(0, len(sample) - 1, rank).astype(int)]
-    best = [trial.candidate for trial in trials[:_KEPT_FOR_ALL_ROWS]]
-    if best[0].sharpness is not None:  # more rows can afford a sharper kernel
-        best[-1] = best[0].sharpened(_SHARPNESS_STEP)
-    on_all = partial(_fit_in_low_rank, data, landmarks)
-    return _ranked([*workers.map("judging all rows", on_all, best, threads=True)], data)
+        return _ranked(list(workers.map("trying kernels", search, candidates, threads=True)), data)
+
+
+def on_all_rows(data: Data, trial: Trial, workers: Workers) -> Trial:
+    """A trial that was made on a sample. A row learns most from its neighbours, so each block of
+    near rows is fitted alone. The middle block chooses again, since more rows may suit a sharper
+    kernel.
+    """
+    candidate = trial.candidate
+    if candidate.kernel.linear and is_a_table(data.X):
+        return _fit_exactly(data, candidate, trial.ridge)
+    blocks = near_blocks(candidate.view.of(data.X), _BLOCK_ROWS)
+    outputs = np.empty_like(data.targets)
+    with blas_threads(1):
+        middle = data.take(blocks[len(blocks) // 2])
+        trial = _search(partial(_fit_exactly, middle), candidate, trial.ridge)
+
+        def fit(rows: Ints) -> None:
+            block = data.take(rows)
+            ridge = _ridge_of(block, trial.candidate)
+            outputs[rows] = ridge.held_out(block.targets - block.mean, trial.ridge) + block.mean
+
+        list(workers.map("judging by a kernel", fit, blocks, threads=True))
+    return trial._replace(outputs=outputs)
 
 
 def _ranked(trials: list[Trial], data: Data) -> list[Trial]:
@@ -105,9 +100,11 @@ def _calibrated_errors(trial: Trial, data: Data) -> Floats:
     return data.weights * errors
 
 
-def _search(fit: Callable[[Candidate, float], Trial], candidate: Candidate) -> Trial:
+def _search(
+    fit: Callable[[Candidate, float], Trial], candidate: Candidate, ridge: float = _FIRST_RIDGE
+) -> Trial:
     """The candidate at its best sharpness."""
-    best = fit(candidate, _FIRST_RIDGE)
+    best = fit(candidate, ridge)
     if candidate.sharpness is None:
         return best
     for step, doubt in ((_SHARPNESS_STEP, _DOUBT), (1 / _SHARPNESS_STEP, 0.0)):
@@ -121,24 +118,16 @@ def _search(fit: Callable[[Candidate, float], Trial], candidate: Candidate) -> T
     return best
 
 
-def _fit_exactly(data: Data, candidate: Candidate, first_ridge: float) -> Trial:
+def _ridge_of(data: Data, candidate: Candidate) -> Ridge:
     rows, weights = candidate.rows(data.X), np.maximum(data.weights, _LEAST_WEIGHT)
-    fit: Ridge
     if candidate.kernel.linear and not is_sparse(rows) and rows.shape[1] < len(rows):
-        fit = FeatureRidge(np.column_stack([rows, np.ones(len(rows))]), weights, data.groups)
-    else:
-        fit = GramRidge(candidate.kernel.matrix(rows, rows, rough=True), weights, data.groups)
-    return _at_best_ridge(data, candidate, fit, first_ridge)
+        return FeatureRidge(np.column_stack([rows, np.ones(len(rows))]), weights, data.groups)
+    return GramRidge(candidate.kernel.matrix(rows, rows, rough=True), weights, data.groups)
 
 
-def _fit_in_low_rank(data: Data, landmarks: Ints, candidate: Candidate) -> Trial:
-    rows, weights = candidate.rows(data.X), np.maximum(data.weights, _LEAST_WEIGHT)
-    features = LowRank.on(candidate.kernel, rows[landmarks]).features(rows, with_constant=True)
-    fit = FeatureRidge(features, weights, data.groups)
-    return _at_best_ridge(data, candidate, fit, _FIRST_RIDGE)
-
-
-def _at_best_ridge(data: Data, candidate: Candidate, fit: Ridge, first_ridge: float) -> Trial:
+def _fit_exactly(data: Data, candidate: Candidate, first_ridge: float) -> Trial:
+    """At the best ridge."""
+    fit = _ridge_of(data, candidate)
     mean = data.mean
 
     def at(ridge: float) -> Trial:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from rampsvm.core.kernels import Kernel, eigenvalue_noise
+from rampsvm.core.kernels import Kernel
 from rampsvm.learn.scaling import Warp, are_flags, distances, learn_warps, standard_scales, warped
 from rampsvm.numerics.arrays import Floats, Matrix, is_sparse, scale_columns
 
 _PROBES = 200  # rows, for a median distance
-_MOST_FEATURES = 500  # beyond, their importances are too noisy, and Manhattan distances too slow
 _LEAST_VARIANCE = 0.05  # of a flag, so that a rare one is not stretched without limit
 
 
@@ -58,15 +57,11 @@ def _probes(X: Matrix) -> Matrix:
     return X[:: 1 + X.shape[0] // _PROBES]
 
 
-def is_narrow(X: Matrix) -> bool:
-    return not is_sparse(X) and X.shape[1] <= _MOST_FEATURES
-
-
 def first_candidates(X: Matrix, importances: Floats | None) -> list[Candidate]:
-    """One of each family, the most dependable first. Narrow data has `importances`."""
-    linear = Candidate.linear(X, standard_scales(X))
+    """One of each family, the most dependable first. A table has `importances`."""
+    linear = Candidate.linear(X, scales := standard_scales(X))
     if importances is None:
-        return [linear, Candidate.radial("rbf", 1.0, X, View([], standard_scales(X)))]
+        return [linear, Candidate.radial("rbf", 1.0, X, View([], scales))]
     warps = learn_warps(X)
     even = warped(X, warps)
     plain = View(warps, standard_scales(even))
@@ -86,23 +81,3 @@ def _by_importance(X: Floats, importances: Floats) -> Floats:
     variances = np.maximum(X.var(axis=0), 1e-300)
     variances = np.maximum(variances, are_flags(X) * _LEAST_VARIANCE * np.ptp(X, axis=0) ** 2)
     return np.sqrt(importances / (importances.sum() or 1.0)) / np.sqrt(variances)
-
-
-class LowRank(NamedTuple):
-    """Nyström's features: their products are the kernel, projected on the span of the landmarks."""
-
-    kernel: Kernel
-    landmarks: Matrix
-    mixing: Floats
-
-    @staticmethod
-    def on(kernel: Kernel, landmarks: Matrix) -> "LowRank":
-        values, vectors = np.linalg.eigh(kernel.matrix(landmarks, landmarks))
-        kept = values > max(1e3 * eigenvalue_noise(values), 1e-300)
-        return LowRank(kernel, landmarks, vectors[:, kept] / np.sqrt(values[kept]))
-
-    def features(self, X: Matrix, with_constant: bool = False) -> Floats:
-        mixing = np.pad(self.mixing, ((0, 0), (0, int(with_constant))))
-        features = self.kernel.expand(X, self.landmarks, mixing)
-        features[:, self.mixing.shape[1] :] = 1
-        return features

@@ -1,0 +1,1 @@
+"""Step 2 of learning: fit the SVM to the rows that are probably right, and calibrate it."""

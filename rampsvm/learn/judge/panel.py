@@ -1,0 +1,42 @@
+"""Asks every judge that suits the data, and chooses the kernel on the way."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rampsvm.learn.judge.candidates import Candidate, first_candidates
+from rampsvm.learn.judge.forest import grow_forest
+from rampsvm.learn.judge.judges import JUDGES, Boosting, Data, is_a_table
+from rampsvm.learn.judge.trials import Trial, on_all_rows, try_kernels
+from rampsvm.learn.workers import Workers
+from rampsvm.numerics.arrays import Floats, Ints
+
+_FOREST_CLASSES = 50  # each node of a tree holds a number for each
+
+
+class Panel(NamedTuple):
+    best: Trial
+    """The kernel for the fit. Its outputs may be of a sample only."""
+    outputs: list[Floats]
+    """Each judge's, for every row."""
+
+
+def ask_judges(
+    data: Data, sample: Ints, seed: int, workers: Workers, given: Sequence[Candidate] = ()
+) -> Panel:
+    """Kernels are compared on the `sample`. With `given` candidates, only those judge.
+
+    Where boosting suits, the forest and the kernels would add nothing to it, and only choose.
+    """
+    judges = [] if given else [kind() for kind in JUDGES if kind.suits(data)]
+    only_choose = any(isinstance(judge, Boosting) for judge in judges)
+    outputs, importances = [], None
+    if not given and is_a_table(data.X) and data.targets.shape[1] <= _FOREST_CLASSES:
+        workers.progress("growing a forest", 0, 1)
+        votes, importances = grow_forest(*(data.take(sample) if only_choose else data), seed)
+        outputs += [] if only_choose else [votes]
+    candidates = given or first_candidates(data.X[:: 1 + len(data.y) // 20_000], importances)
+    trials = try_kernels(data.take(sample), candidates, workers)
+    if len(sample) < len(data.y):
+        trials = trials[:1] if only_choose else [on_all_rows(data, trials[0], workers)]
+    outputs += [] if only_choose else [trial.outputs for trial in trials]
+    return Panel(trials[0], outputs + [judge.held_out(data, seed, workers) for judge in judges])
