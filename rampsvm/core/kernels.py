@@ -165,15 +165,19 @@ def _laplacian_against(B: Matrix, gamma: float) -> Filler:
     from rampsvm.numerics.exponential import exponentiate
     from rampsvm.numerics.manhattan import fill_manhattan
 
-    columns = None if is_sparse(B) else np.ascontiguousarray(B.T)
+    is_used = None if is_sparse(B) else B.any(axis=0)  # another column adds the same for all of B
+    columns = None if is_sparse(B) else np.ascontiguousarray(B.T[is_used])
 
     def fill(A: Matrix, out: Floats) -> None:
-        if columns is None:
+        if columns is None or is_used is None:
             from sklearn.metrics.pairwise import manhattan_distances
 
             np.multiply(manhattan_distances(A, B), -gamma, out=out)
         else:
-            fill_manhattan(out, np.ascontiguousarray(densify(A)), columns, -float(gamma))
+            A = densify(A)
+            fill_manhattan(out, np.ascontiguousarray(A[:, is_used]), columns, -float(gamma))
+            if (rest := np.abs(A[:, ~is_used]).sum(axis=1)).any():
+                out -= gamma * rest[:, None]
         exponentiate(out.reshape(-1))
 
     return fill

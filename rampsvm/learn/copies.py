@@ -39,7 +39,7 @@ def find_copies(X: Matrix, labels: Ints | None = None) -> Ints | None:
     n = X.shape[0]
     is_copy = ~_may_be_equal_by_chance(X, len(first))
     links = np.column_stack([np.arange(n), first[distinct]])[is_copy]
-    scaled = scale_columns(X[first], standard_scales(X))
+    scaled = scale_columns(X[first], standard_scales(X[:: 1 + n // 20_000]))
     blocks = near_blocks(scaled, _BLOCK_ROWS if len(first) <= _BLOCK_ROWS else _SMALL_BLOCK)
     near = first[np.vstack([block[_near_pairs(distances(scaled[block]))] for block in blocks])]
     if len(near) and (labels is None or _look_copied(near, labels)):

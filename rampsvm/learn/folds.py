@@ -14,6 +14,7 @@ Folds = Sequence[Fold]
 
 FOLDS = 5  # as in scikit-learn
 ROWS = 3_000  # enough to rank eight values of C
+_MOST_HELD_OUT = 10_000
 _MANY_ROWS = 1_500  # of which one fold is enough for a score, or a calibration
 
 
@@ -54,10 +55,12 @@ def _dealt(y: np.ndarray, groups: Ints | None, count: int, are_numbers: bool) ->
     return np.argsort(order)[group] % count
 
 
-def full_size_folds(task: Task, seed: int) -> Folds:
+def full_size_folds(task: Task, seed: int, count: int = FOLDS) -> Folds:
     """Folds of all the rows, so that their models are like the final one. Only enough of them."""
-    folds = make_folds(task, FOLDS, seed, size=len(task.y))
-    return folds[:1] if len(task.y) > _MANY_ROWS else folds
+    folds = make_folds(task, count, seed, size=len(task.y))
+    if len(task.y) <= _MANY_ROWS:
+        return folds
+    return [(fit, held[:: 1 + len(held) // _MOST_HELD_OUT]) for fit, held in folds[:1]]
 
 
 def usable(task: Task, folds: Folds) -> Folds:

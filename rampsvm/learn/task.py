@@ -22,6 +22,7 @@ from rampsvm.numerics.arrays import Bools, Floats, Ints, Matrix, is_sparse
 _CLASSES = 5_000  # each row has a probability for each
 _CLASSES_IN_PAIRS = 200  # which makes 19,900 pairs to solve
 _FEW_CLASSES = 8  # up to which their pairs are as quick, and as accurate
+_FEW_ROWS, _HELD_GRAM_ROWS = 300, 7_000  # between, the whole matrix is quicker than its columns
 _SHARED_GRAM_ROWS = 9_000  # 650 MB; with more, each solve computes the columns that it needs
 _FEW = 5  # groups
 
@@ -249,14 +250,14 @@ class Task(inputs.Samples):
     def _shared_problem(self) -> tuple[Ints, Problem]:
         """The rows that have a weight. One kernel matrix of them serves every class."""
         rows = np.flatnonzero(self.weights > 0)
-        problem = self.take(rows)._problem(self.y[rows] == self.y[rows[0]])
-        if not problem.kernel.linear and problem.definite and len(rows) <= _SHARED_GRAM_ROWS:
-            problem.hold_rough_gram()
-        return rows, problem
+        return rows, self.take(rows)._problem(self.y[rows] == self.y[rows[0]])
 
     def _problem(self, y: NDArray[Any], names: list[Any] | None = None) -> Problem:
         problem = Problem(
             self.X, y, sample_weight=self.weights, trusted=self.trusted, **self.options
         )
         problem.classes = names
+        most = _SHARED_GRAM_ROWS if self.by_class else _HELD_GRAM_ROWS
+        if problem.kernel.radial and _FEW_ROWS < problem.n <= most:
+            problem.hold_rough_gram()
         return problem

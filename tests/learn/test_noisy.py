@@ -49,11 +49,11 @@ def test_autos_objective_is_the_ramp_loss_of_the_problem_that_it_names():
     assert model.result_.bound <= model.result_.objective == pytest.approx(objective)
 
 
-def test_many_rows_go_through_a_low_rank_kernel(monkeypatch):
+def test_of_many_rows_a_sample_is_fitted(monkeypatch):
     monkeypatch.setattr(evidence, "EXACT_ROWS", 150)
     monkeypatch.setattr(cleaning, "_MOST_ROWS", 150)
     model = auto().fit(*rings(600, wrong=90))
-    assert len(model.support_) == 40 and model.score(*rings(500, 1)) > 0.97
+    assert model.result_.n < 200 and model.score(*rings(500, 1)) > 0.97
 
 
 def test_many_classes_give_one_model_on_any_number_of_jobs():

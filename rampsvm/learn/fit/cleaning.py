@@ -26,7 +26,7 @@ _LEAST_RIDGE = 0.03  # less is chosen for the targets' smoothness, which the lab
 _SET_ASIDE_BELOW = 0.6  # the probability of a right label
 _LEAST_KEPT = 0.25  # of each class's rows
 _BY_CLASS_COST = 3.0  # likewise. The rows that are kept are nearly separable, and C matters little
-_MOST_ROWS = 10_000  # of a kernel fit, which takes their square
+_MOST_ROWS = 9_000  # of a kernel fit, which takes their square
 _ROWS_A_CLASS = 500  # or so many, with many classes
 _SURE = 0.02  # is added to each row's chance of being misjudged, so that any row may be drawn
 
@@ -119,7 +119,8 @@ def _thinned(choice: Cleaned, difficulty: Floats, seed: int) -> Cleaned:
         return choice
     for _ in range(20):
         chances = np.minimum(chances * most / chances.sum(), 1.0)
-    is_drawn = np.random.default_rng(seed).random(len(chances)) < chances
+    # A stream of its own: the user may have flipped labels by the first numbers of the same seed.
+    is_drawn = np.random.default_rng(seed).spawn(1)[0].random(len(chances)) < chances
     weights = task.weights * is_drawn / np.maximum(chances, 1e-300)
     note = f"drew {is_drawn.sum():,} rows for the fit, mostly those that are hard to predict"
     task = replace(task, weights=weights, sample=is_drawn)

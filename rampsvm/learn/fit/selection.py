@@ -82,9 +82,13 @@ class CrossValidation:
             return []
         gap = max(self.settings.gap, 1e-3)
         settings = replace(self.settings, solver="heuristic", gap=gap)
-        solve = partial(_hinge_path, Cs) if self.by_hinge else partial(_path, Cs, settings)
+        by_libsvm = self.by_hinge and len(folds[0][0]) <= ROWS and not tasks[0].by_class
+        solve = partial(_hinge_path, Cs) if by_libsvm else partial(_path, Cs, settings)
+        if self.by_hinge and not by_libsvm:
+            tasks = [task.but(loss="hinge") for task in tasks]
+            solve = partial(_path, Cs, replace(settings, solver="native"))
         work = list(product(tasks, folds))
-        paths = list(self.workers.map("cross-validating", solve, work, threads=self.by_hinge))
+        paths = list(self.workers.map("cross-validating", solve, work, threads=by_libsvm))
         by_task = (paths[k : k + len(folds)] for k in range(0, len(paths), len(folds)))
         return [
             [HeldOut(self.given, at_one_C, self.flips) for at_one_C in zip(*each, strict=True)]

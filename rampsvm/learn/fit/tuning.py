@@ -31,6 +31,8 @@ from rampsvm.learn.workers import ALONE, Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
 _UNEVEN = 1.5  # times the rarest class's weight, from which the commonest can crowd it out
+_ENOUGH_ROWS = 300
+_LARGE_GAP = 0.01
 _FEWEST_ROWS = 10  # of each class, to place a threshold by
 
 
@@ -89,10 +91,9 @@ def tune(
 
     cleaned = clean(given, settings.seed, workers)
     by_hinge = given.options["loss"] == "ramp" and given.has_free_intercept
-    is_small = len(given.y) <= ROWS and not given.by_class
-    validation = CrossValidation(
-        cleaned.judged, settings, workers, cleaned.flips, by_hinge and is_small
-    )
+    if len(given.y) > ROWS:  # no proof is in reach, and the last digits would double the time
+        settings = replace(settings, gap=max(settings.gap, _LARGE_GAP))
+    validation = CrossValidation(cleaned.judged, settings, workers, cleaned.flips, by_hinge)
     grid = grid._replace(Cs=cleaned.Cs if grid.Cs is None else grid.Cs)
     grid = grid._replace(probability=given.classes is not None)
     tuned = _fit(cleaned.task, grid, validation, effort / len(given.pairs))
@@ -124,7 +125,7 @@ def _fit(task: Task, grid: Grid, validation: CrossValidation, effort: float) -> 
 def default_folds(count: int, seed: int, task: Task) -> Folds:
     """Under ``auto`` a large task gets one fold of all its rows, since a sample suits another C."""
     if task.options["kernel"] == AUTO and len(task.y) > ROWS:
-        return make_folds(task, count, seed, size=len(task.y))[:1]
+        return full_size_folds(task, seed, count)
     return make_folds(task, count, seed)[: 2 if task.by_class else count]
 
 
@@ -135,8 +136,8 @@ def _needs_balance(task: Task, grid: Grid) -> bool:
     """
     if task.classes is None or not task.has_free_intercept or grid.votes:
         return False
-    if task.options["kernel"] == AUTO:
-        return True
+    if task.options["kernel"] == AUTO:  # among many rows, even a rare class has enough
+        return len(task.y) <= ROWS or task.by_class or np.bincount(task.y).min() < _ENOUGH_ROWS
     is_ours = "C" not in task.options and grid.Cs is None
     is_plain = LOSSES[task.options["loss"]].capped and not variants_among(task.options)
     has_class_weights = not np.array_equal(task.weights, task.sample_weights)

@@ -27,6 +27,7 @@ ASSUMED_NOISE = 0.1
 """The share of labels taken to be drawn anew, beyond the flips found: our users expect some."""
 
 _FEWEST_GROUPS = 3  # of a class, for one to be recognised by the others
+_FLOOR = 1e-3  # a model that is surer than this has been lucky
 _LEAST_PROBABILITY = 0.1  # is added before a logarithm, since a ridge's outputs may be below 0
 
 
@@ -56,12 +57,13 @@ def weigh_evidence(
     data = Data(rest.X, one_hot[rows], labels.weights, rest.groups)
 
     sample = np.sort(sample_rows(rest, EXACT_ROWS, seed))
-    best, outputs = ask_judges(data, sample, seed, workers, given)
-    outputs = [_rescaled(each, data) for each in outputs]
-    mean = np.mean(outputs, axis=0)
-    # With this too, the softmax can follow probabilities that are already right.
-    logarithm = np.log(np.clip(mean, 0, 1) + _LEAST_PROBABILITY * min(1, 4 / task.class_count))
-    noise = fit_noise([*outputs, logarithm], labels)
+    best, outputs, probabilities = ask_judges(data, sample, seed, workers, given)
+    scores = [np.log(each + _FLOOR) for each in probabilities]
+    if outputs := [_rescaled(each, data) for each in outputs]:
+        # With this too, the softmax can follow outputs that are already right as probabilities.
+        least = _LEAST_PROBABILITY * min(1, 4 / task.class_count)
+        scores += [*outputs, np.log(np.clip(np.mean(outputs, axis=0), 0, 1) + least)]
+    noise, mean = fit_noise(scores, labels), np.mean(outputs + probabilities, axis=0)
 
     truth, margins = one_hot, np.ones(len(task.y))
     is_open = ~(rest.trusted | _is_unrecognisable(rest))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rampsvm.learn.folds import deal_folds
-from rampsvm.learn.scaling import are_in_one_unit, standard_scales
+from rampsvm.learn.scaling import are_flags, are_in_one_unit, standard_scales
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints, Matrix, is_sparse, scale_columns, squared_norms
 from rampsvm.runtime.quiet import ignoring_warnings
@@ -61,7 +61,7 @@ class Judge(ABC):
 
     def held_out(self, data: Data, seed: int, workers: Workers) -> Floats:
         """Each row's outputs, from the model of the folds that it is not in."""
-        X, y, outputs = self.features(data.X), data.y, np.tile(data.mean, (len(data.y), 1))
+        X, y, outputs = self.features(data.X), data.y, np.tile(data.mean, (len(data.weights), 1))
         fold = deal_folds(y, data.groups, self.folds, seed, data.is_regression)
 
         def judge(k: int) -> None:
@@ -123,10 +123,15 @@ class Boosting(Judge):
         return is_worth_it and is_a_table(data.X)
 
     def features(self, X: Matrix) -> Matrix:
-        """Each value's bin among its column's quantiles, found once for all folds."""
-        edges = np.quantile(X[:: 1 + len(X) // 20_000], np.linspace(0, 1, 255), axis=0)
-        bins = [np.searchsorted(np.unique(e), x) for e, x in zip(edges.T, X.T, strict=True)]
-        return np.column_stack(bins).astype(float)
+        """The flags of one category become one column again, which is many times quicker."""
+        runs = _exclusive_runs(X)
+        self.is_category = [len(run) > 1 for run in runs]
+        return np.column_stack(
+            [
+                (X[:, run] != 0) @ np.arange(1.0, len(run) + 1) if len(run) > 1 else X[:, run]
+                for run in runs
+            ]
+        )
 
     def model(self, data: Data, seed: int) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -134,10 +139,28 @@ class Boosting(Judge):
         kind = (
             HistGradientBoostingRegressor if data.is_regression else HistGradientBoostingClassifier
         )
-        rounds = 100 if data.is_regression else 30
-        return kind(
-            learning_rate=0.15, max_iter=rounds, early_stopping=False, random_state=seed % 2**32
-        )
+        rounds = 100 if data.is_regression else 50
+        model = kind(learning_rate=0.1, max_iter=rounds, min_samples_leaf=40, early_stopping=False)
+        return model.set_params(categorical_features=self.is_category, random_state=seed % 2**32)
+
+    def fitted(self, model: Any, X: Any, y: np.ndarray, weights: Floats, rows: Ints) -> Any:
+        """Rows are drawn by their weights, since weights make the binning several times slower."""
+        chances = weights[rows] / np.quantile(weights[rows], 0.5)
+        drawn = rows[np.random.default_rng(len(rows)).random(len(rows)) < chances]
+        return model.fit(X[drawn], y[drawn])
+
+
+def _exclusive_runs(X: Floats) -> list[list[int]]:
+    """The columns, in runs of neighbouring flags of which no row has two."""
+    runs, taken = list[list[int]](), None
+    for j, (is_set, is_flag) in enumerate(zip((X != 0).T.copy(), are_flags(X), strict=True)):
+        if is_flag and taken is not None and not (taken & is_set).any() and len(runs[-1]) < 250:
+            runs[-1].append(j)
+            taken = taken | is_set
+        else:
+            runs.append([j])
+            taken = is_set if is_flag else None
+    return runs
 
 
 JUDGES = (Logistic, Boosting)

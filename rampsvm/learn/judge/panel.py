@@ -10,6 +10,8 @@ from rampsvm.learn.judge.trials import Trial, on_all_rows, try_kernels
 from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
+_MANY_FEATURES = 40
+_IDLE = 0.002  # of all features' importance
 _FOREST_CLASSES = 50  # each node of a tree holds a number for each
 
 
@@ -17,7 +19,9 @@ class Panel(NamedTuple):
     best: Trial
     """The kernel for the fit. Its outputs may be of a sample only."""
     outputs: list[Floats]
-    """Each judge's, for every row."""
+    """Of the forest and the kernels, which estimate the targets by least squares."""
+    probabilities: list[Floats]
+    """Of the other judges. In a regression they are values too."""
 
 
 def ask_judges(
@@ -34,9 +38,11 @@ def ask_judges(
         workers.progress("growing a forest", 0, 1)
         votes, importances = grow_forest(*(data.take(sample) if only_choose else data), seed)
         outputs += [] if only_choose else [votes]
+        if only_choose and len(importances) > _MANY_FEATURES:  # each adds to a large fit's time
+            importances = importances * (importances > _IDLE * importances.sum())
     candidates = given or first_candidates(data.X[:: 1 + len(data.y) // 20_000], importances)
     trials = try_kernels(data.take(sample), candidates, workers)
     if len(sample) < len(data.y):
         trials = trials[:1] if only_choose else [on_all_rows(data, trials[0], workers)]
     outputs += [] if only_choose else [trial.outputs for trial in trials]
-    return Panel(trials[0], outputs + [judge.held_out(data, seed, workers) for judge in judges])
+    return Panel(trials[0], outputs, [judge.held_out(data, seed, workers) for judge in judges])

@@ -6,6 +6,7 @@ rows with a like prediction, since large targets often have large errors.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from rampsvm.numerics.arrays import Floats
 
 FAR = 10.0
 """Local median residuals. Real tables have heavy tails, so a nearer row may well be right."""
-FAR_OFF = 7.0
+FAR_OFF = 5.5
 """From so many a row is listed. To look costs less than to miss."""
 _HUBER = 2.0  # median residuals, beyond which a row's weight falls, as under Huber's loss
 _LEAST_SIZE = 0.01  # of the targets' scale; smaller residuals are the kernel's own, and no noise
@@ -67,7 +68,9 @@ def hold_out_residuals(
         is_near = (distances < FAR) | task.trusted
         trust = is_near * _HUBER / np.maximum(distances, _HUBER)
         data = Data(task.X, np.where(is_near, y, predicted)[:, None], weights * trust, task.groups)
-        best, of_judges = ask_judges(data, sample, seed, workers, given)
-        predicted = min((each[:, 0] for each in of_judges), key=lambda p: trust @ np.abs(y - p))
+        best, *of_judges = ask_judges(data, sample, seed, workers, given)
+        predicted = min(
+            (each[:, 0] for each in chain(*of_judges)), key=lambda p: trust @ np.abs(y - p)
+        )
         given = [best.candidate]
     return best, residuals_of(task, predicted)
