@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from rampsvm.api.dispatch import solve
     from rampsvm.api.modelling import build_model, export_model, solve_model
     from rampsvm.api.path import solve_path
+    from rampsvm.api.reading import read_problem
     from rampsvm.api.sensitivity import sensitivity
     from rampsvm.core.errors import InputError
     from rampsvm.core.problem import Problem
+    from rampsvm.core.progress import Progress
     from rampsvm.core.result import Result, Status
     from rampsvm.learn.audit import audit
     from rampsvm.learn.estimators import ConvexSVC, ConvexSVR, RampSVC, RampSVCCV, RampSVR
@@ -30,6 +32,7 @@ __all__ = [
     "Diagnostics",
     "InputError",
     "Problem",
+    "Progress",
     "RampSVC",
     "RampSVCCV",
     "RampSVR",
@@ -44,6 +47,7 @@ __all__ = [
     "plot_fit",
     "plot_margins",
     "plot_progress",
+    "read_problem",
     "sensitivity",
     "solve",
     "solve_model",
@@ -55,9 +59,11 @@ _HOMES = {
     "api.dispatch": ("solve",),
     "api.modelling": ("build_model", "export_model", "solve_model"),
     "api.path": ("solve_path",),
+    "api.reading": ("read_problem",),
     "api.sensitivity": ("sensitivity",),
     "core.errors": ("InputError",),
     "core.problem": ("Problem",),
+    "core.progress": ("Progress",),
     "core.result": ("Result", "Status"),
     "learn.estimators": ("ConvexSVC", "ConvexSVR", "RampSVC", "RampSVCCV", "RampSVR"),
     "learn.saved": ("load_model",),

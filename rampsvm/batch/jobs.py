@@ -11,10 +11,10 @@ from typing import Any
 from rampsvm.api import dispatch
 from rampsvm.api.choice import choose_solver, for_any_rows, tiny_problem
 from rampsvm.api.diagnostics import diagnose
+from rampsvm.api.reading import problem_of
 from rampsvm.api.sensitivity import find_regrets
 from rampsvm.batch.held_out import HeldOut, accuracy
 from rampsvm.batch.own_method import Method, run_method
-from rampsvm.core.constraints import with_constraints_resolved
 from rampsvm.core.errors import InputError
 from rampsvm.core.options import LOSS, LOSSES, PROBLEM_OPTIONS, VARIANT_KEYWORDS, C
 from rampsvm.core.problem import Problem
@@ -153,11 +153,7 @@ def load_problem(job: Job, data: bytes) -> tuple[Problem, Dataset]:
         _latest.clear()
         table = parse(data, job.reading, job.path)
         dataset = _latest[key] = assign_roles(table, job.reading, regression).without_dates()
-    precomputed = job.options.get("kernel") == "precomputed"
-    X = dataset.kernel_matrix() if precomputed else dataset.matrix()
-    d = X.shape[1]
-    options = with_constraints_resolved(job.options, d, lambda: dataset.feature_names(d))
-    return Problem(X, dataset.labels, sample_weight=dataset.weights, **options), dataset
+    return problem_of(dataset, job.options), dataset
 
 
 def _warm_up(job: Job) -> None:

@@ -128,10 +128,10 @@ def dataset_in_memory(
     )
 
 
-def plain_numbers(X: Any, names: list[str]) -> Floats | None:
-    """X as an array, if it has just these columns, and nothing but valid numbers."""
-    if isinstance(X, pd.DataFrame) and X.columns.tolist() == names:
-        X = X.to_numpy()
+def plain_numbers(X: Any, names: list[str], are_names: bool) -> Floats | None:
+    """Those columns of X as an array, if they hold nothing but valid numbers."""
+    if isinstance(X, pd.DataFrame) and X.columns.is_unique and are_names:
+        X = X[names].to_numpy() if {*names} <= {*X.columns.tolist()} else None
     if not (isinstance(X, np.ndarray) and X.dtype.kind in "iuf" and X.shape[1:] == (len(names),)):
         return None
     values = X.astype(float)

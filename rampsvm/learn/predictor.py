@@ -191,7 +191,7 @@ class Predictor:
 
         if affine := self.encoding.for_plain_numbers:
             names = [self.schema.names[j] for j in self.schema.features]
-            if (values := plain_numbers(X, names)) is not None:
+            if (values := plain_numbers(X, names, self.schema.named)) is not None:
                 return (values - affine[0]) / affine[1] + 0.0, []
         table = from_memory(X, self.schema.index_base)
         encoded, _, notes = self.encode(table)

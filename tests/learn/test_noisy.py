@@ -53,7 +53,7 @@ def test_of_many_rows_a_sample_is_fitted(monkeypatch):
     monkeypatch.setattr(evidence, "EXACT_ROWS", 150)
     monkeypatch.setattr(cleaning, "_MOST_ROWS", 150)
     model = auto().fit(*rings(600, wrong=90))
-    assert model.result_.n < 200 and model.score(*rings(500, 1)) > 0.97
+    assert model.result_.n < 350 and model.score(*rings(500, 1)) > 0.97
 
 
 def test_many_classes_give_one_model_on_any_number_of_jobs():

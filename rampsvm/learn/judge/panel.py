@@ -11,6 +11,7 @@ from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
 _MANY_FEATURES = 40
+_NEAR = 1.02  # times the squared error
 _IDLE = 0.002  # of all features' importance
 _FOREST_CLASSES = 50  # each node of a tree holds a number for each
 
@@ -29,20 +30,30 @@ def ask_judges(
 ) -> Panel:
     """Kernels are compared on the `sample`. With `given` candidates, only those judge.
 
-    Where boosting suits, the forest and the kernels would add nothing to it, and only choose.
+    Where boosting suits, the forest only weighs the features. A kernel then judges too only if it
+    comes near boosting though it has seen just the sample.
     """
     judges = [] if given else [kind() for kind in JUDGES if kind.suits(data)]
-    only_choose = any(isinstance(judge, Boosting) for judge in judges)
+    has_boosting = any(isinstance(judge, Boosting) for judge in judges)
     outputs, importances = [], None
     if not given and is_a_table(data.X) and data.targets.shape[1] <= _FOREST_CLASSES:
         workers.progress("growing a forest", 0, 1)
-        votes, importances = grow_forest(*(data.take(sample) if only_choose else data), seed)
-        outputs += [] if only_choose else [votes]
-        if only_choose and len(importances) > _MANY_FEATURES:  # each adds to a large fit's time
+        votes, importances = grow_forest(*(data.take(sample) if has_boosting else data), seed)
+        outputs += [] if has_boosting else [votes]
+        if has_boosting and len(importances) > _MANY_FEATURES:  # each adds to a large fit's time
             importances = importances * (importances > _IDLE * importances.sum())
     candidates = given or first_candidates(data.X[:: 1 + len(data.y) // 20_000], importances)
     trials = try_kernels(data.take(sample), candidates, workers)
-    if len(sample) < len(data.y):
-        trials = trials[:1] if only_choose else [on_all_rows(data, trials[0], workers)]
-    outputs += [] if only_choose else [trial.outputs for trial in trials]
-    return Panel(trials[0], outputs, [judge.held_out(data, seed, workers) for judge in judges])
+    probabilities = [judge.held_out(data, seed, workers) for judge in judges]
+    if has_boosting and _is_outdone(trials[0].outputs, probabilities[0][sample], data.take(sample)):
+        return Panel(trials[0], [], probabilities)
+    if len(sample) < len(data.weights):
+        trials = [on_all_rows(data, trials[0], workers)]
+    return Panel(trials[0], outputs + [trial.outputs for trial in trials], probabilities)
+
+
+def _is_outdone(outputs: Floats, others: Floats, data: Data) -> bool:
+    ours, theirs = (
+        data.weights @ ((each - data.targets) ** 2).sum(axis=1) for each in (outputs, others)
+    )
+    return bool(ours > _NEAR * theirs)
