@@ -22,7 +22,7 @@ from sklearn.svm import SVC, SVR
 
 from rampsvm import InputError, Problem, solve
 from rampsvm.cli import main
-from rampsvm.core.option import OneOf, Switch
+from rampsvm.core.option import Count, Number, OneOf, Switch
 from rampsvm.core.options import ACCELERATIONS, BACKENDS, PROBLEM_OPTIONS
 from rampsvm.core.settings import SETTINGS
 from rampsvm.core.variant import variants
@@ -53,9 +53,24 @@ FLAGS = {
     **{"--scoring": "accuracy", "--libsvm-model": "model.txt", "--text": "note"},
 }
 OF_FILES_OR_SPEED = {
-    *("--output", "--model", "--jobs", "--format", "--label", "--header", "--encoding"),
+    *(
+        "--output",
+        "--model",
+        "--probabilities",
+        "--jobs",
+        "--format",
+        "--label",
+        "--header",
+        "--encoding",
+    ),
     *("--decimal", "--sheet", "--delimiter", "--day-first", "--feature"),
 }
+
+
+def a_number_for(option):
+    """For an option that has been added since."""
+    assert isinstance(option.kind, Number | Count), "give this option a value in VALUES"
+    return 2
 
 
 def values_of(name):
@@ -65,7 +80,7 @@ def values_of(name):
         return [each for each in option.kind.choices if each not in (option.default, *absent)]
     if option and isinstance(option.kind, Switch):
         return [not option.default]
-    return VALUES[name]
+    return VALUES[name] if name in VALUES else [a_number_for(option)]
 
 
 def words_of(parameter):
@@ -76,7 +91,7 @@ def words_of(parameter):
         return [parameter.secondary_opts if parameter.default is True else [flag]]
     if isinstance(parameter.type, click.Choice):
         return [[flag, choice] for choice in parameter.type.choices]
-    return [[flag, FLAGS[flag]]]
+    return [[flag, FLAGS.get(flag, "2")]]
 
 
 def pairs(choices, count):
@@ -116,6 +131,7 @@ def objective(problem, options, scores, penalty, b):
 @pytest.mark.parametrize(
     "options", pairs([(k, v) for k in DECLARED | VALUES for v in values_of(k)], 60)
 )
+@pytest.mark.grid(3)
 def test_solve(options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = blobs(ROWS, FEATURES, distance=0.5)  # so many outliers that groups join in at once
@@ -186,6 +202,7 @@ def run_on_planted_errors(run, command, chosen, output):
 
 
 @pytest.mark.parametrize("chosen", command_pairs("audit"))
+@pytest.mark.grid(5)
 def test_audit(chosen, run):
     if found := run_on_planted_errors(run, "audit", chosen, "list.csv"):
         truth, labels = found
@@ -194,6 +211,7 @@ def test_audit(chosen, run):
 
 
 @pytest.mark.parametrize("chosen", command_pairs("fit"))
+@pytest.mark.grid(5)
 def test_fit(chosen, run):
     if found := run_on_planted_errors(run, "fit", chosen, "model.json"):
         predicted = pd.read_csv(io.StringIO(run("predict", "model.json", "d.csv").stdout))

@@ -129,6 +129,7 @@ def test_a_checkpoint_goes_on_from_its_open_nodes(run, monkeypatch, commit):
     assert with_nodes["objective"] == pytest.approx(fresh["objective"], rel=1e-4)
 
 
+@pytest.mark.grid(3)
 def test_a_result_folder_is_verified_reported_and_resumed(release, run):
     assert "of 8 of 8 records: 0 faults" in run("verify", "out").stdout
     assert run("report", "out").exit_code == 0

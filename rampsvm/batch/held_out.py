@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from rampsvm.core.errors import InputError
 from rampsvm.core.inputs import label_key
@@ -84,7 +83,7 @@ def accuracy(
 def _features(dataset: Dataset, training: Dataset, d: int) -> Matrix:
     """In the training file's columns."""
     if dataset.table.sparse is not None:  # LIBSVM text is only as wide as its last entry
-        X = csr_array(dataset.table.sparse[:, training.index_base :])
+        X = dataset.table.sparse[:, training.index_base :].tocsr()
         X.resize(X.shape[0], d)
         return X
     X, names = dataset.matrix(), [column.name for column in dataset.features]

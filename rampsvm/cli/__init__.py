@@ -23,6 +23,7 @@ from rampsvm.cli.solvers import solvers
 from rampsvm.cli.verify import verify
 from rampsvm.core.errors import InputError
 from rampsvm.core.version import VERSION
+from rampsvm.runtime.child import COLLECT_AFTER
 
 
 class _Commands(click.Group):
@@ -54,6 +55,7 @@ class _Commands(click.Group):
 @click.version_option(VERSION, prog_name="rampsvm")
 def main() -> None:
     """Support vector machines that wrong labels cannot bend, solved to proven optimality."""
+    gc.set_threshold(COLLECT_AFTER)
     atexit.register(gc.freeze)  # spares the exit a last collection, of half a second or more
     if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a name's letters
         sys.stdout.reconfigure(errors="backslashreplace")

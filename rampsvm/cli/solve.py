@@ -1,6 +1,7 @@
 """``rampsvm solve``."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +10,9 @@ from rampsvm.cli import options
 from rampsvm.cli.batches import placement_options, run_batch
 from rampsvm.cli.flags import as_usage, flag
 from rampsvm.core import options as choices
+from rampsvm.runtime.child import Child
+
+_FOR_SOLVING = ("rampsvm.batch.sandbox", "rampsvm.solvers.methods.native")
 
 
 @click.command()
@@ -36,6 +40,10 @@ def solve(
 
     Exits with 0 if every file got an answer, 1 if one failed, 2 on wrong usage and 130 on Ctrl-C.
     """
+    is_batch = len(paths) > 1 or Path(paths[0]).is_dir()
+    if is_batch and given["workers"] == 1 and given["scheduler"] is None and given["threads"] == 1:
+        Child.of_this_thread(1, _FOR_SOLVING)  # which loads its libraries while we load ours
+
     from rampsvm.api.choice import check_request
     from rampsvm.batch.jobs import Job
     from rampsvm.batch.runner import Placement

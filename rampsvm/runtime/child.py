@@ -7,6 +7,8 @@ which ends the moment stdin closes, so nothing that it starts outlives its paren
 """
 
 import contextlib
+import gc
+import importlib
 import os
 import pickle
 import queue
@@ -16,11 +18,13 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 Message = tuple[str, Any]
 RETURNED, WAITING = "returned", "waiting"
+COLLECT_AFTER = 50_000
+"""New objects, in a process of our own. At Python's 700, collecting slows the imports by a fifth."""
 _RAISED, _DIED = "raised", "died"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -32,12 +36,13 @@ class Died(Exception):
 
 
 class Child:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, modules: Sequence[str] = ()) -> None:
+        """It imports the `modules` at once, while we go on with other work."""
         self.threads, self._parent = threads, os.getpid()
         # Our own path, in its order: the child then finds the very modules that we do.
         variables = {"PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path)}
         self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()", *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | variables | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
@@ -52,11 +57,11 @@ class Child:
         threading.Thread(target=_collect, args=stream, daemon=True).start()
 
     @staticmethod
-    def of_this_thread(threads: int) -> "Child":
+    def of_this_thread(threads: int, modules: Sequence[str] = ()) -> "Child":
         """Each thread keeps one child from call to call. Its BLAS has so many threads."""
         child: Child | None = getattr(_children, "child", None)
         if child is None or not child._is_alive or child.threads != threads:
-            child = _children.child = Child(threads)
+            child = _children.child = Child(threads, modules)
         return child
 
     @property
@@ -164,6 +169,9 @@ def serve() -> None:
     os.dup2(2, 1)
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    gc.set_threshold(COLLECT_AFTER)
+    for module in sys.argv[1:]:
+        importlib.import_module(module)
     while True:
         PARENT.send(*_answer(*calls.get()))
 

@@ -25,6 +25,7 @@ from rampsvm.solvers.heuristics.local import LocalSearch, Run
 from rampsvm.solvers.search.box.search import BoxSearch
 from rampsvm.solvers.search.dive import Limits
 from rampsvm.solvers.search.kinds import FEW_FEATURES, SearchKind
+from rampsvm.solvers.search.perspective.search import PerspectiveSearch
 from rampsvm.solvers.search.sample.columns import ColumnSearch
 from rampsvm.solvers.search.sample.search import SampleSearch
 
@@ -65,23 +66,29 @@ def _use_choices_of_features() -> None:
     ColumnSearch(whole, Settings(), choices[0]).dive_for_each(choices, 1.0, 1.0)
 
 
+def _use_kernels() -> None:
+    for kernel in ("rbf", "laplacian"):
+        problem = _problem(loss="hinge", kernel=kernel)
+        Sequential(Control(problem, Settings())).fit(problem.terms(), gap=0.1)
+    control = Control(_problem(kernel="rbf"), Settings())
+    control.offer_constants()
+    PerspectiveSearch(control).advance(1e7, 1, 0.0)
+
+
 def _use_the_rest() -> None:
     BoxSearch(presolve(_problem(_CLUSTERED_ROWS)), Settings())
-    engines = {"linear": CoordinateDescent, "rbf": Sequential, "laplacian": Sequential}
-    for kernel, engine in engines.items():
-        problem = _problem(loss="hinge", kernel=kernel)
-        engine(Control(problem, Settings())).fit(problem.terms(), gap=0.1)
+    problem = _problem(loss="hinge")
+    CoordinateDescent(Control(problem, Settings())).fit(problem.terms(), gap=0.1)
 
 
 LOCAL_SEARCH = Part("the local search", _use_local_search)
 BOX_SEARCH = Part("the box search", _use_box_search)
 SAMPLE_SEARCH = Part("the sample search", _use_sample_search)
+COMMON_PARTS = (BOX_SEARCH, LOCAL_SEARCH, SAMPLE_SEARCH, Part("kernels", _use_kernels))
 ALL_PARTS = (
-    BOX_SEARCH,
-    LOCAL_SEARCH,
-    SAMPLE_SEARCH,
+    *COMMON_PARTS,
     Part("the search over features", _use_choices_of_features),
-    Part("kernels, sparse data and clusters", _use_the_rest),
+    Part("sparse data and clusters", _use_the_rest),
 )
 
 

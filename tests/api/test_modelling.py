@@ -277,6 +277,7 @@ def optimum_by_cplex(path, start=None):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 @pytest.mark.parametrize("options", LOSS_OPTIONS, ids=str)
+@pytest.mark.grid(7)
 def test_other_solvers_read_each_export(options, variant, tmp_path):
     problem = small_problem({**options, **variant})
     optimum = pytest.approx(solve(problem, "scip").objective, rel=2e-4)

@@ -1,11 +1,13 @@
 """Cases that break other SVM and MIP tools, on every solver."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from samples import GENERAL, A, B, blobs, hard
 from scipy.sparse import coo_matrix, csr_matrix
 
-from rampsvm import InputError, Problem, solve
+from rampsvm import InputError, Problem, read_problem, solve
 
 EXACT = ["native", *GENERAL]
 SOLVERS = [*EXACT, "heuristic"]
@@ -58,6 +60,7 @@ def test_one_gap_formula(solver, gap):
         ("cplex", {}),
     ],
 )
+@pytest.mark.grid(4)
 def test_a_long_log_goes_to_stderr_and_does_not_hang(solver, options, capfd):
     settings = {"time_limit": 1.5, "tighten": False, "log": True, "solver_options": options}
     result = solve(Problem(*hard()), solver, **settings)
@@ -231,3 +234,12 @@ def test_a_huge_limit_is_no_limit(solver):
 def test_an_option_that_the_solver_ignores_is_reported(loss, settings, ignored):
     warnings = solve(Problem(*A, loss=loss), **settings).warnings
     assert [warning.split("option ")[1].split()[0] for warning in warnings] == ignored
+
+
+def test_read_problem_makes_the_problem_that_the_command_solves(run):
+    Path("d.csv").write_text("kind,u,v,w\na,-2,0,1\na,-1,5,2\nb,1,3,1\nb,2,1,3\na,20,2,1\n")
+    flags = ["--label", "kind", "--ignore", "v", "--weight", "w", "--sign", "u=+", "-C", 2]
+    (record,) = run("solve", "d.csv", *flags, "--json").records
+    problem = read_problem("d.csv", label="kind", ignore="v", weight="w", sign={"u": "+"}, C=2)
+    assert problem.data_hash() == record["data_hash"]
+    assert solve(problem).objective == pytest.approx(record["objective"]) == 4.5

@@ -127,6 +127,7 @@ def test_a_second_run_on_a_live_folder_is_refused(run, files):
     assert run("solve", "in", "--out", "out").exit_code == 0
 
 
+@pytest.mark.volume
 def test_a_batch_survives_being_killed_again_and_again(run, files):
     words = ["in", "--out", "out", "--jobs", 2, *(word for C in range(1, 21) for word in ("-C", C))]
     rng = random.Random(0)
@@ -233,6 +234,7 @@ def cluster(tmp_path_factory):
         yield address, processes[1:]
 
 
+@pytest.mark.volume
 def test_a_cluster_under_tls_sends_proofs_back(run, files, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("cluster")
     recipe = (ROOT / "docs/batches.md").read_text().split("### TLS")[1].split("```")[1]
@@ -293,6 +295,7 @@ def test_ctrl_c_reaches_the_cluster(b_h_a, cluster):
     assert [record["status"] for record in saved()] == ["optimal", "interrupted"]
 
 
+@pytest.mark.grid(2)
 def test_a_worker_that_joins_late_gets_jobs(run, files, cluster):
     """Both of the first workers are frozen with jobs, so the rest need the newcomer."""
     address, workers = cluster

@@ -91,6 +91,7 @@ def test_methods_are_valued_on_the_data_and_a_fault_costs_one_record(bench, run)
     assert float(row["fixed: seconds"]) < 20
 
 
+@pytest.mark.volume
 def test_an_edited_method_runs_again_and_replaces_its_record(bench, run):
     bench("fixed")
     assert "2 from an earlier run" in bench("fixed").stderr
@@ -113,6 +114,7 @@ def test_a_model_with_another_objective_is_told_so(bench):
     assert "the problem's objective at its best (w, b)" in bench("own_model").stderr
 
 
+@pytest.mark.volume
 def test_a_formulation_that_fails_on_some_problems_stays_one_configuration(bench, run):
     Path("mine.py").write_text(METHODS.replace("range(problem.n)", "range(5 // (problem.C == 1))"))
     bench("own_model", plan='C = [1, 2]\nsolvers = ["scip"]\nrelax = [false, true]')

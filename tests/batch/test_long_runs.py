@@ -33,6 +33,7 @@ def medium(**options):
 
 
 @pytest.mark.parametrize("options, settings", SLICED, ids=str)
+@pytest.mark.grid(7)
 def test_a_solve_in_slices_reaches_the_same_optimum(options, settings, tmp_path):
     whole = solve(problem := medium(**options), **settings)
     runs, limit = [], whole.nodes // (2 if "max_features" in options else 5)

@@ -121,7 +121,7 @@ def test_free_text_and_repeated_ids_are_used_or_remarked_on(run):
     table = {"customer_id": [f"c{k // 4}" for k in range(80)], "note": notes, "label": [0, 1] * 40}
     pd.DataFrame(table).to_csv("t.csv", index=False)
     said = run("fit", "t.csv", "-o", "m", *QUICK).stderr
-    assert "--text" in said and "--group" in said
+    assert "TF-IDF" in said and "--group" in said
     said = run("fit", "t.csv", "-o", "m", *QUICK, "--text", "note", "--group", "customer_id").stderr
     assert "TF-IDF" in said and "held out rows by their 'customer_id'" in said, said
     unseen = pd.DataFrame({"note": ["simply AWFUL", "fine, thanks"]})

@@ -86,6 +86,7 @@ def test_a_record_serves_as_a_start(run):
 
 
 @pytest.mark.parametrize("solver", ["native", "scip", "highs"])
+@pytest.mark.grid(3)
 def test_ctrl_c_keeps_the_incumbent_and_starts_nothing_more(tmp_path, solver):
     X, y = hard(200, 10)
     files = [write_csv(tmp_path / n, *data) for n, data in {"b": B, "h": (X, y), "a": A}.items()]

@@ -29,7 +29,9 @@ def defaults_of(name):
 
 def test_solve_takes_every_setting_and_problem_every_option():
     assert set(SETTINGS) <= set(defaults_of("solve"))
-    assert set(PROBLEM_KEYWORDS) <= set(defaults_of("Problem"))
+    assert set(PROBLEM_OPTIONS) <= set(defaults_of("Problem"))
+    for name in PROBLEM_KEYWORDS:  # a variant that a contributor adds is among **other_variants
+        assert rampsvm.Problem([[0], [1]], [0, 1], **{name: DECLARED.get(name)}).n == 2
 
 
 @pytest.mark.parametrize("name", OWN_DEFAULTS)

@@ -43,6 +43,7 @@ def outcome(ran):
 
 
 @pytest.mark.parametrize("solver", ["native", "scip", "highs"])
+@pytest.mark.grid(3)
 def test_a_new_loss(extended, solver):
     """With σ = 1 the objective is w²/2 + (1 − w)², which is least at w = 2/3."""
     ran = extended("solve", "two.csv", "--loss", "smooth-hinge", "--solver", solver, "--json")
@@ -59,6 +60,7 @@ def test_a_new_loss(extended, solver):
     ],
     ids=["a capped loss of another slope", "a variant"],
 )
+@pytest.mark.grid(2)
 def test_a_new_problem_is_solved_natively_on_scip_and_with_a_proof(extended, words, optimum):
     words = ["solve", "five.csv", *words, "--json"]
     assert outcome(extended(*words, "--solver", "scip", "--cold")) == ("optimal", optimum)

@@ -63,6 +63,7 @@ def test_coin_flips_give_even_odds(model):
 
 
 @pytest.mark.parametrize("options", [{}, {"kernel": "auto"}, {"kernel": "auto", "loss": "step"}])
+@pytest.mark.grid(3)
 def test_a_rare_class_is_ranked(options):
     (X, y, _), (new, truth, chance) = overlapping(500), overlapping(3000, 9)
     found = RampSVCCV(effort=0, **options).fit(X, y).decision_function(new)
@@ -71,6 +72,7 @@ def test_a_rare_class_is_ranked(options):
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("model", [auto(), ConvexSVC(probability=True)])
+@pytest.mark.grid(3)
 def test_the_prediction_is_the_likeliest_class_and_weights_raise_it(model, classes):
     rng = np.random.default_rng(0)
     y = np.minimum(rng.integers(classes + 2, size=200), classes - 1)
@@ -105,6 +107,7 @@ def test_a_trusted_class_is_never_listed_and_finds_the_rows_hidden_in_the_other(
 
 
 @pytest.mark.parametrize("jitter", [0, 0.01])
+@pytest.mark.grid(2)
 def test_reported_scores_hold_on_new_rows_though_every_row_stands_twice(run, jitter):
     (X, y, _), (new, truth, _) = overlapping(400, offset=0), overlapping(3000, 9, offset=0)
     twin = X + jitter * np.random.default_rng(1).normal(size=X.shape)

@@ -47,4 +47,4 @@ def test_a_numba_that_is_not_known_compiles_by_its_public_interface(tmp_path):
 
 def test_compile_reports_every_part(run):
     outcome = run("compile")
-    assert outcome.exit_code == 0 and "(5 of 5)" in outcome.stderr
+    assert outcome.exit_code == 0 and "(6 of 6)" in outcome.stderr

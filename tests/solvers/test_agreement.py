@@ -46,6 +46,7 @@ def search_without_heuristic(problem, *off, **settings):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("loss", ["ramp", "step"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.grid(7)
 def test_every_route_matches_enumeration(kind, loss, seed):
     X, y, weights, C, options = random_case(kind, seed)
     optimum = enumerated_optimum(X, y, C * weights, loss, **options)

@@ -69,6 +69,7 @@ def check_claims(result, exact, gap=1e-4):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
+@pytest.mark.grid(3)
 def test_no_claim_is_false(kernels, seed):
     problem, exact = wild_case(seed, kernels, ["ramp", "ramp", "step", "hinge"])
     check_claims(solve(problem, node_limit=3000, time_limit=1), exact)
@@ -83,6 +84,7 @@ def searches_of(problem):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
+@pytest.mark.grid(3)
 def test_no_search_cuts_the_optimum_away_from_just_below_its_cutoff(kernels, seed):
     problem, exact = wild_case(seed + 10**6, kernels, ["ramp", "step"])
     for search in searches_of(problem):
@@ -106,6 +108,7 @@ def test_groups_of_rows_prove_no_more_than_the_optimum(kernels, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kernels", KERNELS.values(), ids=KERNELS)
+@pytest.mark.grid(3)
 def test_the_perspective_bound_and_its_tree_prove_no_more_than_the_optimum(kernels, seed):
     """The cut-off is frozen just above the optimum, and the tree's bounds come up against it."""
     problem, exact = wild_case(seed + 4 * 10**6, kernels, ["ramp", "step"])

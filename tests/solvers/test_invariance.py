@@ -47,6 +47,7 @@ def test_restating_the_data_leaves_the_optimum_alone(loss, C, scale):
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 @pytest.mark.parametrize("C", [1e-6, 1, 1e8])
 @pytest.mark.parametrize("loss", ["ramp", "hinge"])
+@pytest.mark.grid(11)
 def test_the_general_solvers_never_claim_too_much(loss, C, scale, solver, monkeypatch):
     X, y = blobs(12, 2, 1, flips=2)
     problem = Problem(scale * X, y, loss=loss, C=C)

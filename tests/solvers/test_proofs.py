@@ -60,6 +60,7 @@ def test_every_loss_kernel_and_bias_is_proved(options, kernel, tmp_path):
 
 @pytest.mark.parametrize("names", CHOICES, ids="+".join)
 @pytest.mark.parametrize("search", ["box", "sample"])
+@pytest.mark.grid(7)
 def test_variants_and_degenerate_data_are_proved(names, search, tmp_path):
     for seed, kind in enumerate(KINDS):
         problem = small_variant(kind, names, seed + CHOICES.index(names), n=8).problem
@@ -154,6 +155,7 @@ MUTATED = [
 
 @pytest.mark.parametrize("options", MUTATED, ids=lambda options: "+".join(options))
 @pytest.mark.parametrize("search", ["box", "sample"])
+@pytest.mark.grid(3)
 def test_no_mutant_that_claims_something_false_holds(options, search, tmp_path):
     X, y = blobs(5, 2, seed=2, distance=3, flips=1)
     lines = read(check_optimal(Problem(X, y, C=2, **options), tmp_path, search=search).proof)

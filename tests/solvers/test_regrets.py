@@ -44,6 +44,7 @@ def boxes_decide(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", sorted({*SEEDS, STALLS_THE_BOX_SEARCH}))
+@pytest.mark.grid(3)
 def test_the_intervals_close_on_the_enumerated_regrets(seed, boxes_decide):
     rng, kind = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     X, y = degenerate(kind, rng, 5)

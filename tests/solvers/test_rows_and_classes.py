@@ -43,6 +43,7 @@ def test_values_worked_by_hand():
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("asked", ASKED, ids=str)
+@pytest.mark.grid(3)
 def test_scip_agrees_and_the_proof_holds(asked, kernel, tmp_path):
     problem = Problem(X[:16], y[:16], kernel=kernel, C=3, **asked)
     ours, theirs = solve(problem, proof=tmp_path), solve(problem, "scip", cold=True)

@@ -53,6 +53,7 @@ def check_frozen(problem, optimum, nodes=3000):
 
 @pytest.mark.parametrize("names", ALL_CHOICES, ids="+".join)
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.grid(5)
 def test_both_searches_agree_with_enumeration(kind, names):
     truth = small_variant(kind, names, 100 * KINDS.index(kind) + ALL_CHOICES.index(names), n=5)
     for search in ("box", "sample"):
@@ -62,6 +63,7 @@ def test_both_searches_agree_with_enumeration(kind, names):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.grid(3)
 def test_no_claim_is_false_in_rational_arithmetic(seed):
     """On rows with an offset or a far row, which are hard on floating point."""
     rng, names = np.random.default_rng(seed), ALL_CHOICES[seed % len(ALL_CHOICES)]

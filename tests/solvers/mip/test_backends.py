@@ -26,6 +26,7 @@ def seeded_problem(seed):
 
 
 @pytest.mark.parametrize("seed", range(50))
+@pytest.mark.grid(7)
 def test_every_back_end_agrees_with_the_native_solver_warm_and_cold(seed):
     ours = solve(problem := seeded_problem(seed), "native")
     assert ours.status in ("optimal", "infeasible")

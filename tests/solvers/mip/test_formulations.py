@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from oracle import enumerated_optimum, hinge_optimum
-from samples import GENERAL, LOSS_OPTIONS, VARIANTS, A, B, blobs, small_problem
+from samples import GENERAL, LOSS_OPTIONS, ROOT, VARIANTS, A, B, blobs, small_problem
 from sklearn.svm import SVC, SVR
 
 from rampsvm import InputError, Problem, solve
@@ -27,6 +27,7 @@ def declared_routes(problem):
 @pytest.mark.parametrize("bias", BIASES)
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 @pytest.mark.parametrize("options", LOSS_OPTIONS, ids=str)
+@pytest.mark.grid(7)
 def test_all_routes_agree(options, variant, bias):
     problem = small_problem({**options, **variant, "bias": bias})
     routes = list(declared_routes(problem))
@@ -41,13 +42,32 @@ def test_all_routes_agree(options, variant, bias):
 
 
 def test_the_declared_routes_are_the_documented_ones():
-    def count(**options):
-        return sum("formulation" in route for route in declared_routes(small_problem(options)))
-
-    assert count(loss="ramp") == count(loss="step", norm="l1") == 7
-    assert count(loss="hinge") == count(loss="huber") == count(loss="hard-margin") == 8
-    assert count(loss="hinge", budget=1.0) == count(loss="hinge", norm="l1") == 4
-    assert count(loss="hinge", power=3) == 2
+    """The table of docs/pyomo.md has a row for each formulation, and a column for the solvers."""
+    lines = (ROOT / "docs/pyomo.md").read_text().partition("| `--formulation` |")[2].splitlines()
+    header, _, *rows = ([cell.strip(" `") for cell in line.split("|")] for line in lines[:6])
+    solvers = [names.lower().split(", ") for names in header[1:-1]]
+    takes = {
+        "ramp and step": lambda p: p.loss.capped,
+        "every convex loss": lambda p: not p.loss.capped,
+        "losses of power 1 or 2": lambda p: p.loss.power <= 2,
+        "convex losses of power 1 or 2, with the l2 norm and no slack budget": lambda p: (
+            not p.loss.capped and p.loss.power <= 2 and p.norm == "l2" and p.loss.budget is None
+        ),
+        "the l1 norm directly, and the l2 norm by outer approximation": lambda p: True,
+        "yes": lambda p: True,
+        "no": lambda p: False,
+    }
+    for options, norm in itertools.product(LOSS_OPTIONS, ("l2", "l1")):
+        problem = small_problem({**options, "norm": norm})
+        documented = {
+            (solver, formulation)
+            for _, formulation, losses, *cells, _ in rows
+            for names, cell in zip(solvers, cells, strict=True)
+            for solver in names
+            if takes[losses](problem) and takes[cell](problem)
+        }
+        routes = (tuple(route.values()) for route in declared_routes(problem))
+        assert {route for route in routes if route != ("native",)} == documented, options
 
 
 TWO = [[-1.0], [1.0]]
@@ -131,6 +151,7 @@ def test_tightening_shrinks_the_model_and_keeps_the_optimum(loss, d):
 
 
 @pytest.mark.parametrize("solver", GENERAL)
+@pytest.mark.grid(4)
 def test_the_solvers_improve_a_poor_start_and_trace_it(solver, monkeypatch):
     monkeypatch.setattr("rampsvm.solvers.mip.route.find_start", lambda *_: None)
     problem = Problem(*blobs(20, flips=3), C=2)

@@ -17,6 +17,7 @@ def two_useful_features(seed):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.grid(3)
 def test_skipping_families_leaves_the_optimum_alone(seed, threads, monkeypatch):
     X, y = two_useful_features(seed)
     options = {"loss": ["ramp", "step"][seed % 2], "bias": ["free", "penalized"][seed // 2]}
