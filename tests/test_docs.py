@@ -1,7 +1,6 @@
-"""The pages that are made from the code, or quote it, are current, and their examples run."""
+"""The pages that quote the code are current, and their examples run."""
 
 import re
-import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -9,22 +8,26 @@ from pathlib import Path
 import pytest
 from samples import ROOT
 
+import rampsvm
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES_WITH_EXAMPLES = [
     "README.md",
-    "docs/experiments.md",
+    pytest.param("docs/experiments.md", marks=pytest.mark.volume),
     "docs/formats.md",
     "docs/outliers.md",
+    "docs/own-model.md",
     "docs/proof-format.md",
     "docs/proofs.md",
+    "docs/proving.md",
     "docs/solving.md",
     "docs/variants.md",
 ]
 
 
-def test_the_api_reference_is_current():
-    page = runpy.run_path(str(ROOT / "scripts/api-reference.py"))["page"]()
-    assert (ROOT / "docs/api.md").read_text() == page, "run scripts/api-reference.py > docs/api.md"
+def test_the_api_reference_has_every_public_name():
+    listed = re.findall(r"^::: rampsvm.(\w+)", (ROOT / "docs/api.md").read_text(), re.M)
+    assert sorted([*listed, "__version__"]) == sorted(rampsvm.__all__)
 
 
 def test_the_walk_through_quotes_the_loss_that_is_tested():
@@ -67,7 +70,7 @@ def test_the_examples_run_and_print_what_their_comments_say(page, run, capsys):
         elif language == "csv":
             Path("limits.csv").write_text(code)
         elif language == "sh":
-            for command in re.findall(r"^scripts/run (.*)", code, re.M):
+            for command in re.findall(r"^(?:scripts/run|rampsvm) (.*)", code, re.M):
                 outcome = run(*arguments_of(command))
                 assert outcome.exit_code == 0, (command, outcome.stderr)
         else:

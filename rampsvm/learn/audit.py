@@ -64,12 +64,18 @@ def audit(
         regression, every row with a larger residual.
     scale : bool, default True
         Scale the numeric columns.
-    effort, seed
-        As `RampSVC`'s ``effort`` and ``random_state``.
+    effort : float, default 1
+        With ``C``: how long to search for a proof. One unit is some tenths of a second.
+    seed : int, default 0
+        Of the folds and the other random choices.
     all_rows : bool, default False
         List every row, with a boolean column ``suspect``.
-    groups, n_jobs, trusted_classes
-        As for `RampSVCCV`.
+    groups : array, optional
+        Rows with one value are held out together, as copies always are.
+    n_jobs : int, optional
+        How many models to fit at once.
+    trusted_classes : label or list of labels, optional
+        Rows with these labels are taken to be right.
     model : optional
         A scikit-learn classifier, regressor or pipeline, whose clones are fitted to folds. Or a
         model from `load_model`, which judges the rows unless it was trained on them.

@@ -24,7 +24,7 @@ from typing import IO, Any
 Message = tuple[str, Any]
 RETURNED, WAITING = "returned", "waiting"
 COLLECT_AFTER = 50_000
-"""New objects, in a process of our own. At Python's 700, collecting slows the imports by a fifth."""
+"""New objects, in a process of our own. At Python's 700, collecting slows the imports."""
 _RAISED, _DIED = "raised", "died"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 

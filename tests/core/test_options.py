@@ -1,6 +1,7 @@
 """The public signatures and the command line agree with the options' declarations."""
 
 import inspect
+import re
 
 import pytest
 
@@ -46,3 +47,11 @@ def test_every_option_has_a_flag(run):
     spelt = {"C": "-C", "solver_options": "--option"}
     for name in (*SETTINGS, *PROBLEM_KEYWORDS):
         assert spelt.get(name, "--" + name.replace("_", "-")) in page
+
+
+@pytest.mark.parametrize("name", ["RampSVC", "RampSVCCV", "RampSVR", "ConvexSVC", "ConvexSVR"])
+def test_an_estimators_help_explains_each_of_its_parameters(name):
+    text = getattr(rampsvm, name).__doc__
+    assert [
+        each for each in defaults_of(name) if not re.search(f"\n{each} : .*\n    \\S", text)
+    ] == []

@@ -93,7 +93,7 @@ class Estimator(BaseEstimator):
 
     @property
     def coef_(self) -> Floats:
-        """w, one row for each pair of classes. Only with the linear kernel."""
+        """w, one row for each pair of classes or each of many. Only with the linear kernel."""
         check_is_fitted(self)
         if not self._machine.kernel.linear:
             raise AttributeError("coef_ exists only with the linear kernel; see dual_coef_")

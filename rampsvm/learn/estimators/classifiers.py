@@ -25,6 +25,7 @@ from rampsvm.data.frames import as_pandas, dataset_in_memory, from_memory, is_fr
 from rampsvm.learn.decision import Judgement
 from rampsvm.learn.encoding import Encoding, remarks_on
 from rampsvm.learn.estimators.base import Estimator, check_mask, store
+from rampsvm.learn.estimators.parameters import with_all_parameters
 from rampsvm.learn.fit import selection
 from rampsvm.learn.fit.held_out import check_scoring
 from rampsvm.learn.fit.tuning import Grid, default_folds
@@ -50,26 +51,14 @@ class _Classifier(ClassifierMixin, Estimator):
         return probabilities
 
 
+@with_all_parameters
 class RampSVC(_Classifier):
     """A support vector classifier that wrong labels cannot bend.
 
     Parameters
     ----------
-    C, cap, kernel, gamma, degree, coef0, bias, repair_kernel, class_weight
-        As for `Problem`.
-    loss : {"ramp", "step"}
-    effort : float or None, default 1
-        How long to search for a proof, counted in operations so that fits are repeatable. One unit
-        is some tenths of a second. None searches until there is a proof or `time_limit` is up.
-    solver, time_limit, gap, threads, cache_mb
-        As for `solve`, but with no time limit by default.
-    random_state : int, RandomState or None, default 0
-    probability : bool, default False
-        Calibrate `predict_proba` by cross-validation, allowing for wrong labels. `predict` then
-        gives the likeliest class, and `intercept_` moves to where a pair's odds are even.
-    norm, constraints, sign, max_outliers, max_features
-        As for `Problem`. With more than two classes they hold for each pair, on the function that
-        is positive for its later class in `class_order_`.
+    loss : {"ramp", "step"}, default "ramp"
+        The ramp loss is the hinge loss up to `cap`. The step loss is 1 for any margin below 1.
 
     Attributes
     ----------
@@ -77,11 +66,15 @@ class RampSVC(_Classifier):
         The training rows that were given up, in any pair of classes.
     result_ : Result, or a list of one for each pair of classes
         Its status is ``optimal`` if that was proved within the effort, and else ``heuristic``.
+    classes_ : array
+        The labels, sorted.
     class_order_ : array or None
         For signs and constraints among more than two classes. Numbers have their own order, and
         other labels the one in which the classes' means best agree with the constraints.
-    classes_, coef_, dual_coef_, intercept_, support_
-        With more than two classes, a row of coefficients is positive for the later of its pair.
+    intercept_ : array
+        b, for each pair of classes. A pair's function is positive for its later class.
+    support_ : array of int
+        The support vectors' rows.
 
     Examples
     --------
@@ -126,11 +119,13 @@ class RampSVC(_Classifier):
         return self._fit(self._task(X, y, sample_weight, trusted))
 
 
+@with_all_parameters
 class RampSVCCV(_Classifier):
     """`RampSVC` with C, and a kernel's gamma, chosen by cross-validation.
 
-    With ``kernel="auto"`` it also chooses the kernel and a weight for each feature, and weighs each
-    row by the held-out evidence for its label. `effort` is then for all pairs of classes together.
+    With ``kernel="auto"`` it first sets aside the rows whose labels held-out models doubt, and
+    chooses the kernel and a weight for each feature. `effort` is then for all solves together.
+    With more than eight classes there is one function for each class, and not for each pair.
 
     Under ``auto``, or if the classes are uneven and neither `Cs` nor `class_weight` is given, the
     classes weigh the same in the fit. `predict` then gives the likeliest class.
@@ -151,20 +146,30 @@ class RampSVCCV(_Classifier):
         How many kernels, folds or pairs of classes to fit at once; −1 for all processors.
     verbose : bool, default False
         Tell of the progress on stderr.
-
-    The other parameters are `RampSVC`'s.
+    text : list of str, optional
+        A table's columns of free text. Those of whole sentences are found without it.
+    kernel : str or callable, default "linear"
+        "auto", "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed", or a function.
+    loss : {"ramp", "step"}, default "ramp"
+        The ramp loss is the hinge loss up to `cap`. The step loss is 1 for any margin below 1.
 
     Attributes
     ----------
-    C_, gamma_, kernel_
-        The choice; `gamma_` is None if the kernel has no gamma.
+    C_, gamma_, kernel_ : float, float or None, str
+        The choice. `gamma_` is None if the kernel has no gamma.
+    outliers_ : array of int
+        The training rows that were set aside or given up.
+    set_aside_ : array of int
+        Those of them that held-out evidence removed before the solve.
+    result_ : Result, or a list of one for each solve
+        Of the rows that were not set aside.
     feature_weights_, sample_weight_ : array
         What multiplies each feature, and each row's weight, in the problem that was solved.
     feature_warps_ : list of (column, knots, values)
         Under ``auto``, a skewed feature x becomes ``np.interp(x, knots, values)`` before that.
     feature_names_ : list of str
-        For a table: its features after preparation, which are the columns of `coef_`.
-    Cs_, gammas_, scores_
+        For a table: the names of the columns of `coef_`.
+    Cs_, gammas_, scores_ : array
         The grid, and the score of each gamma (rows) and C (columns).
     """
 
@@ -223,8 +228,9 @@ class RampSVCCV(_Classifier):
         """Choose, and then fit on all rows.
 
         A pandas, polars or Arrow table is prepared as by ``rampsvm fit``: it may have text, dates,
-        ids and missing cells. `trusted` is as for `RampSVC`. Rows with one value in `groups` are
-        held out together, as copies always are. Rows with a label in `trusted_classes` are right.
+        ids and missing cells. `trusted` is a mask of the rows that may not be given up. Rows with
+        one value in `groups` are held out together, as copies always are. Rows with a label in
+        `trusted_classes` are taken to be right.
         """
         settings = self._settings()
         check_scoring(self.scoring)
@@ -344,23 +350,23 @@ def _among(rows: Ints, chosen: Any) -> Ints:
     return np.searchsorted(rows, chosen[np.isin(chosen, rows)])
 
 
+@with_all_parameters
 class ConvexSVC(_Classifier):
     """A convex support vector classifier, solved to a proved duality gap.
 
     Parameters
     ----------
-    loss : {"hinge", "squared-hinge", "hard-margin"}
-    C, power, budget, kernel, gamma, degree, coef0, bias, repair_kernel, class_weight
-        As for `Problem`.
-    solver, time_limit, gap, threads, cache_mb
-        As for `solve`, but with no time limit by default.
-    probability : bool, default False
-        As for `RampSVC`.
+    loss : {"hinge", "squared-hinge", "hard-margin"}, default "hinge"
+        What a margin below 1 costs. A hard margin forbids it.
 
     Attributes
     ----------
-    result_, classes_, coef_, dual_coef_, intercept_, support_
-        As for `RampSVC`.
+    result_ : Result, or a list of one for each pair of classes
+        The solve's objective, bound and status.
+    intercept_ : array
+        b, for each pair of classes.
+    support_ : array of int
+        The support vectors' rows.
     """
 
     _losses = LOSSES.that(capped=False, regression=False)

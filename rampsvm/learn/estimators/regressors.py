@@ -9,9 +9,11 @@ from rampsvm.core.options import LOSSES
 from rampsvm.core.result import Result
 from rampsvm.core.settings import Settings
 from rampsvm.learn.estimators.base import Estimator, store
+from rampsvm.learn.estimators.parameters import with_all_parameters
 from rampsvm.learn.targets import target_scale
 
 
+@with_all_parameters
 class RampSVR(RegressorMixin, Estimator):
     """Support vector regression that wrong values cannot bend.
 
@@ -26,18 +28,19 @@ class RampSVR(RegressorMixin, Estimator):
         off, as robust pilot fits measure those.
     epsilon : float, optional
         By default it is chosen along with the cap, or is a tenth of the targets' scale.
-    kernel, gamma, degree, coef0, bias, repair_kernel
-        As for `Problem`.
-    norm, constraints, sign, max_outliers, max_features
-        Likewise.
-    effort, solver, time_limit, gap, threads, cache_mb, random_state
-        As for `RampSVC`.
 
     Attributes
     ----------
+    result_ : Result
+        The solve's objective, bound and status.
+    intercept_ : array
+        b.
+    support_ : array of int
+        The support vectors' rows.
+    outliers_ : array of int
+        The training rows that were given up.
     C_, cap_, epsilon_ : float
-    outliers_, result_, coef_, dual_coef_, intercept_, support_
-        As for `RampSVC` with two classes.
+        The values that were used.
 
     Examples
     --------
@@ -77,7 +80,7 @@ class RampSVR(RegressorMixin, Estimator):
         store(self, locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, trusted: Any = None) -> Self:
-        """`trusted` is a mask or the numbers of rows that may not be given up."""
+        """`trusted` is a mask of the rows that may not be given up."""
         task = self._task(X, y, sample_weight, trusted)
         self._fit(task.but(C=task.options.get("C", target_scale(task))))
         solved = cast(Result, self.result_).problem
@@ -85,21 +88,23 @@ class RampSVR(RegressorMixin, Estimator):
         return self
 
 
+@with_all_parameters
 class ConvexSVR(RegressorMixin, Estimator):
     """Support vector regression, solved to a proved duality gap.
 
     Parameters
     ----------
-    loss : {"epsilon-insensitive", "laplacian", "gaussian", "huber"}
-    C, epsilon, sigma, kernel, gamma, degree, coef0, bias, repair_kernel
-        As for `Problem`.
-    solver, time_limit, gap, threads, cache_mb
-        As for `solve`, but with no time limit by default.
+    loss : {"epsilon-insensitive", "laplacian", "gaussian", "huber"}, default "epsilon-insensitive"
+        What a residual r costs: ``max(0, |r| − epsilon)``, ``|r|``, ``r²/2``, or Huber's blend.
 
     Attributes
     ----------
-    result_, coef_, dual_coef_, intercept_, support_
-        As for `RampSVC` with two classes.
+    result_ : Result
+        The solve's objective, bound and status.
+    intercept_ : array
+        b.
+    support_ : array of int
+        The support vectors' rows.
     """
 
     _losses = LOSSES.that(regression=True, capped=False)
