@@ -57,6 +57,9 @@ def bench(
     if len({method.name for method in methods}) < len(methods):
         raise click.UsageError("two methods have the same name")
     names = [*dict.fromkeys(job.settings.solver for job in plan.jobs), *(m.name for m in methods)]
+    if "auto" in names:  # which the tables show as the solver that it chose
+        again = [*again, "auto"] if "native" in again else again
+        names.append("native")
     if unknown := [name for name in again if name not in names]:
         raise click.UsageError(f"--again {unknown[0]}: that is none of {', '.join(names)}")
     out = out or str(Path("results") / Path(path).stem)

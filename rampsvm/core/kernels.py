@@ -268,10 +268,13 @@ def eigenvalue_noise(eigenvalues: Floats) -> float:
 
 
 def negative_eigenvalue(gram: Floats) -> float | None:
-    """The least eigenvalue, if it is negative beyond rounding."""
-    noise = 8 * len(gram) * EPSILON * float(np.abs(gram).sum(axis=1).max())
+    """The least eigenvalue, if it is negative beyond rounding.
+
+    Each row has its own allowance, so that one of huge values cannot excuse the others.
+    """
+    noise = 8 * len(gram) * EPSILON * np.abs(gram).sum(axis=1)
     try:
-        np.linalg.cholesky(gram + np.diag(np.full(len(gram), noise + 1e-300)))  # the cheaper test
+        np.linalg.cholesky(gram + np.diag(noise + 1e-300))  # the cheaper test
     except np.linalg.LinAlgError:
         return float(np.linalg.eigvalsh(gram)[0])
     return None

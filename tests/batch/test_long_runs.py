@@ -50,8 +50,9 @@ def test_a_solve_in_slices_reaches_the_same_optimum(options, settings, tmp_path)
 
 
 def test_the_bound_of_groups_goes_on(tmp_path):
-    problem = Problem(*hard(1200, 3), kernel="rbf", C=0.2)  # which no tree takes
-    first, second = (solve(problem, checkpoint=tmp_path, node_limit=300) for _ in "12")
+    problem = Problem(*hard(1200, 3), kernel="rbf", C=0.2)
+    settings = {"checkpoint": tmp_path, "node_limit": 300, "disable": ["perspective"]}
+    first, second = (solve(problem, **settings) for _ in "12")
     assert 0 < first.details["groups"] < second.details["groups"] and first.bound < second.bound
 
 

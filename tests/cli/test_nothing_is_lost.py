@@ -169,7 +169,12 @@ def test_every_command_refuses_an_unknown_option(run, name):
 @pytest.mark.parametrize("name", sorted({*rampsvm.__all__} - {"__version__", "Status"}))
 def test_every_public_function_refuses_an_unknown_keyword(name):
     function = getattr(rampsvm, name)
-    arguments = {"audit": B, "Problem": B, "solve_path": (Problem(*B), [1])}.get(name, ())
+    arguments = {
+        "audit": B,
+        "Problem": B,
+        "read_problem": (ROOT / "instances/cluster-n60-d2.txt",),
+        "solve_path": (Problem(*B), [1]),
+    }.get(name, ())
     if not arguments and name != "InputError":  # then Python itself refuses it
         kinds = [each.kind for each in inspect.signature(function).parameters.values()]
         assert inspect.Parameter.VAR_KEYWORD not in kinds

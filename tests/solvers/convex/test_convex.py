@@ -148,6 +148,12 @@ def test_an_indefinite_kernel_is_reported_and_proves_nothing(loss):
     assert native.objective == pytest.approx(scip.objective, rel=1e-4)
 
 
+def test_a_row_of_huge_values_does_not_hide_an_indefinite_kernel():
+    gram = [[1, 1.2, 0], [1.2, 1, 0], [0, 0, 1e14]]  # the first two rows have the eigenvalue -0.2
+    result = solve(Problem(gram, [1, -1, 1], kernel="precomputed", sample_weight=[1, 1, 0]))
+    assert (result.status, result.bound) == ("heuristic", None)
+
+
 def test_a_large_indefinite_kernel_is_caught_by_a_sample():
     result = solve(Problem(*blobs(900, 3), loss="hinge", kernel="sigmoid"))
     assert result.status == "heuristic" and "indefinite" in result.warnings[0]
@@ -179,7 +185,7 @@ def test_a_large_kernel_problem_gets_a_model_that_beats_the_hinge_one(loss):
     X, y = blobs(1500, 3, distance=4, flips=150)
     problem = Problem(X, y, loss=loss, kernel="rbf", C=3)
     hinge = solve(Problem(X, y, loss="hinge", kernel="rbf", C=3))
-    result = solve(problem, disable=["groups"])
+    result = solve(problem, disable=["groups", "perspective"])
     assert result.status == "heuristic" and "too large" in result.message
     assert (
         0 == result.bound < result.objective < solve(problem, start=hinge, time_limit=0).objective

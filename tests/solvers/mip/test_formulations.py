@@ -49,9 +49,12 @@ def test_the_declared_routes_are_the_documented_ones():
     takes = {
         "ramp and step": lambda p: p.loss.capped,
         "every convex loss": lambda p: not p.loss.capped,
-        "losses of power 1 or 2": lambda p: p.loss.power <= 2,
+        "losses of power 1 or 2": lambda p: p.loss.power in (1, 2),
         "convex losses of power 1 or 2, with the l2 norm and no slack budget": lambda p: (
-            not p.loss.capped and p.loss.power <= 2 and p.norm == "l2" and p.loss.budget is None
+            not p.loss.capped
+            and p.loss.power in (1, 2)
+            and p.norm == "l2"
+            and p.loss.budget is None
         ),
         "the l1 norm directly, and the l2 norm by outer approximation": lambda p: True,
         "yes": lambda p: True,

@@ -88,7 +88,8 @@ def test_a_problem_far_beyond_the_trees_gets_a_real_bound():
 
 def test_a_problem_too_large_for_a_tree_stops_once_the_groups_close_its_gap():
     problem = Problem(*blobs(1500, 3, flips=150), kernel="rbf", C=0.01)
-    plain, grouped = (solve(problem, gap=0.5, disable=off) for off in (["groups"], []))
+    switches = (["perspective", "groups"], ["perspective"])
+    plain, grouped = (solve(problem, gap=0.5, disable=off) for off in switches)
     assert (plain.status, grouped.status) == ("heuristic", "optimal")
     assert grouped.details["groups"] > 20 and grouped.bound < plain.objective
 

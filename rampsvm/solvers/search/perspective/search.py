@@ -125,7 +125,7 @@ class PerspectiveSearch(Strategy):
                     self._round_if_due(found)
                 control.statistics.search = self.name
                 control.statistics.open_nodes = len(self._open) + len(self._diving)
-                control.raise_bound(min(self.proved, control.incumbent.objective))
+                control.raise_bound(self.proved)
         self._history.append((self.work, self.proved))
 
     def _visit(self, restated: Restated, cutoff: float, node: Node, seed: int) -> Visit:
