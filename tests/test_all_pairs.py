@@ -204,6 +204,8 @@ def run_on_planted_errors(run, command, chosen, output):
 @pytest.mark.parametrize("chosen", command_pairs("audit"))
 @pytest.mark.grid(5)
 def test_audit(chosen, run):
+    if {"C", "max_outliers"} & chosen.keys():  # only that model's outliers are suspects
+        chosen = chosen | {"all_rows": ["--all-rows"]}
     if found := run_on_planted_errors(run, "audit", chosen, "list.csv"):
         truth, labels = found
         worst = pd.read_csv("list.csv")["line"][: 2 * WRONG] - 2

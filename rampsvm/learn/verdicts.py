@@ -87,11 +87,22 @@ def judge(
     """What both the command and the function `audit` do with a table."""
     if predictor:
         return by_model(dataset, predictor, recipe, workers)
-    if needs_a_fit(recipe.options):
-        recipe = recipe.with_options(kernel=recipe.options.get("kernel", KERNEL))
-        fitted = fit_dataset(dataset, recipe, workers)
-        return by_outliers(fitted)._replace(proved=_proved_outliers(fitted, recipe))
-    return by_evidence(dataset, recipe, workers)
+    if not needs_a_fit(recipe.options):
+        return by_evidence(dataset, recipe, workers)
+    stated = recipe.with_options(kernel=recipe.options.get("kernel", KERNEL))
+    fitted = fit_dataset(dataset, stated, workers)
+    found = by_outliers(fitted)._replace(proved=_proved_outliers(fitted, stated))
+    if {"C", "max_outliers"} & _given(recipe.options):
+        return found
+    # The C that predicts best may give up no row, or a whole class. So the evidence ranks the rows.
+    kept = {"class_weight", *(["loss"] if found.task.classes is None else [])}
+    plain = {name: value for name, value in recipe.options.items() if name in kept}
+    evidence = by_evidence(dataset, replace(recipe, options=plain), workers)
+    return found._replace(
+        scores=evidence.scores,
+        predicted=np.where(evidence.suspect & ~found.suspect, evidence.predicted, found.predicted),
+        suspect=found.suspect | evidence.suspect,
+    )
 
 
 def check_audit(options: Mapping[str, Any], settings: Settings, has_model: bool) -> None:
