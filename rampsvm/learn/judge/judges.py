@@ -140,7 +140,8 @@ class Boosting(Judge):
             HistGradientBoostingRegressor if data.is_regression else HistGradientBoostingClassifier
         )
         rounds = 100 if data.is_regression else 50
-        model = kind(learning_rate=0.1, max_iter=rounds, min_samples_leaf=40, early_stopping=False)
+        leaf = round(0.6 * len(data.X) ** 0.5)  # rows, enough to outvote their wrong labels
+        model = kind(max_iter=rounds, min_samples_leaf=leaf, early_stopping=False)
         return model.set_params(categorical_features=self.is_category, random_state=seed % 2**32)
 
     def fitted(self, model: Any, X: Any, y: np.ndarray, weights: Floats, rows: Ints) -> Any:

@@ -11,7 +11,6 @@ from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
 _MANY_FEATURES = 40
-_NEAR = 1.02  # times the squared error
 _IDLE = 0.002  # of all features' importance
 _FOREST_CLASSES = 50  # each node of a tree holds a number for each
 
@@ -31,7 +30,7 @@ def ask_judges(
     """Kernels are compared on the `sample`. With `given` candidates, only those judge.
 
     Where boosting suits, the forest only weighs the features. A kernel then judges too only if it
-    comes near boosting though it has seen just the sample.
+    beats boosting though it has seen just the sample.
     """
     judges = [] if given else [kind() for kind in JUDGES if kind.suits(data)]
     has_boosting = any(isinstance(judge, Boosting) for judge in judges)
@@ -56,4 +55,4 @@ def _is_outdone(outputs: Floats, others: Floats, data: Data) -> bool:
     ours, theirs = (
         data.weights @ ((each - data.targets) ** 2).sum(axis=1) for each in (outputs, others)
     )
-    return bool(ours > _NEAR * theirs)
+    return bool(ours > theirs)

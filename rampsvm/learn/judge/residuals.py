@@ -37,7 +37,7 @@ _LEAST_SIZE = 0.01  # of the targets' scale; smaller residuals are the kernel's 
 _LEAST_SHARE = 0.2  # of the median of all residuals, since a local one may be small by chance
 _ROUNDS = 2
 _ROWS_A_FEATURE = 20  # with fewer, a linear model's own rows flatter it
-_LINEAR_ROWS = 1000
+_LINEAR_ROWS = 400
 
 
 class Residuals(NamedTuple):
@@ -70,8 +70,9 @@ def hold_out_residuals(
         outputs = grow_forest(task.X, ranks[code, None], weights, task.groups, seed).outputs
         predicted = np.interp(outputs[:, 0], ranks, values)
     sample = np.sort(sample_rows(task, EXACT_ROWS, seed))
-    if is_a_table(task.X) and len(sample) >= _ROWS_A_FEATURE * task.X.shape[1]:
-        linear = _by_linear_ramp(task, sample, seed)
+    few = sample_rows(task, _LINEAR_ROWS, seed)
+    if is_a_table(task.X) and len(few) >= _ROWS_A_FEATURE * task.X.shape[1]:
+        linear = _by_linear_ramp(task, few, seed)
         if (clump := _clump_apart(task, linear, predicted)).any():
             task, predicted = task.weighted(task.weights * ~clump), linear
     for _ in range(_ROUNDS if len(y) <= EXACT_ROWS else 1):
@@ -91,7 +92,7 @@ def _by_linear_ramp(task: Task, sample: Ints, seed: int) -> Floats:
     X = scale_columns(task.X, standard_scales(task.X[sample]))
     options = {"loss": "ramp-regression", "kernel": "linear", "C": target_scale(task)}
     settings = Settings("heuristic", None, 1e-3, seed=seed)
-    part = replace(task, X=X, options=options).take(sample[:: 1 + len(sample) // _LINEAR_ROWS])
+    part = replace(task, X=X, options=options).take(sample)
     return train(with_parameters(part, settings), settings, effort=0).function.judge(X).decisions
 
 
