@@ -131,9 +131,9 @@ def test_pixels_keep_their_proportions(run):
 def test_a_large_table_is_judged_by_boosting():
     X, _ = blobs(3200, 3)
     table = pd.DataFrame(X).assign(shop=np.resize(list("abc"), 3200))
-    y = (X[:, 0] * X[:, 1] > 0) ^ (np.arange(3200) % 10 == 0)
+    y = (X[:, 0] * X[:, 1] > 0) ^ (np.arange(3200) % 11 == 0)  # unrelated to blob and shop
     rows = audit(table, y)["row"]
-    assert np.mean(rows % 10 == 0) > 0.85 and len(rows) > 280
+    assert np.mean(rows % 11 == 0) > 0.85 and len(rows) > 260
 
 
 def test_a_regression_keeps_its_largest_honest_targets(run):

@@ -11,6 +11,7 @@ from rampsvm.learn.workers import Workers
 from rampsvm.numerics.arrays import Floats, Ints
 
 _MANY_FEATURES = 40
+_FLATTERY = 0.97  # of a trial's squared error, by its calibration on the same rows
 _IDLE = 0.002  # of all features' importance
 _FOREST_CLASSES = 50  # each node of a tree holds a number for each
 
@@ -44,15 +45,13 @@ def ask_judges(
     candidates = given or first_candidates(data.X[:: 1 + len(data.y) // 20_000], importances)
     trials = try_kernels(data.take(sample), candidates, workers)
     probabilities = [judge.held_out(data, seed, workers) for judge in judges]
-    if has_boosting and _is_outdone(trials[0].outputs, probabilities[0][sample], data.take(sample)):
+    if has_boosting and _is_outdone(trials[0], probabilities[0][sample], data.take(sample)):
         return Panel(trials[0], [], probabilities)
     if len(sample) < len(data.weights):
         trials = [on_all_rows(data, trials[0], workers)]
     return Panel(trials[0], outputs + [trial.outputs for trial in trials], probabilities)
 
 
-def _is_outdone(outputs: Floats, others: Floats, data: Data) -> bool:
-    ours, theirs = (
-        data.weights @ ((each - data.targets) ** 2).sum(axis=1) for each in (outputs, others)
-    )
-    return bool(ours > theirs)
+def _is_outdone(trial: Trial, outputs: Floats, data: Data) -> bool:
+    ours, theirs = trial.errors.sum(), data.weights @ ((outputs - data.targets) ** 2).sum(axis=1)
+    return bool(ours > _FLATTERY * theirs)
