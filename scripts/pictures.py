@@ -15,7 +15,7 @@ def ramp_and_hinge() -> Figure:
 
 
 def closing_the_gap() -> Figure:
-    problem = read_problem("instances/flipped-n120-d4.csv", kernel="rbf")
+    problem = read_problem("instances/flipped-n120-d4.csv", kernel="rbf", gamma=1)
     figure = Figure(figsize=(6, 3.2))
     panel = figure.subplots()
     runs = {"lower bound": [], "without the perspective bound": ["perspective"]}
@@ -26,13 +26,14 @@ def closing_the_gap() -> Figure:
         panel.step(seconds, bound, where="post", color=colour, label=name)
     panel.set(xscale="log", xlim=(0.01, 5), ylim=(0, 1.1 * objective[-1]))
     panel.set(xlabel="seconds", ylabel="objective")
+    panel.xaxis.set_major_formatter("{x:g}")
     panel.legend(loc="lower right")
     return figure
 
 
 def suspects() -> Figure:
     pumps = pd.read_csv("docs/pumps/dirty.csv").dropna(subset="state")
-    listed = pumps.loc[audit(pumps.drop(columns="state"), pumps["state"]).index]
+    listed = pumps.loc[audit(pumps.drop(columns=["pump_id", "state"]), pumps["state"]).index]
     figure = Figure(figsize=(6.5, 3.8))
     panel, axes = figure.subplots(), ("vibration", "flow")
     for colour, (state, rows) in zip(COLOURS, pumps.groupby("state"), strict=False):
