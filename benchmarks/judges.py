@@ -1,7 +1,7 @@
 """Runs a scoring script with one judge or stage of `--kernel auto` taken out.
 
 Usage: benchmarks/judges.py PART SCRIPT [ARGUMENT...]
-PART is forest, kernels, logistic, boosting, islands or set-aside.
+PART is forest, kernels, logistic, boosting, islands, set-aside or cap.
 """
 
 import os
@@ -24,12 +24,17 @@ def take_out(part):
     def with_all_rows(given, candidate, weights, Cs, choice=cleaning._choice):
         return choice(given, candidate, given.labels.weights, Cs)
 
+    def uncapped(given, *arguments, choice=cleaning._choice):
+        return choice(given.but(cap=1e3), *arguments)  # which no row reaches: the hinge loss
+
     if part in ("forest", "kernels"):
         evidence.ask_judges = ask_the_others
     elif part == "islands":
         evidence.find_islands = lambda task, sample: []
     elif part == "set-aside":
         cleaning._choice = with_all_rows
+    elif part == "cap":
+        cleaning._choice = uncapped
     else:
         unwanted = {"logistic": judges.Logistic, "boosting": judges.Boosting}[part]
         panel.JUDGES = [kind for kind in judges.JUDGES if kind is not unwanted]

@@ -100,7 +100,7 @@ def test_another_kind_or_unit_is_refused(trained, given, cause):
 def test_a_weekday_is_local_and_the_year_9999_is_a_date():
     days = pd.date_range("2024-01-01 23:00", periods=140, tz="Etc/GMT+8")
     when = [*map(str, days[:-1]), "9999-12-31"]
-    model, _ = fitted({"when": when}, np.r_[days.dayofweek[:-1] == 2, False])
+    model, _ = fitted({"when": when}, np.r_[days.day_of_week[:-1] == 2, False])
     assert model.feature_names_[model.coef_.argmax()] == "when: Wednesday"
 
 
