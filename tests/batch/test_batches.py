@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -259,7 +259,8 @@ def test_a_batch_ends_when_its_cluster_has_died(b_h_a, victim, tmp_path_factory)
     ):
         children = wait_until(psutil.Process(worker.pid).children)
         for each in [scheduler] if victim == "scheduler" else [worker, *children]:
-            each.kill()
+            with suppress(psutil.NoSuchProcess):  # a child ends with its worker
+                each.kill()
         if victim == "worker":
             process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=60)[1]
