@@ -126,10 +126,9 @@ class Kernel:
         """`expand` as a function of A. It works in blocks that stay in the processor's cache."""
         if not B.shape[0]:
             return lambda A: np.zeros((A.shape[0], *coefficients.shape[1:]))
-        fill, block = (
-            self.against(B),
-            max(32, _BLOCK_CELLS // B.shape[0], min(max(B.shape[1], coefficients[0].size), 256)),
-        )
+        fill = self.against(B)
+        width = max(B.shape[1], coefficients[0].size)  # of the two products
+        block = max(32, _BLOCK_CELLS // B.shape[0], min(width, 256))
 
         def expand(A: Matrix) -> Floats:
             scores = np.zeros((A.shape[0], *coefficients.shape[1:]))
